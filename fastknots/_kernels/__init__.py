@@ -1,0 +1,1 @@
+"""Compiled code. Nothing here imports from the rest of the package."""

@@ -1,0 +1,101 @@
+"""The B-spline basis and a banded QR by Givens rotations, for the fits that are reported.
+
+A banded matrix is a pair: `values` (rows, band), and `first` (rows,), the column of each row's first value.
+"""
+
+import numpy as np
+
+from .options import Floats, Ints, inner, kernel
+
+
+@kernel
+def basis(t: Floats, degree: int, x: Floats, first: Ints, nu: int) -> Floats:
+    """The nu-th derivatives at x of the B-splines first..first + degree of the knot vector t."""
+    values = np.zeros((len(x), degree + 1))
+    for row in range(len(x) if nu <= degree else 0):
+        span, out = first[row] + degree, values[row]
+        out[0] = 1.0
+        for k in range(1, degree + 1):
+            carry = 0.0
+            for i in range(k):
+                left, right = t[span + 1 + i - k], t[span + 1 + i]
+                term = out[i] / (right - left)
+                if k > degree - nu:
+                    out[i], carry = carry - k * term, k * term
+                else:
+                    out[i], carry = carry + (right - x[row]) * term, (x[row] - left) * term
+            out[k] = carry
+    return values
+
+
+@kernel
+def multiply(values: Floats, first: Ints, c: Floats) -> Floats:
+    """A banded matrix times c: (columns, k). Values past the last column are ignored."""
+    out = np.zeros((len(values), c.shape[1]))
+    for row in range(len(values)):
+        for i in range(min(values.shape[1], len(c) - first[row])):
+            for k in range(c.shape[1]):
+                out[row, k] += values[row, i] * c[first[row] + i, k]
+    return out
+
+
+@inner
+def _turn(a: Floats, b: Floats, cos: float, sin: float) -> None:
+    for k in range(len(b)):
+        a[k], b[k] = cos * a[k] + sin * b[k], cos * b[k] - sin * a[k]
+
+
+@kernel
+def triangulate(values: Floats, first: Ints, y: Floats, is_data: Floats, size: int) -> tuple[Floats, Floats, float]:
+    """QR of banded rows in order of `first`: R (size, band) from its diagonal, Qᵀy (size, k), and edf.
+
+    edf is the squared norm of Q's data rows. It is tracked through the rotations, so no inverse is
+    formed and no scale of the penalty can hurt it. With an empty `is_data` it is skipped.
+    """
+    band, track = values.shape[1], len(is_data) > 0
+    r, z = np.zeros((size, band)), np.zeros((size, y.shape[1]))
+    row, rest, edf = np.empty(band), np.empty(y.shape[1]), 0.0
+    share = np.zeros((band + 1, band + 1))  # Q_dataᵀ Q_data for the open rows of R, then the new row.
+    opened = 0
+    for i in range(len(values)):
+        while track and opened < first[i]:
+            done = opened % band
+            edf += share[done, done]
+            for k in range(band + 1):
+                share[done, k] = share[k, done] = 0.0
+            opened += 1
+        for k in range(band):
+            row[k] = values[i, k]
+            share[band, k] = share[k, band] = 0.0
+        for k in range(len(rest)):
+            rest[k] = y[i, k]
+        share[band, band] = is_data[i] if track else 0.0
+        for k in range(min(band, size - first[i])):
+            j = first[i] + k
+            norm = np.sqrt(r[j, 0] ** 2 + row[k] ** 2)
+            if row[k] == 0 or norm == 0:
+                continue
+            cos, sin = r[j, 0] / norm, row[k] / norm
+            _turn(r[j], row[k:], cos, sin)
+            _turn(z[j], rest, cos, sin)
+            if track:
+                a = j % band
+                _turn(share[a], share[band], cos, sin)
+                for other in range(band + 1):
+                    p, q = share[other, a], share[other, band]
+                    share[other, a], share[other, band] = cos * p + sin * q, cos * q - sin * p
+    for k in range(band):
+        edf += share[k, k]
+    return r, z, edf
+
+
+@kernel
+def back_substitute(r: Floats, z: Floats) -> Floats:
+    """Solve R c = z, with 0 for a coefficient that nothing determines."""
+    c = z.copy()
+    for j in range(len(r) - 1, -1, -1):
+        for k in range(c.shape[1]):
+            for i in range(1, min(r.shape[1], len(r) - j)):
+                c[j, k] -= r[j, i] * c[j + i, k]
+            c[j, k] = c[j, k] / r[j, 0] if r[j, 0] else 0.0
+    return c

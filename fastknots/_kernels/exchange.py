@@ -1,0 +1,213 @@
+"""Moves that a descent can't make: take knots out, put knots in, and the two together."""
+
+import numpy as np
+
+from .chance import Stream, at_rank, below, nudge, uniform
+from .lanes import LANES
+from .options import ONE, ZERO, Floats, inline, inner, kernel
+from .refine import descend, new_work
+from .score import (
+    FORWARD,
+    HELD,
+    STACK,
+    TRIAL,
+    Problem,
+    advance,
+    best_lane,
+    copy,
+    hold,
+    join,
+    knot_of,
+    lowest,
+    row_of,
+    same,
+    sort,
+    stack,
+)
+
+# The most knots that one exchange moves: enough for a jump or a spike in a cubic.
+MAX_MOVED = 5
+# Steps and tolerance of the descent after an exchange. The winner is refined further afterwards.
+STEPS, TOLERANCE = np.int64(40), 2e-5
+# Random places that an insertion tries in all, a vector at a time. Fewer make it less greedy.
+TRIES = 16
+# An exchange that loses up to this share of a knot's usual worth may be kept, to leave a basin.
+UPHILL = 0.01
+
+
+@inner
+def removal_scores(problem: Problem, tape: Floats, knots: Floats, out: Floats) -> float:
+    """out[j] is the score without knot j. Returns the score with all knots."""
+    stack(problem, tape, knots)
+    for j in range(len(knots)):
+        out[j] = join(problem, tape, HELD, STACK + j + 1)[0]
+        advance(problem, tape, HELD, HELD, same(knots[j]), FORWARD)
+    return join(problem, tape, HELD, STACK + len(knots))[0]
+
+
+@inline
+def _following(problem: Problem, tape: Floats, source: int, lane: int, rank: float) -> float:
+    bound = lowest(problem, row_of(tape, source, lane), knot_of(tape, source, lane))
+    return max(at_rank(problem.x.points, rank), bound)
+
+
+@inner
+def insert(problem: Problem, tape: Floats, knots: Floats, size: int, tries: int, stream: Stream) -> float:
+    """Fill the last `size` places of `knots` with the best of some random clusters, and sort."""
+    count, m = len(knots) - size, len(problem.x.points) - 1
+    stack(problem, tape, knots[:count])
+    best, cluster = np.inf, tape[-1]
+    for j in range(count + 1):
+        start, stop = row_of(tape, HELD, ZERO), row_of(tape, STACK + j, ZERO)
+        # Half of the tries go to the intervals alike, and half by their number of rows.
+        share = tries * (1 / (count + 1) + (stop - start) / m) / 2
+        room = stop - start + 1.0
+        for _ in range(int(share + uniform(stream))):
+            ranks = cluster[LANES * MAX_MOVED :]
+            for lane in range(LANES):
+                ranks[lane] = start - 1 + (lane + uniform(stream)) / LANES * room
+            source = HELD
+            for i in range(size):
+                for lane in range(LANES):
+                    cluster[LANES * i + lane] = _following(problem, tape, source, lane, ranks[lane])
+                    ranks[lane] += abs(nudge(stream)) * (stop - ranks[lane]) / size
+                four = cluster[LANES * i], cluster[LANES * i + 1], cluster[LANES * i + 2], cluster[LANES * i + 3]
+                advance(problem, tape, source, TRIAL, four, FORWARD)
+                source = TRIAL
+            scores = join(problem, tape, TRIAL, STACK + j)
+            lane = best_lane(scores)
+            if scores[lane] < best:
+                best = scores[lane]
+                for i in range(size):
+                    knots[count + i] = cluster[LANES * i + lane]
+        if j < count:
+            advance(problem, tape, HELD, HELD, same(knots[j]), FORWARD)
+    sort(knots)
+    return best
+
+
+@inner
+def _remove(problem: Problem, tape: Floats, knots: Floats, costs: Floats, luck: float, stream: Stream) -> None:
+    """Shift out the least useful knot. With `luck`, costs count for less and chance for more."""
+    score = removal_scores(problem, tape, knots, costs)
+    chosen, least = below(stream, len(knots)), np.inf
+    for j in range(len(knots)):
+        cost = (costs[j] - score) * uniform(stream) ** luck
+        if cost < least:
+            chosen, least = j, cost
+    copy(knots[chosen + 1 :], knots[chosen:])
+
+
+@kernel
+def exchange(problem: Problem, tape: Floats, best: Floats, patience: int, limit: int, stream: Stream) -> float:
+    """Improve `best` in place until `patience` exchanges in a row fail, or `limit` are done."""
+    count = len(best)
+    work = new_work(count + MAX_MOVED)
+    current, trial, costs = best.copy(), np.zeros(count + MAX_MOVED), np.empty(count + MAX_MOVED)
+    record = score = descend(problem, tape, work, current, STEPS, TOLERANCE, np.inf)
+    copy(current, best)
+    failures = 0
+    for _ in range(limit):
+        if failures >= patience or count == 0:
+            break
+        copy(current, trial)
+        moved = 1 + int(min(count, MAX_MOVED, problem.degree + 2) * uniform(stream) ** 2)
+        size = moved if uniform(stream) < 0.6 else ONE
+        kind, length, found = uniform(stream), count, 0.0
+        if kind < 0.3:  # A run of neighbours goes.
+            first = below(stream, count - moved + 1)
+            copy(trial[first + moved : count], trial[first:])
+            length -= moved
+        elif kind < 0.6:
+            for _ in range(moved):
+                _remove(problem, tape, trial[:length], costs, 4.0, stream)
+                length -= 1
+            descend(problem, tape, work, trial[:length], ONE + 2, TOLERANCE, np.inf)
+        for _ in range(moved // size):
+            length += size
+            found += insert(problem, tape, trial[:length], size, 1 + below(stream, TRIES + count), stream)
+        if length > count and found < np.inf:  # They went in first, and now others make way.
+            descend(problem, tape, work, trial[:length], ONE + 2, TOLERANCE, np.inf)
+            while length > count:
+                _remove(problem, tape, trial[:length], costs, 2.0, stream)
+                length -= 1
+        failures += 1
+        if found < np.inf:
+            bar = score * (1 + UPHILL * uniform(stream) ** 2)
+            found = descend(problem, tape, work, trial[:count], STEPS, TOLERANCE, bar)
+            if found < bar:
+                score = found
+                copy(trial[:count], current)
+            if found < record:
+                failures = 0 if found < record * (1 - 5 * TOLERANCE) else failures
+                record = found
+                copy(current, best)
+    return record
+
+
+@inner
+def shift(problem: Problem, tape: Floats, knots: Floats, stream: Stream) -> float:
+    """Move each knot in turn to the best of its own place and three random ones between its neighbours."""
+    stack(problem, tape, knots)
+    for j in range(len(knots)):
+        knot, ahead = knots[j], STACK + j + 1
+        left, right = knot - knot_of(tape, HELD, ZERO), knot_of(tape, ahead, ZERO) - knot
+        near = nudge(stream) * (left + right) / 4
+        four = knot, knot - left * abs(nudge(stream)), knot + right * abs(nudge(stream)), knot + near
+        advance(problem, tape, HELD, TRIAL, four, FORWARD)
+        lane = best_lane(join(problem, tape, TRIAL, ahead))
+        knots[j] = four[lane]
+        hold(tape, TRIAL, lane)
+    return join(problem, tape, HELD, STACK + len(knots))[0]
+
+
+@inner
+def _thin(knots: Floats, costs: Floats, wanted: int, apart: int) -> int:
+    """Shift out up to `wanted` of the cheapest knots, no two within `apart`. Returns how many are left."""
+    count = len(knots)
+    low, high = 0.0, 1.0  # Bisect for the cost that twice as many knots stay under.
+    for _ in range(16):
+        middle = max(low * high, 1e-18 * high) ** 0.5
+        under = 0
+        for j in range(count):
+            under += costs[j] <= middle
+        low, high = (middle, high) if under < 2 * wanted - 1 else (low, middle)
+    kept = 0
+    for j in range(count):
+        goes = costs[j] <= high and j - kept < wanted
+        for other in range(max(j - apart, 0), min(j + apart + 1, count)):
+            goes &= costs[other] > costs[j] or (costs[other] == costs[j] and other >= j)
+        knots[kept] = knots[j]
+        kept += not goes
+    return kept
+
+
+@kernel
+def prune(
+    problem: Problem, tape: Floats, knots: Floats, target: int, share: float, shifts: int, stream: Stream
+) -> tuple[int, float]:
+    """Remove the least useful knots down to `target`, at most `share` of them between sweeps of shifts.
+
+    Works in place, and returns the count and the score. The count is higher if scores were rejected.
+    """
+    count, costs = len(knots), np.empty(len(knots))
+    while True:
+        for _ in range(shifts):
+            shift(problem, tape, knots[:count], stream)
+        score = removal_scores(problem, tape, knots[:count], costs)
+        for j in range(count):
+            costs[j] = max(costs[j] - score, 1e-17 * (1 + uniform(stream)))
+        wanted = min(count - target, max(1, int(share * count)))
+        kept = _thin(knots[:count], costs, wanted, 1 + problem.degree // 3) if wanted > 0 else count
+        if kept == count:
+            return count, score
+        count = kept
+
+
+@kernel
+def grow(problem: Problem, tape: Floats, knots: Floats, count: int, stream: Stream) -> float:
+    """Fill `knots` beyond its first `count` places by greedy insertion."""
+    score = np.inf
+    for length in range(count + 1, len(knots) + 1):
+        score = insert(problem, tape, knots[:length], ONE, 4 * TRIES + length, stream)
+    return score

@@ -1,0 +1,48 @@
+"""Finds a value's place among sorted points, usually in constant time."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .options import Floats, inline
+
+# Buckets for each point: more of them need fewer searches on uneven points, and more cache.
+BUCKETS = 4
+
+
+class Locator(NamedTuple):
+    points: Floats  # Sorted, then +inf.
+    guide: NDArray[np.int32]  # The number of points in earlier buckets.
+    start: float
+    rate: float  # Buckets for each unit of x.
+
+
+def locator(points: Floats) -> Locator:
+    """The buckets span the middle 98% of the points, so that a far one doesn't crowd the rest."""
+    n = len(points)
+    start, stop = float(points[n // 100]), float(points[n - 1 - n // 100])
+    rate = BUCKETS * n / (stop - start) if stop > start else 0.0
+    buckets = np.minimum(np.maximum((points - start) * rate, 0), BUCKETS * n).astype(np.intp)
+    guide = np.zeros(BUCKETS * n + 2, np.int32)
+    np.cumsum(np.bincount(buckets, minlength=BUCKETS * n + 1), out=guide[1:])
+    return Locator(np.append(points, np.inf), guide, start, rate)
+
+
+@inline
+def locate(among: Locator, value: float) -> int:
+    """The number of points below `value`. Unsigned indices spare Numba's test for negative ones."""
+    place = (value - among.start) * among.rate
+    place = place if place > 0.0 else 0.0
+    bucket = np.uint32(min(place, len(among.guide) - 2.0))
+    low = np.int64(np.uint32(among.guide[bucket]))
+    low += among.points[np.uint64(low)] < value
+    if among.points[np.uint64(low)] < value:
+        high = np.int64(among.guide[bucket + 1])
+        while low < high:
+            middle = (low + high) >> 1
+            if among.points[np.uint64(middle)] < value:
+                low = middle + 1
+            else:
+                high = middle
+    return low  # type: ignore[return-value]

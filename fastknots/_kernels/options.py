@@ -1,0 +1,36 @@
+"""Numba's compiler options, set once for every kernel."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Only the fast-math flag that keeps inf and NaN intact: they mark rejected candidates.
+_COMMON = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+# Numba compiles a callee again for each distinct literal argument. NumPy scalars are not literals.
+ZERO, ONE = np.int64(0), np.int64(1)
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, and cache it on disk."""
+    try:
+        return numba.njit(cache=True, **_COMMON)(function)
+    except RuntimeError:  # No folder is writable, so each process compiles for itself.
+        return numba.njit(**_COMMON)(function)
+
+
+def inner(function: F) -> F:
+    """Compile a function that only kernels call. It can't allocate, so it counts no references."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, **_COMMON)(function)
+
+
+def inline(function: F) -> F:
+    """Like `inner`, for a few lines that must melt into their caller."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_COMMON)(function)

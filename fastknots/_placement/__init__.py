@@ -1,0 +1,1 @@
+"""Ways of placing knots, and of choosing how many."""

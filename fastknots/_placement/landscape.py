@@ -1,0 +1,128 @@
+"""Rows, degree, penalty and `min_points`, packed into the one problem that the search kernels see."""
+
+import numpy as np
+
+from .._curve import Basis
+from .._kernels import algebra, banded, moments, score
+from .._kernels.lanes import LANES
+from .._kernels.locate import locator
+from .._kernels.options import Floats
+from .._summary.rows import Rows
+
+# Up to this many rows the table is whole. Beyond, it covers blocks, so that it grows as m and not m log m.
+WHOLE_TABLE_ROWS = 1 << 15
+BLOCK_LEVELS = 8
+# The search sees no gap wider than this many times the rest of the range: moments about a far point
+# would have no digits left for the others.
+WIDEST_GAP = 30.0
+# Knots closer than this share of the spacing of the rows around them are reported as coincident.
+COINCIDENT = 1e-6
+
+
+class Landscape:
+    """Knots here are in scaled units; `inward` and `outward` convert them. Scores are RSS / `unit`."""
+
+    def __init__(
+        self, rows: Rows, degree: int, min_points: int, penalty: str | None = None, lam: float = 0.0
+    ) -> None:
+        self.rows, self.degree, self.min_points = rows, degree, min_points
+        self.x = x = _scaled(rows.x)
+        y = _without_polynomial(x, rows, 1 if penalty == "curvature" else degree)
+        self.unit = float(rows.w @ (y * y).sum(axis=1))
+        self.spread = float(rows.spread.sum())
+        self.model = model = algebra.Model(degree, penalty, y.shape[1])
+        y = y / (np.sqrt(self.unit) or 1.0)
+
+        m = len(x)
+        levels = 1 + ((m - 1).bit_length() if m <= WHOLE_TABLE_ROWS else BLOCK_LEVELS)
+        table = moments.new_table(1 + levels * m, model.width)
+        w = np.require(rows.w, float, "CW")
+        for level in range(levels):
+            moments.fill_level(table, x, y, w, degree, level)
+
+        fixed = np.stack([algebra.blank_message(model)] * 3)
+        for end, (row, knot) in enumerate([(0, x[0]), (m, x[-1])]):
+            fixed[end, algebra.ROW] = row
+            fixed[end, algebra.KNOT : algebra.KNOT + max(degree, 1)] = knot
+        fixed[2, algebra.TOTAL] = float(self.unit > 0)
+        fixed[2, algebra.SPREAD] = self.spread / (self.unit or 1.0)
+        fixed[2, algebra.PER_ROW] = 1 / rows.n
+        advance, join = algebra.machine_code(model)
+        self.problem = score.Problem(
+            locator(x), table, _reach(rows, min_points), fixed.reshape(3, -1), degree, advance.address, join.address
+        )
+        self.set_lam(lam)
+
+    def set_lam(self, lam: float) -> None:
+        self.problem.fixed[2].reshape(-1, LANES)[algebra.LAM] = lam
+
+    def tape(self, max_knots: int) -> Floats:
+        """Working memory for one task, with room for the knots that an exchange adds and for its offers."""
+        return score.new_tape(self.problem, max_knots + 8)
+
+    def scores(self, sets: Floats) -> Floats:
+        return score.score_sets(self.problem, self.tape(0), np.require(sets, float, "CW"))
+
+    def score(self, knots: Floats) -> float:
+        return float(self.scores(knots[None])[0])
+
+    def rss(self, scores: float | Floats) -> Floats:
+        return np.maximum(scores, 0.0) * self.unit + self.spread
+
+    def inward(self, knots: Floats) -> Floats:
+        return _carry(knots, self.rows.x, self.x)
+
+    def outward(self, knots: Floats) -> Floats:
+        """Knots in x's own units. Where the curve jumps between two rows, it does so half way."""
+        knots, p = knots.copy(), self.degree
+        gap = np.clip(np.searchsorted(self.x, knots), 1, len(self.x) - 1)
+        left, right = self.x[gap - 1], self.x[gap]
+        close = (np.diff(knots) < COINCIDENT * (right - left)[1:]) & (gap[1:] == gap[:-1])
+        knots = knots[np.maximum.accumulate(np.arange(len(knots)) * np.append(True, ~close)[: len(knots)])]
+        if not self.model.penalty and len(knots) > p:
+            for first in np.flatnonzero(gap[p:] == gap[: len(gap) - p]):
+                knots[first : first + p + 1] = (left[first] + right[first]) / 2
+        return _carry(knots, self.x, self.rows.x)
+
+
+def _carry(knots: Floats, source: Floats, target: Floats) -> Floats:
+    """Map knots between two scales of the same rows, so that rounding moves none of them past a row."""
+    i = np.clip(np.searchsorted(source, knots), 1, len(source) - 1)
+    share = (knots - source[i - 1]) / (source[i] - source[i - 1])
+    mapped = target[i - 1] + share * (target[i] - target[i - 1])
+    inside = np.minimum(np.maximum(mapped, np.nextafter(target[i - 1], np.inf)), target[i])
+    return np.minimum(inside, np.nextafter(target[-1], -np.inf))
+
+
+def _scaled(x: Floats) -> Floats:
+    """x about its median, with a range of 1 and no overwhelming gap."""
+    middle, gaps = len(x) // 2, np.diff(x)
+    x = x - x[middle]
+    if gaps.max() > 0.2 * (x[-1] - x[0]) and len(x) > 8:
+        ordered = np.sort(gaps)
+        rest = np.cumsum(ordered)[len(x) // 2 - 1 : -1]
+        far = np.flatnonzero(ordered[len(x) // 2 :] > WIDEST_GAP * rest)
+        if len(far):
+            x = np.append(0.0, np.cumsum(np.minimum(gaps, WIDEST_GAP * rest[far[0]])))
+            x -= x[middle]
+    return x / (x[-1] - x[0])
+
+
+def _without_polynomial(x: Floats, rows: Rows, degree: int) -> Floats:
+    """What the least-squares polynomial leaves of y, (m, columns). Scores are differences of its sums."""
+    y = rows.y.reshape(len(x), -1)
+    y, root = y - y[len(x) // 2], np.sqrt(rows.w)[:, None]
+    basis = Basis.on(np.empty(0), (x[0], x[-1]), degree)
+    values, first = basis.rows(x)
+    r, z, _ = banded.triangulate(values * root, first, y * root, np.empty(0), basis.size)
+    return y - banded.multiply(values, first, banded.back_substitute(r, z))
+
+
+def _reach(rows: Rows, min_points: int) -> np.ndarray:
+    # A node's observations lie around it and not at it, so it never fills an interval alone.
+    count = np.where(rows.exact, rows.count, np.minimum(0.98 * rows.count, 0.5 * min_points + 1e-3))
+    total = np.append(0.0, np.cumsum(count))
+    places = np.arange(len(total))
+    after = np.maximum(np.searchsorted(total, total + min_points), places)
+    before = np.minimum(np.searchsorted(after, places, side="right") - 1, places)
+    return np.array([after, np.maximum(before, 0)], np.int32)

@@ -1,0 +1,1 @@
+"""Data of any size, reduced to a few thousand weighted rows."""
