@@ -4,8 +4,9 @@ import numpy as np
 
 from .chance import Stream, at_rank, below, nudge, uniform
 from .lanes import LANES
+from .locate import locate
 from .options import ONE, ZERO, Floats, inline, inner, kernel
-from .refine import descend, new_work
+from .refine import descend
 from .score import (
     FORWARD,
     HELD,
@@ -13,6 +14,7 @@ from .score import (
     TRIAL,
     Problem,
     advance,
+    arrange,
     best_lane,
     copy,
     hold,
@@ -31,8 +33,6 @@ MAX_MOVED = 5
 STEPS, TOLERANCE = np.int64(40), 2e-5
 # Random places that an insertion tries in all, a vector at a time. Fewer make it less greedy.
 TRIES = 16
-# An exchange that loses up to this share of a knot's usual worth may be kept, to leave a basin.
-UPHILL = 0.01
 
 
 @inner
@@ -51,7 +51,7 @@ def _following(problem: Problem, tape: Floats, source: int, lane: int, rank: flo
     return max(at_rank(problem.x.points, rank), bound)
 
 
-@inner
+@kernel
 def insert(problem: Problem, tape: Floats, knots: Floats, size: int, tries: int, stream: Stream) -> float:
     """Fill the last `size` places of `knots` with the best of some random clusters, and sort."""
     count, m = len(knots) - size, len(problem.x.points) - 1
@@ -98,53 +98,6 @@ def _remove(problem: Problem, tape: Floats, knots: Floats, costs: Floats, luck: 
     copy(knots[chosen + 1 :], knots[chosen:])
 
 
-@kernel
-def exchange(problem: Problem, tape: Floats, best: Floats, patience: int, limit: int, stream: Stream) -> float:
-    """Improve `best` in place until `patience` exchanges in a row fail, or `limit` are done."""
-    count = len(best)
-    work = new_work(count + MAX_MOVED)
-    current, trial, costs = best.copy(), np.zeros(count + MAX_MOVED), np.empty(count + MAX_MOVED)
-    record = score = descend(problem, tape, work, current, STEPS, TOLERANCE, np.inf)
-    copy(current, best)
-    failures = 0
-    for _ in range(limit):
-        if failures >= patience or count == 0:
-            break
-        copy(current, trial)
-        moved = 1 + int(min(count, MAX_MOVED, problem.degree + 2) * uniform(stream) ** 2)
-        size = moved if uniform(stream) < 0.6 else ONE
-        kind, length, found = uniform(stream), count, 0.0
-        if kind < 0.3:  # A run of neighbours goes.
-            first = below(stream, count - moved + 1)
-            copy(trial[first + moved : count], trial[first:])
-            length -= moved
-        elif kind < 0.6:
-            for _ in range(moved):
-                _remove(problem, tape, trial[:length], costs, 4.0, stream)
-                length -= 1
-            descend(problem, tape, work, trial[:length], ONE + 2, TOLERANCE, np.inf)
-        for _ in range(moved // size):
-            length += size
-            found += insert(problem, tape, trial[:length], size, 1 + below(stream, TRIES + count), stream)
-        if length > count and found < np.inf:  # They went in first, and now others make way.
-            descend(problem, tape, work, trial[:length], ONE + 2, TOLERANCE, np.inf)
-            while length > count:
-                _remove(problem, tape, trial[:length], costs, 2.0, stream)
-                length -= 1
-        failures += 1
-        if found < np.inf:
-            bar = score * (1 + UPHILL * uniform(stream) ** 2)
-            found = descend(problem, tape, work, trial[:count], STEPS, TOLERANCE, bar)
-            if found < bar:
-                score = found
-                copy(trial[:count], current)
-            if found < record:
-                failures = 0 if found < record * (1 - 5 * TOLERANCE) else failures
-                record = found
-                copy(current, best)
-    return record
-
-
 @inner
 def shift(problem: Problem, tape: Floats, knots: Floats, stream: Stream) -> float:
     """Move each knot in turn to the best of its own place and three random ones between its neighbours."""
@@ -159,6 +112,78 @@ def shift(problem: Problem, tape: Floats, knots: Floats, stream: Stream) -> floa
         knots[j] = four[lane]
         hold(tape, TRIAL, lane)
     return join(problem, tape, HELD, STACK + len(knots))[0]
+
+
+@inner
+def _settle(
+    problem: Problem, tape: Floats, work: Floats, knots: Floats, steps: int, rival: float, stream: Stream
+) -> float:
+    """Descend. The score of a step function has no slope in its knots, so they are shifted."""
+    if problem.degree > 0:
+        return descend(problem, tape, work, knots, steps, TOLERANCE, rival)
+    score = np.inf
+    for _ in range(steps // 3):
+        score = shift(problem, tape, knots, stream)
+    return score
+
+
+@kernel
+def exchange(
+    problem: Problem, tape: Floats, work: Floats, best: Floats, plan: tuple[int, int, float], stream: Stream
+) -> float:
+    """Improve `best` in place and return its score.
+
+    plan: stop after this many failures in a row, or this many exchanges; the share of the score that
+    an exchange may lose and still be kept, to leave a basin.
+    """
+    count, (patience, limit, uphill) = len(best), plan
+    current, trial, costs = work[-1][:count], work[-2], work[-3]
+    copy(best, current)
+    record = score = _settle(problem, tape, work, current, STEPS, np.inf, stream)
+    copy(current, best)
+    failures, x = 0, problem.x.points
+    for _ in range(limit):
+        if failures >= patience or count == 0:
+            break
+        copy(current, trial)
+        moved = 1 + int(min(count, MAX_MOVED, problem.degree + 2) * uniform(stream) ** 2)
+        size = moved if uniform(stream) < 0.6 else ONE
+        kind, length, found = uniform(stream), count, 0.0
+        first = below(stream, count - moved + 1)
+        if kind > 0.8:  # A run of neighbours slides over a few rows, which `min_points` bars to a descent.
+            slide = (4 * uniform(stream) - 2) * (1 + abs(nudge(stream)) * len(x) / (4 * count))
+            for j in range(first, first + moved):
+                trial[j] = at_rank(x, locate(problem.x, trial[j]) - 1 + slide + uniform(stream))
+            arrange(problem, trial[:count])
+            moved = 0
+        elif kind < 0.25:  # A run of neighbours goes.
+            copy(trial[first + moved : count], trial[first:])
+            length -= moved
+        elif kind < 0.5:
+            for _ in range(moved):
+                _remove(problem, tape, trial[:length], costs, 4.0, stream)
+                length -= 1
+            _settle(problem, tape, work, trial[:length], ONE + 2, np.inf, stream)
+        for _ in range(moved // size):
+            length += size
+            found += insert(problem, tape, trial[:length], size, 1 + below(stream, TRIES + count), stream)
+        if length > count and found < np.inf:  # They went in first, and now others make way.
+            _settle(problem, tape, work, trial[:length], ONE + 2, np.inf, stream)
+            while length > count:
+                _remove(problem, tape, trial[:length], costs, 2.0, stream)
+                length -= 1
+        failures += 1
+        if found < np.inf:
+            bar = score * (1 + uphill * uniform(stream) ** 2)
+            found = _settle(problem, tape, work, trial[:count], STEPS, bar, stream)
+            if found < bar:
+                score = found
+                copy(trial[:count], current)
+            if found < record:
+                failures = 0 if found < record * (1 - 5 * TOLERANCE) else failures
+                record = found
+                copy(current, best)
+    return record
 
 
 @inner
@@ -184,17 +209,23 @@ def _thin(knots: Floats, costs: Floats, wanted: int, apart: int) -> int:
 
 @kernel
 def prune(
-    problem: Problem, tape: Floats, knots: Floats, target: int, share: float, shifts: int, stream: Stream
+    problem: Problem, tape: Floats, knots: Floats, plan: tuple[int, float, int], log: Floats, stream: Stream
 ) -> tuple[int, float]:
-    """Remove the least useful knots down to `target`, at most `share` of them between sweeps of shifts.
+    """Remove the least useful knots, in place. Returns the count, higher if scores were rejected, and the score.
 
-    Works in place, and returns the count and the score. The count is higher if scores were rejected.
+    plan: the count to reach, the largest share removed at once, and the sweeps of shifts in between.
+    While there is room, `log` gets each stage's count, score and knots.
     """
-    count, costs = len(knots), np.empty(len(knots))
+    target, share, shifts = plan
+    count, costs, logged = len(knots), np.empty(len(knots)), 0
     while True:
         for _ in range(shifts):
             shift(problem, tape, knots[:count], stream)
         score = removal_scores(problem, tape, knots[:count], costs)
+        if logged + count + 2 <= len(log):
+            log[logged], log[logged + 1] = count, score
+            copy(knots[:count], log[logged + 2 :])
+            logged += count + 2
         for j in range(count):
             costs[j] = max(costs[j] - score, 1e-17 * (1 + uniform(stream)))
         wanted = min(count - target, max(1, int(share * count)))
@@ -202,12 +233,3 @@ def prune(
         if kept == count:
             return count, score
         count = kept
-
-
-@kernel
-def grow(problem: Problem, tape: Floats, knots: Floats, count: int, stream: Stream) -> float:
-    """Fill `knots` beyond its first `count` places by greedy insertion."""
-    score = np.inf
-    for length in range(count + 1, len(knots) + 1):
-        score = insert(problem, tape, knots[:length], ONE, 4 * TRIES + length, stream)
-    return score

@@ -3,9 +3,8 @@
 import numpy as np
 
 from .chance import Stream, at_rank, below, uniform
-from .locate import locate
-from .options import ZERO, Floats, kernel
-from .score import Problem, lowest, score_rows, sort
+from .options import Floats, kernel
+from .score import Problem, arrange, score_rows, sort
 
 
 @kernel
@@ -16,11 +15,7 @@ def draw(problem: Problem, population: Floats, stream: Stream) -> None:
         knots = population[i]
         for j in range(len(knots)):
             knots[j] = at_rank(x, uniform(stream) * (len(x) - 2))
-        sort(knots)
-        row, knot = ZERO, x[0]
-        for j in range(len(knots)):
-            knot = knots[j] = min(max(knots[j], lowest(problem, row, knot)), x[-2])
-            row = locate(problem.x, knot)  # type: ignore[assignment]
+        arrange(problem, knots)
 
 
 @kernel

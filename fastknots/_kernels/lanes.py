@@ -134,14 +134,34 @@ def _machine() -> Any:
 
 @intrinsic
 def run(typing: Any, address: Any, places: Any, knots: Any, rows: Any) -> Any:
-    """Call a `Code` from a kernel. The three tuples are the three groups of its signature."""
+    """Call a `Code` or a C function from a kernel, with the members of three tuples as its arguments."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        flat = [builder.extract_value(group, i) for group in arguments[1:] for i in range(group.type.count)]
-        builder.call(builder.inttoptr(arguments[0], _SIGNATURE.as_pointer()), flat)
+        groups = zip(arguments[1:], signature.args[1:])
+        flat = [builder.extract_value(group, i) for group, kind in groups for i in range(len(kind))]
+        function = ir.FunctionType(ir.VoidType(), [value.type for value in flat])
+        builder.call(builder.inttoptr(arguments[0], function.as_pointer()), flat)
         return context.get_dummy_value()
 
     return types.void(address, places, knots, rows), generate
+
+
+@intrinsic
+def array_at(typing: Any, address: Any, dtype: Any, shape: Any) -> Any:
+    """The array that lies at an address. Unlike `numba.carray`, it needs no reference counting."""
+    kind = types.Array(dtype.dtype, len(shape), "C")
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(kind)(context, builder)
+        lengths = [builder.extract_value(arguments[2], i) for i in range(len(shape))]
+        strides = [size := _WORD(context.get_abi_sizeof(context.get_data_type(dtype.dtype)))]
+        for length in lengths[:0:-1]:
+            strides.insert(0, builder.mul(strides[0], length))
+        data = builder.inttoptr(arguments[0], array.data.type)
+        context.populate_array(array, data=data, shape=lengths, strides=strides, itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return kind(types.int64, dtype, shape), generate
 
 
 @intrinsic

@@ -3,6 +3,7 @@
 An entry holds a centre, Σwuᵏ for k ≤ 2p, and Σwyuᵏ for k ≤ p and each column of y, with u = x - centre.
 Both entries of a run share a centre that lies inside it, so close knots lose no digits. Entry 0 is
 empty, and entry 1 + level·m + i runs from row i to the middle of its block of 2^level rows.
+In a long table the upper levels hold one entry for each block of rows, so that it grows as m.
 """
 
 import numpy as np
@@ -10,20 +11,33 @@ import numpy as np
 from .lanes import bit_length
 from .options import Floats, inline, inner, kernel
 
+# Up to this many rows the table is whole. Beyond, a run that crosses blocks costs three look-ups.
+WHOLE_ROWS = 1 << 15
+BLOCK_LEVELS = 7
+
+
+@inline
+def level_start(m: int, level: int) -> int:
+    whole = level if m <= WHOLE_ROWS else min(level, BLOCK_LEVELS + 1)
+    return 1 + whole * m + (level - whole) * ((m >> BLOCK_LEVELS) + 1)
+
 
 @kernel
-def new_table(length: int, width: int) -> Floats:
-    """Allocated by Numba, which aligns it for vector loads."""
-    table = np.empty((length, width))
+def build_table(x: Floats, y: Floats, w: Floats, degree: int, width: int) -> Floats:
+    """x, w: (m,); y: (m, columns). Numba allocates the table, since it aligns it for vector loads."""
+    levels = 1 + bit_length(len(x) - 1)
+    table = np.empty((level_start(len(x), levels), width))
     for k in range(width):
         table[0, k] = 0.0
+    for level in range(levels):
+        _fill_level(table, x, y, w, degree, level)
     return table
 
 
-@kernel
-def fill_level(table: Floats, x: Floats, y: Floats, w: Floats, degree: int, level: int) -> None:
-    """x, w: (m,); y: (m, columns); table: (1 + levels·m, width)."""
+@inline
+def _fill_level(table: Floats, x: Floats, y: Floats, w: Floats, degree: int, level: int) -> None:
     m, half = len(x), (1 << level) >> 1
+    base, coarse = level_start(m, level), BLOCK_LEVELS * (m > WHOLE_ROWS and level > BLOCK_LEVELS)
     mixed = 2 * degree + 2
     for middle in range(half, m, max(2 * half, 1)):
         centre = x[middle]
@@ -32,7 +46,7 @@ def fill_level(table: Floats, x: Floats, y: Floats, w: Floats, degree: int, leve
             length = min(max(half, 1), m - middle) if step == 1 else half
             before = table[0]
             for i in range(first, first + step * length, step):
-                entry = table[1 + level * m + i]
+                entry = table[base + (i >> coarse)]
                 entry[0] = centre / 2
                 u = x[i] - centre
                 weight = w[i] if level else w[i] / 2  # A single row is its own pair.
@@ -52,7 +66,7 @@ def fill_level(table: Floats, x: Floats, y: Floats, w: Floats, degree: int, leve
 
 @inline
 def entries(m: int, start: int, stop: int) -> tuple[int, int]:
-    """The two entries for rows start..stop - 1. They lie past the table if the run leaves a block."""
+    """The two entries for rows start..stop - 1. In a long table, they must share a block."""
     base = 1 + bit_length(start ^ (stop - 1)) * m
     filled = stop > start
     return (base + start) * filled, (base + stop - 1) * filled
@@ -60,27 +74,29 @@ def entries(m: int, start: int, stop: int) -> tuple[int, int]:
 
 @inner
 def sum_blocks(table: Floats, x: Floats, degree: int, start: int, stop: int, out: Floats) -> None:
-    """The moments of a run that crosses blocks, each block's shifted by the binomial theorem.
+    """The moments of a run that crosses blocks: its whole blocks and its two ends, shifted to one centre.
 
     The first `width` places of `out` get the result, and the next `width` are overwritten.
     """
     m, width = len(x) - 1, table.shape[1]
-    block = 1 << ((len(table) - 1) // m - 1)
     for k in range(width):
         out[k] = 0.0
     out[0] = x[(start + stop) >> 1]
-    while start < stop:
-        end = min(stop, (start // block + 1) * block)
-        a, b = entries(m, start, end)
+    first, last = (start >> BLOCK_LEVELS) + 1, (stop - 1) >> BLOCK_LEVELS
+    cuts = start, first << BLOCK_LEVELS, last << BLOCK_LEVELS, stop
+    for part in range(3):
+        a, b = entries(m, cuts[part], cuts[part + 1])
+        if part == 1 and last > first + 1:
+            base = level_start(m, BLOCK_LEVELS + bit_length(first ^ (last - 1)))
+            a, b = base + first, base + last - 1
         for k in range(width):
             out[width + k] = table[a, k] + table[b, k]
         shift = out[width] - out[0]
-        first, size = width + 1, 2 * degree + 1
-        while first + size <= 2 * width:
+        begin, size = width + 1, 2 * degree + 1
+        while begin + size <= 2 * width:  # The binomial theorem, as a Pascal triangle.
             for done in range(1, size):
-                for k in range(first + size - 1, first + done - 1, -1):
+                for k in range(begin + size - 1, begin + done - 1, -1):
                     out[k] += shift * out[k - 1]
-            first, size = first + size, degree + 1
+            begin, size = begin + size, degree + 1
         for k in range(1, width):
             out[k] += out[width + k]
-        start = end

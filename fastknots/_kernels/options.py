@@ -1,6 +1,7 @@
 """Numba's compiler options, set once for every kernel."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -18,12 +19,22 @@ _COMMON = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "no_
 ZERO, ONE = np.int64(0), np.int64(1)
 
 
+def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
+    try:
+        return compiler(cache=True)(function)
+    except RuntimeError:  # No folder is writable, so each process compiles for itself.
+        return compiler()(function)
+
+
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and cache it on disk."""
-    try:
-        return numba.njit(cache=True, **_COMMON)(function)
-    except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return numba.njit(**_COMMON)(function)
+    return _cached(partial(numba.njit, **_COMMON), function)
+
+
+def c_function(function: Callable[..., None], arguments: list[Any]) -> Any:
+    """Compile a function, now, that kernels call by its address."""
+    options = {name: _COMMON[name] for name in ("fastmath", "error_model")}
+    return _cached(partial(numba.cfunc, numba.types.void(*arguments), _nrt=False, **options), function)
 
 
 def inner(function: F) -> F:

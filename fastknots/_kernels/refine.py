@@ -41,15 +41,14 @@ PATIENCE = 12.0
 _SLOPE, _SCALE, _OLD_SLOPE, _DIRECTION, _NUMBERS, _TRIALS = range(6)
 _STEPS = _TRIALS + LANES
 _CHANGES = _STEPS + MEMORY
-WORK_ROWS = _CHANGES + MEMORY
 
 
-@kernel
 def new_work(max_knots: int) -> Floats:
-    return np.zeros((WORK_ROWS, max_knots + 2 * MEMORY))
+    """The last three rows are the caller's."""
+    return np.zeros((_CHANGES + MEMORY + 3, max_knots + 2 * MEMORY))
 
 
-@inner
+@inline
 def _slopes(problem: Problem, tape: Floats, knots: Floats, slope: Floats, scale: Floats) -> float:
     """The score's slope in each knot, and the inverse curvature, which is 0 for a knot that is stuck."""
     stack(problem, tape, knots)
@@ -86,7 +85,7 @@ def _free_dot(a: Floats, b: Floats, scale: Floats) -> float:
     return total
 
 
-@inner
+@inline
 def _direction(work: Floats, count: int, pairs: int) -> float:
     """The two-loop recursion over the knots that are free. Returns the gain that it predicts."""
     scale, direction, numbers = work[_SCALE][:count], work[_DIRECTION], work[_NUMBERS]
@@ -130,7 +129,7 @@ def _step(problem: Problem, knots: Floats, direction: Floats, length: float, out
             out[j] = min(knots[j], max(knots[j] + length * direction[j], bound))
 
 
-@inner
+@kernel
 def descend(
     problem: Problem, tape: Floats, work: Floats, knots: Floats, steps: int, tolerance: float, rival: float
 ) -> float:
@@ -174,8 +173,3 @@ def descend(
         if gain == 0 or slow == 2:
             break
     return score
-
-
-@kernel
-def refine(problem: Problem, tape: Floats, knots: Floats, steps: int, tolerance: float) -> float:
-    return descend(problem, tape, new_work(len(knots)), knots, steps, tolerance, np.inf)

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .algebra import KNOT, LOSS, ROW
+from .algebra import KNOT, ROW
 from .lanes import LANES, run
 from .locate import Locator, locate
-from .moments import entries, sum_blocks
 from .options import ONE, ZERO, Floats, inline, inner, kernel
 
 Four = tuple[float, float, float, float]
@@ -19,27 +18,26 @@ Four = tuple[float, float, float, float]
 # Rows of the tape: the two ends, the scores, working messages, each lane's sums across blocks,
 # and from STACK on the message at each knot from the right.
 LEFT_END, RIGHT_END, SCORES, HELD, TRIAL, SUMS, STACK = (np.int64(row) for row in (0, 1, 2, 3, 4, 5, 9))
-FORWARD, BACKWARD = np.bool_(True), np.bool_(False)
+FORWARD, BACKWARD = ONE, ZERO
 
 
 class Problem(NamedTuple):
     """m rows, with x scaled to a range of 1 and y to Σwy² = 1."""
 
     x: Locator
-    table: Floats  # See `moments`.
     reach: NDArray[np.int32]  # (2, m + 1): the nearest end, and start, that `min_points` allows a run.
-    fixed: Floats  # (3, slots·lanes): the messages at the two ends, then the constants.
     degree: int
-    advance: int  # Addresses of machine code.
+    header: int  # Addresses: of a `steps.HEADER`, which must outlive the problem, and of the two steps.
+    advance: int
     join: int
 
 
-@kernel
-def new_tape(problem: Problem, max_knots: int) -> Floats:
-    tape = np.empty((STACK + max_knots + 1, problem.fixed.shape[1]))
-    for end in range(2):
-        for k in range(tape.shape[1]):
-            tape[end, k] = problem.fixed[end, k]
+def new_tape(ends: Floats, max_knots: int) -> Floats:
+    """ends: the messages at the two ends, (2, slots·lanes). The tape is aligned for vector loads."""
+    rows, width = STACK + max_knots + 1, ends.shape[1]
+    room = np.empty(rows * width + LANES)
+    tape = room[-room.ctypes.data // 8 % LANES :][: rows * width].reshape(rows, width)
+    tape[:2] = ends
     return tape
 
 
@@ -66,67 +64,18 @@ def knot_of(tape: Floats, message: int, lane: int) -> float:
 
 
 @inline
-def _moments(problem: Problem, tape: Floats, lane: int, start: int, stop: int) -> tuple[int, int]:
-    table = problem.table
-    a, b = entries(len(problem.x.points) - 1, start, stop)
-    if b < len(table):
-        return _address(table, a), _address(table, b)
-    sum_blocks(table, problem.x.points, problem.degree, start, stop, tape[SUMS + lane])
-    return _address(tape, SUMS + lane), _address(table, ZERO)
-
-
-@inline
-def _cross(
-    problem: Problem, tape: Floats, source: int, target: int, lane: int, knot: float, forward: bool
-) -> tuple[int, int, bool]:
-    old, new = row_of(tape, source, lane), locate(problem.x, knot)
-    step = knot - knot_of(tape, source, lane)
-    start, stop = (old, new) if forward else (new, old)
-    allowed = (stop >= problem.reach[0, np.uint64(start)]) & ((step >= 0) if forward else (step <= 0))
-    tape[np.uint64(target), LANES * ROW + lane] = new
-    a, b = _moments(problem, tape, lane, start, stop)
-    return a, b, allowed
-
-
-@inner
-def advance(problem: Problem, tape: Floats, source: int, target: int, knots: Four, forward: bool) -> None:
+def advance(problem: Problem, tape: Floats, source: int, target: int, knots: Four, forward: int) -> None:
     """Carry each lane of a message to its next knot. `target` may be `source`."""
-    a0, b0, ok0 = _cross(problem, tape, source, target, ZERO, knots[0], forward)
-    a1, b1, ok1 = _cross(problem, tape, source, target, ZERO + 1, knots[1], forward)
-    a2, b2, ok2 = _cross(problem, tape, source, target, ZERO + 2, knots[2], forward)
-    a3, b3, ok3 = _cross(problem, tape, source, target, ZERO + 3, knots[3], forward)
-    places = _address(tape, source), ZERO, _address(tape, target), _address(problem.fixed, ONE + 1)
-    run(problem.advance, places, knots, (a0, b0, a1, b1, a2, b2, a3, b3))
-    if not (ok0 & ok1 & ok2 & ok3):
-        for lane, ok in enumerate((ok0, ok1, ok2, ok3)):
-            if not ok:
-                tape[target, LANES * LOSS + lane] = np.nan
+    places = problem.header, _address(tape, SUMS), _address(tape, source), _address(tape, target)
+    run(problem.advance, places, knots, (forward,))
 
 
 @inline
-def _between(problem: Problem, tape: Floats, left: int, right: int, lane: int) -> tuple[int, int, bool]:
-    start, stop = row_of(tape, left, lane), row_of(tape, right, lane)
-    ordered = knot_of(tape, left, lane) <= knot_of(tape, right, lane)
-    a, b = _moments(problem, tape, lane, start, stop)
-    return a, b, ordered & (stop >= problem.reach[0, np.uint64(start)])
-
-
-@inner
 def join(problem: Problem, tape: Floats, left: int, right: int) -> Four:
     """Each lane's score for the knots of a left message followed by those of a right one."""
-    a0, b0, ok0 = _between(problem, tape, left, right, ZERO)
-    a1, b1, ok1 = _between(problem, tape, left, right, ZERO + 1)
-    a2, b2, ok2 = _between(problem, tape, left, right, ZERO + 2)
-    a3, b3, ok3 = _between(problem, tape, left, right, ZERO + 3)
-    constants = _address(problem.fixed, ONE + 1)
-    places = _address(tape, left), _address(tape, right), _address(tape, SCORES), constants
-    run(problem.join, places, same(0.0), (a0, b0, a1, b1, a2, b2, a3, b3))
-    return (
-        tape[SCORES, 0] if ok0 else np.inf,
-        tape[SCORES, 1] if ok1 else np.inf,
-        tape[SCORES, 2] if ok2 else np.inf,
-        tape[SCORES, 3] if ok3 else np.inf,
-    )
+    places = problem.header, _address(tape, SUMS), _address(tape, left), _address(tape, right)
+    run(problem.join, places, (), (_address(tape, SCORES),))
+    return tape[SCORES, 0], tape[SCORES, 1], tape[SCORES, 2], tape[SCORES, 3]
 
 
 @inner
@@ -163,7 +112,7 @@ def highest(problem: Problem, row: int, knot: float) -> float:
     return min(knot, problem.x.points[np.uint64(problem.reach[1, np.uint64(row)])])
 
 
-@inner
+@kernel
 def score_rows(problem: Problem, tape: Floats, sets: Floats, scores: Floats) -> None:
     """sets: (count, K), each row sorted; scores: (count,)."""
     last = len(sets) - 1
@@ -174,13 +123,6 @@ def score_rows(problem: Problem, tape: Floats, sets: Floats, scores: Floats) -> 
             advance(problem, tape, source, TRIAL, (sets[i, j], sets[b, j], sets[c, j], sets[d, j]), FORWARD)
             source = TRIAL
         scores[i], scores[b], scores[c], scores[d] = join(problem, tape, source, RIGHT_END)
-
-
-@kernel
-def score_sets(problem: Problem, tape: Floats, sets: Floats) -> Floats:
-    scores = np.empty(len(sets))
-    score_rows(problem, tape, sets, scores)
-    return scores
 
 
 @inline
@@ -199,6 +141,16 @@ def sort(values: Floats) -> None:
             values[j] = values[j - 1]
             j -= 1
         values[j] = value
+
+
+@inner
+def arrange(problem: Problem, knots: Floats) -> None:
+    """Sort the knots, and push each on until `min_points` allows it."""
+    sort(knots)
+    row, knot = 0, problem.x.points[0]
+    for j in range(len(knots)):
+        knot = knots[j] = min(max(knots[j], lowest(problem, row, knot)), problem.x.points[-2])
+        row = locate(problem.x, knot)
 
 
 @inline

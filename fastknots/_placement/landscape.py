@@ -3,15 +3,12 @@
 import numpy as np
 
 from .._curve import Basis
-from .._kernels import algebra, banded, moments, score
+from .._kernels import algebra, banded, moments, score, steps
 from .._kernels.lanes import LANES
 from .._kernels.locate import locator
 from .._kernels.options import Floats
 from .._summary.rows import Rows
 
-# Up to this many rows the table is whole. Beyond, it covers blocks, so that it grows as m and not m log m.
-WHOLE_TABLE_ROWS = 1 << 15
-BLOCK_LEVELS = 8
 # The search sees no gap wider than this many times the rest of the range: moments about a far point
 # would have no digits left for the others.
 WIDEST_GAP = 30.0
@@ -34,34 +31,34 @@ class Landscape:
         y = y / (np.sqrt(self.unit) or 1.0)
 
         m = len(x)
-        levels = 1 + ((m - 1).bit_length() if m <= WHOLE_TABLE_ROWS else BLOCK_LEVELS)
-        table = moments.new_table(1 + levels * m, model.width)
-        w = np.require(rows.w, float, "CW")
-        for level in range(levels):
-            moments.fill_level(table, x, y, w, degree, level)
-
-        fixed = np.stack([algebra.blank_message(model)] * 3)
+        table = moments.build_table(x, y, np.require(rows.w, float, "CW"), degree, model.width)
+        ends = np.stack([algebra.blank_message(model)] * 2)
         for end, (row, knot) in enumerate([(0, x[0]), (m, x[-1])]):
-            fixed[end, algebra.ROW] = row
-            fixed[end, algebra.KNOT : algebra.KNOT + max(degree, 1)] = knot
-        fixed[2, algebra.TOTAL] = float(self.unit > 0)
-        fixed[2, algebra.SPREAD] = self.spread / (self.unit or 1.0)
-        fixed[2, algebra.PER_ROW] = 1 / rows.n
-        advance, join = algebra.machine_code(model)
-        self.problem = score.Problem(
-            locator(x), table, _reach(rows, min_points), fixed.reshape(3, -1), degree, advance.address, join.address
-        )
-        self.set_lam(lam)
+            ends[end, algebra.ROW] = row
+            ends[end, algebra.KNOT : algebra.KNOT + max(degree, 1)] = knot
+        self._ends = ends.reshape(2, -1)
+        constants = [float(self.unit > 0), lam, self.spread / (self.unit or 1.0), 1 / rows.n]
+        self._constants = np.repeat(constants, LANES).reshape(-1, LANES)
+
+        among, reach, self._table = locator(x), _reach(rows, min_points), table
+        arrays = [array.ctypes.data for array in (among.points, among.guide, table, reach, self._constants)]
+        code = [code.address for code in algebra.machine_code(model)]
+        fields = (*arrays, m, *table.shape, degree, *code, among.start, among.rate)
+        self._header = np.array([fields], steps.HEADER)
+        advance, join = steps.compiled()
+        self.problem = score.Problem(among, reach, degree, self._header.ctypes.data, advance.address, join.address)
 
     def set_lam(self, lam: float) -> None:
-        self.problem.fixed[2].reshape(-1, LANES)[algebra.LAM] = lam
+        self._constants[algebra.LAM] = lam
 
     def tape(self, max_knots: int) -> Floats:
         """Working memory for one task, with room for the knots that an exchange adds and for its offers."""
-        return score.new_tape(self.problem, max_knots + 8)
+        return score.new_tape(self._ends, max_knots + 8)
 
     def scores(self, sets: Floats) -> Floats:
-        return score.score_sets(self.problem, self.tape(0), np.require(sets, float, "CW"))
+        scores = np.empty(len(sets))
+        score.score_rows(self.problem, self.tape(0), np.require(sets, float, "CW"), scores)
+        return scores
 
     def score(self, knots: Floats) -> float:
         return float(self.scores(knots[None])[0])
