@@ -4,7 +4,6 @@ import numpy as np
 
 from .chance import Stream, at_rank, below, nudge, uniform
 from .lanes import LANES
-from .locate import locate
 from .options import ONE, ZERO, Floats, inline, inner, kernel
 from .refine import descend
 from .score import (
@@ -14,7 +13,6 @@ from .score import (
     TRIAL,
     Problem,
     advance,
-    arrange,
     best_lane,
     copy,
     hold,
@@ -141,7 +139,7 @@ def exchange(
     copy(best, current)
     record = score = _settle(problem, tape, work, current, STEPS, np.inf, stream)
     copy(current, best)
-    failures, x = 0, problem.x.points
+    failures = 0
     for _ in range(limit):
         if failures >= patience or count == 0:
             break
@@ -149,17 +147,11 @@ def exchange(
         moved = 1 + int(min(count, MAX_MOVED, problem.degree + 2) * uniform(stream) ** 2)
         size = moved if uniform(stream) < 0.6 else ONE
         kind, length, found = uniform(stream), count, 0.0
-        first = below(stream, count - moved + 1)
-        if kind > 0.8:  # A run of neighbours slides over a few rows, which `min_points` bars to a descent.
-            slide = (4 * uniform(stream) - 2) * (1 + abs(nudge(stream)) * len(x) / (4 * count))
-            for j in range(first, first + moved):
-                trial[j] = at_rank(x, locate(problem.x, trial[j]) - 1 + slide + uniform(stream))
-            arrange(problem, trial[:count])
-            moved = 0
-        elif kind < 0.25:  # A run of neighbours goes.
+        if kind < 0.3:  # A run of neighbours goes.
+            first = below(stream, count - moved + 1)
             copy(trial[first + moved : count], trial[first:])
             length -= moved
-        elif kind < 0.5:
+        elif kind < 0.6:
             for _ in range(moved):
                 _remove(problem, tape, trial[:length], costs, 4.0, stream)
                 length -= 1

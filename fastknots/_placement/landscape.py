@@ -8,12 +8,15 @@ from .._kernels.lanes import LANES
 from .._kernels.locate import locator
 from .._kernels.options import Floats
 from .._summary.rows import Rows
+from .room import reach_of
 
 # The search sees no gap wider than this many times the rest of the range: moments about a far point
 # would have no digits left for the others.
 WIDEST_GAP = 30.0
 # Knots closer than this share of the spacing of the rows around them are reported as coincident.
 COINCIDENT = 1e-6
+# Scores below this differ by little more than rounding.
+RESOLUTION = 1e-12
 
 
 class Landscape:
@@ -40,7 +43,7 @@ class Landscape:
         constants = [float(self.unit > 0), lam, self.spread / (self.unit or 1.0), 1 / rows.n]
         self._constants = np.repeat(constants, LANES).reshape(-1, LANES)
 
-        among, reach, self._table = locator(x), _reach(rows, min_points), table
+        among, reach, self._table = locator(x), reach_of(rows, min_points), table
         arrays = [array.ctypes.data for array in (among.points, among.guide, table, reach, self._constants)]
         code = [code.address for code in algebra.machine_code(model)]
         fields = (*arrays, m, *table.shape, degree, *code, among.start, among.rate)
@@ -63,8 +66,13 @@ class Landscape:
     def score(self, knots: Floats) -> float:
         return float(self.scores(knots[None])[0])
 
-    def rss(self, scores: float | Floats) -> Floats:
-        return np.maximum(scores, 0.0) * self.unit + self.spread
+    def rss(self, score: float) -> float:
+        return max(score, 0.0) * self.unit + self.spread
+
+    @property
+    def floor(self) -> float:
+        """An RSS that is as good as none: the limit of the scores' digits, or of y's own."""
+        return max(RESOLUTION * self.unit, self.rows.n * (2e-15 * float(np.abs(self.rows.y).max())) ** 2, 1e-290)
 
     def inward(self, knots: Floats) -> Floats:
         return _carry(knots, self.rows.x, self.x)
@@ -75,7 +83,8 @@ class Landscape:
         gap = np.clip(np.searchsorted(self.x, knots), 1, len(self.x) - 1)
         left, right = self.x[gap - 1], self.x[gap]
         close = (np.diff(knots) < COINCIDENT * (right - left)[1:]) & (gap[1:] == gap[:-1])
-        knots = knots[np.maximum.accumulate(np.arange(len(knots)) * np.append(True, ~close)[: len(knots)])]
+        if self.model.penalty != "jump":
+            knots = knots[np.maximum.accumulate(np.arange(len(knots)) * np.append(True, ~close)[: len(knots)])]
         if not self.model.penalty and len(knots) > p:
             for first in np.flatnonzero(gap[p:] == gap[: len(gap) - p]):
                 knots[first : first + p + 1] = (left[first] + right[first]) / 2
@@ -113,13 +122,3 @@ def _without_polynomial(x: Floats, rows: Rows, degree: int) -> Floats:
     values, first = basis.rows(x)
     r, z, _ = banded.triangulate(values * root, first, y * root, np.empty(0), basis.size)
     return y - banded.multiply(values, first, banded.back_substitute(r, z))
-
-
-def _reach(rows: Rows, min_points: int) -> np.ndarray:
-    # A node's observations lie around it and not at it, so it never fills an interval alone.
-    count = np.where(rows.exact, rows.count, np.minimum(0.98 * rows.count, 0.5 * min_points + 1e-3))
-    total = np.append(0.0, np.cumsum(count))
-    places = np.arange(len(total))
-    after = np.maximum(np.searchsorted(total, total + min_points), places)
-    before = np.minimum(np.searchsorted(after, places, side="right") - 1, places)
-    return np.array([after, np.maximum(before, 0)], np.int32)

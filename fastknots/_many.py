@@ -1,0 +1,1 @@
+FitFailure=fit_many=None

@@ -1,0 +1,158 @@
+"""Choosing the number of searched knots."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._criteria import criterion
+from .._curve import Basis, Curve
+from .._gaps import least_squares
+from .._kernels.options import Floats
+from .._noise import Evidence, squared_residuals, variance_shape
+from .._options import MAX_KNOTS, Options, Settings
+from .._summary.rows import Rows
+from .._threads import Crew
+from .landscape import Landscape
+from .moves import Found, Mover, best_of
+from .search import FEW_KNOTS, best_knots
+
+Judge = Callable[[Found], float]
+
+# Counts below and above the best that must have been searched before it is believed.
+BELOW, ABOVE = 3, 2
+# Failed exchanges that end the search of a neighbouring count, and sweeps of annealing for many knots.
+PATIENCE, SWEEPS = 12, 300
+# A range with at most this many counts gets a full search for each.
+SHORT_RANGE = 24
+
+
+class Ladder:
+    """The best set known for each count. Every count starts from its neighbours' sets."""
+
+    def __init__(self, land: Landscape, counts: range | None, crew: Crew, rng: np.random.Generator) -> None:
+        self.land, self.crew, self.rng = land, crew, rng
+        self.mover = mover = Mover(land, crew, rng)
+        self.counts = counts if counts is not None else range(MAX_KNOTS + 1)
+        self.counts = self.counts[: len(range(self.counts[0], mover.capacity + 1, self.counts.step))]
+        self.sets: dict[int, Found] = {}
+        self._searched: set[int] = {0}
+        self._pruned_from = 0
+        self.offer(mover.scored(np.empty(0)))
+        dense = mover.dense(self.counts[0], 2 if land.rows.exact.all() else 4)
+        self.offer(*mover.prune(dense, 0))
+        self.offer(mover.resize(self._nearest(self.counts[0], above=True), self.counts[0]))
+
+    def offer(self, *candidates: Found) -> None:
+        for found in candidates:
+            if found.size not in self.sets or found.score < self.sets[found.size].score:
+                self.sets[found.size] = found
+
+    def values(self, judge: Judge) -> dict[int, float]:
+        return {count: judge(self.sets[count]) for count in sorted(self.sets) if count in self.counts}
+
+    def best(self, judge: Judge) -> Found:
+        values = self.values(judge)
+        return self.sets[min(values, key=values.__getitem__)]
+
+    def climb(self, judge: Judge) -> Found:
+        """Search around the best count until it stands."""
+        self._prune_finely(2 * min(self.sets.values(), key=lambda f: (judge(f), f.size)).size + 6)
+        for _ in range(4 * FEW_KNOTS):
+            best = self.best(judge)
+            near = [count for count in range(best.size - BELOW, best.size + ABOVE + 1) if count in self.counts]
+            if best.size > FEW_KNOTS and best.size not in self._searched:
+                self._anneal(best, judge)
+            elif best.size <= FEW_KNOTS and (fresh := [count for count in near if count not in self._searched]):
+                tasks = [(count, Mover(self.land, self.crew, self.rng)) for count in fresh]
+                self.offer(*self.crew.map(self._search, tasks, "counting"))
+                self._searched.update(fresh)
+            else:
+                break
+        return self.best(judge)
+
+    def search_fully(self, count: int, settings: Settings) -> None:
+        starts = [self.mover.resize(self._nearest(count, above=True), count).knots]
+        self.offer(best_knots(self.land, count, settings, self.crew, self.rng, starts))
+        self._searched.add(count)
+
+    def _nearest(self, count: int, above: bool) -> Found:
+        side = [k for k, found in self.sets.items() if (k >= count) == above and found.score < np.inf]
+        return self.sets[min(side or self.sets, key=lambda k: abs(k - count))]
+
+    def _prune_finely(self, start: int) -> None:
+        if start <= self._pruned_from:
+            return
+        self._pruned_from, mover = start, self.mover
+        stages = mover.prune(self._nearest(start, above=True), min(start, FEW_KNOTS), 0.08, 2)
+        self.offer(*stages)
+        found = stages[-1]
+        while 0 < found.size <= FEW_KNOTS:
+            self.offer(found := mover.descend(found, 12, 1e-4))
+            found = mover.resize(found, found.size - 1)
+
+    def _search(self, task: tuple[int, Mover]) -> Found:
+        count, mover = task
+        sources = [self._nearest(count + 1, above=True), self._nearest(count, above=False), self.sets.get(count)]
+        starts = [mover.descend(mover.resize(found, count), 20, 1e-4) for found in sources if found]
+        return mover.exchange(best_of(starts), PATIENCE)
+
+    def _anneal(self, found: Found, judge: Judge) -> None:
+        """At the price where one more knot and a lower score weigh the same in the criterion."""
+        value, nudge = judge(found), 1e-3 * max(found.score, 1e-13)
+        per_knot = judge(Found(found.score, np.empty(found.size + 1))) - value
+        per_score = (judge(Found(found.score + nudge, found.knots)) - value) / nudge
+        price = per_knot / per_score if per_score > 0 and np.isfinite(per_knot) else found.score / found.size
+        annealed = self.mover.anneal(found, price, SWEEPS, most=self.counts[-1])
+        nearest = min(max(round((annealed.size - self.counts[0]) / self.counts.step), 0), len(self.counts) - 1)
+        annealed = self.mover.descend(self.mover.resize(annealed, self.counts[nearest]), 30, 1e-5)
+        self.offer(annealed)
+        self._searched.update(count for count in (found.size, annealed.size) if count > FEW_KNOTS)
+
+
+class Choice(NamedTuple):
+    knots: Floats
+    criteria: dict[int, float]
+    correlation: float
+    too_smooth: bool  # The residuals still hold signal.
+
+
+def choose(rows: Rows, probe: Rows, options: Options, crew: Crew, rng: np.random.Generator) -> Choice:
+    """Choose the count along with the noise's correlation and, by default, the shape of its variance."""
+    p, name = options.degree, options.criterion
+    counts = options.n_knots if isinstance(options.n_knots, range) else None
+    ladder = Ladder(Landscape(rows, p, options.min_points), counts, crew, rng)
+    correlation, floor = options.correlation or 0.0, ladder.land.floor
+
+    def judge(found: Found) -> float:
+        rss = max(ladder.land.rss(found.score), floor)
+        return criterion(name, rss, rows.n, found.size + p + 1, found.size, correlation, p + 1)
+
+    def curve_of(found: Found) -> Curve:
+        return least_squares(rows, Basis.on(ladder.land.outward(found.knots), rows.ends, p)).curve
+
+    found = ladder.climb(judge)
+    evidence = Evidence(0.0, False)
+    if ladder.land.rss(found.score) > 100 * floor:
+        curve = curve_of(found)
+        evidence = Evidence.of(probe, curve)
+        # Each estimate drops false knots, which had hidden some of the correlation.
+        for _ in range(0 if options.correlation is not None or not evidence.ceiling else 12):
+            before = found.size
+            correlation = max(correlation, evidence.correlation(probe, curve, (2 * before + p + 1) / rows.n))
+            curve = curve_of(found := ladder.climb(judge))
+            if found.size == before:
+                break
+        if name == "auto" and (shape := variance_shape(rows, squared_residuals(rows, curve))) is not None:
+            start, even = found, rows._replace(w=rows.w / shape, spread=rows.spread / shape)
+            ladder = Ladder(Landscape(even, p, options.min_points), counts, crew, rng)
+            ladder.offer(ladder.mover.scored(start.knots))
+            found = ladder.climb(judge)
+
+    thorough = options.settings if counts else replace(options.settings, restarts=options.settings.restarts or 2)
+    short = counts is not None and len(ladder.counts) <= SHORT_RANGE
+    for count in ladder.counts if short else [found.size] * (found.size <= FEW_KNOTS):
+        ladder.search_fully(count, thorough)
+    found = ladder.climb(judge)
+    return Choice(ladder.land.outward(found.knots), ladder.values(judge), correlation, evidence.too_smooth)

@@ -1,0 +1,43 @@
+"""The last digits of knots on data with no noise. Scores are differences of sums and run out before them."""
+
+import numpy as np
+
+from .._curve import Basis
+from .._gaps import least_squares
+from .._kernels.options import Floats
+from .._summary.rows import Rows
+from .._threads import Crew
+from .room import reach_of
+
+# Fits that leave less than this share of y's sum of squares are refined, if rows times knots stay under that.
+NEARLY_EXACT, MAX_WORK = 1e-9, 400_000
+STEPS = 12
+
+
+def refined(rows: Rows, knots: Floats, degree: int, min_points: int, crew: Crew) -> Floats:
+    """Gauss-Newton steps in the knots, on true residuals."""
+    reach, root = reach_of(rows, min_points)[0], np.sqrt(rows.w)
+
+    def residuals(trial: Floats) -> Floats:
+        return root * (rows.y - least_squares(rows, Basis.on(trial, rows.ends, degree)).curve(rows.x))
+
+    def allowed(trial: Floats) -> bool:
+        cuts = np.concatenate([[0], np.searchsorted(rows.x, trial), [len(rows.x)]])
+        inside = rows.x[0] < trial[0] and trial[-1] < rows.x[-1]
+        return bool(inside and (np.diff(trial) >= 0).all() and (cuts[1:] >= reach[cuts[:-1]]).all())
+
+    now = residuals(knots)
+    for _ in crew.each(range(STEPS), "refining"):
+        gaps = np.diff(np.concatenate([rows.x[:1], knots, rows.x[-1:]]))
+        nudges = np.diag(1e-6 * np.where(gaps[1:] > gaps[:-1], gaps[1:], -gaps[:-1]))
+        moved = [(knots + nudge - knots).sum() for nudge in nudges]
+        slopes = np.array([residuals(knots + nudge) - now for nudge in nudges]).T
+        step = np.linalg.lstsq(slopes, -now, rcond=1e-7)[0] * moved
+        trials = [trial for trial in (knots + step, knots + step / 4) if allowed(trial)]
+        best = min(trials, key=lambda trial: np.linalg.norm(residuals(trial)), default=knots)
+        before, after = np.linalg.norm(now), residuals(best)
+        if np.linalg.norm(after) < before:
+            knots, now = best, after
+        if not np.linalg.norm(now) < 0.9 * before:
+            break
+    return knots

@@ -1,0 +1,85 @@
+"""The best places for a given number of knots."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._kernels.options import Floats
+from .._options import Settings
+from .._threads import Crew
+from .landscape import Landscape
+from .moves import Found, Mover, best_of, price_at
+
+# Up to this many knots, whole sets are bred and exchanged. Beyond, a random change so rarely helps
+# that local moves do better.
+FEW_KNOTS = 48
+# Up to this many, random starts find the best basin as often as a pruned one does.
+RANDOM_STARTS = 12
+# Failed exchanges in a row that end a restart.
+PATIENCE = 25
+# Restarts times knots in one round: small sets are cheap, so they get more restarts.
+ROUND = 80
+# Restarts agree if their scores are this close, relatively.
+AGREE = 5e-5
+# Annealing's sweeps: three times as many gain about 1% of RSS.
+SWEEPS = 1000
+
+
+def best_knots(
+    land: Landscape, count: int, settings: Settings, crew: Crew, rng: np.random.Generator, starts: Sequence[Floats] = ()
+) -> Found:
+    """The best set that restarts find. Each of `starts` takes the place of one restart's own start."""
+    mover = Mover(land, crew, rng)
+    if count == 0:
+        return mover.scored(np.empty(0))
+    if count > FEW_KNOTS:
+        found = _annealed(mover, count, starts)
+    else:
+        found = mover.descend(_restarts(land, count, settings, crew, rng, starts))
+    if not found.score < np.inf:
+        raise ValueError(
+            f"No set of n_knots={count} knots that was tried can be solved at degree {land.degree} "
+            "with these x. Use fewer knots or a lower degree."
+        )
+    return found
+
+
+def _restarts(
+    land: Landscape, count: int, settings: Settings, crew: Crew, rng: np.random.Generator, starts: Sequence[Floats]
+) -> Found:
+    def restart(task: tuple[int, Mover]) -> Found:
+        number, mover = task
+        if number < len(starts):
+            start = mover.scored(starts[number])
+        elif number == len(starts) or (count > RANDOM_STARTS and number % 4 != 3):
+            start = _pruned(mover, count, number)
+        else:
+            start = mover.evolve(count, settings)
+        if not start.score < np.inf:
+            start = best_of([mover.evolve(count, settings), mover.even(count)])
+        return mover.exchange(start, PATIENCE + count // 2 * (count > RANDOM_STARTS))
+
+    size = settings.restarts or 2 * min(max(ROUND // count // 2, 2), 8)
+    results: list[Found] = []
+    for _ in range(1 if settings.restarts or count > RANDOM_STARTS else 3):
+        tasks = [(len(results) + i, Mover(land, crew, rng)) for i in range(size)]
+        results += crew.map(restart, tasks, "searching")
+        least = best_of(results).score
+        bar = least + AGREE * (least + land.spread / (land.unit or 1.0)) + 1e-14
+        if sum(found.score <= bar for found in results) >= 3:
+            break
+    return best_of(results)
+
+
+def _pruned(mover: Mover, count: int, number: int) -> Found:
+    """Too many knots, pruned. It finds narrow features, which random knots miss."""
+    rows_per_knot = (2 if mover.land.rows.exact.all() else 4) + number * (len(mover.land.x) > 16 * count)
+    many = mover.prune(mover.dense(count, rows_per_knot), 3 * count, 0.4)[-1]
+    return mover.resize(mover.prune(many, count, 0.1, 2)[-1], count)
+
+
+def _annealed(mover: Mover, count: int, starts: Sequence[Floats]) -> Found:
+    stages = mover.prune(mover.dense(count), count, 0.1, 2)
+    start = best_of([mover.resize(stages[-1], count), *map(mover.scored, starts)])
+    found = mover.resize(mover.anneal(start, price_at(stages, count), SWEEPS, count=count), count)
+    return mover.descend(best_of([found, start]), 100, 1e-6)

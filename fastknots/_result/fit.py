@@ -1,0 +1,227 @@
+"""The result of `fit` and `smooth`."""
+
+from __future__ import annotations
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._criteria import criterion
+from .._input.columns import to_floats
+from .._kernels.options import Floats
+from .._options import EXTRAPOLATIONS, one_of, whole
+from .._pieces import Pieces
+from . import bands, calculus, plots, report, storage
+from .record import Data, NoiseFigures, Record
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from scipy.interpolate import BSpline
+    from scipy.sparse import csr_array
+
+
+class Extrema(NamedTuple):
+    x: np.ndarray
+    y: Floats
+    is_maximum: np.ndarray
+
+
+class Fit:
+    """A fitted spline. Call it for values and derivatives.
+
+    Attributes
+    ----------
+    degree, n, n_dropped
+        The degree, the rows that were fitted, and the rows left out for a missing value.
+    rss, edf, gcv, lam
+        Σ w r², the effective degrees of freedom, (RSS/n)/(1 - edf/n)², and the penalty's multiplier.
+    criteria
+        The criterion for each number of knots that was tried.
+    time_unit
+        For dates, the unit of slopes and of `spline`.
+    """
+
+    def __init__(self, record: Record, data: Data | NoiseFigures) -> None:
+        self._record, self._behind = record, data
+        self._curve, self._axis = record.curve, record.axis
+        self.degree, self.n, self.n_dropped = record.curve.basis.degree, record.n, record.n_dropped
+        self.rss, self.edf, self.lam = record.rss, record.edf, record.lam
+        self.gcv = criterion("gcv", record.rss, record.n, record.edf, 0)
+        self.method, self.penalty, self.criterion = record.method, record.penalty, record.criterion
+        self.criteria, self.time_unit = dict(record.criteria), record.axis.unit
+
+    @property
+    def knots(self) -> np.ndarray:
+        """The sorted interior knots, in x's own units."""
+        return self._axis.values(self._curve.basis.knots.copy())
+
+    @property
+    def added_knots(self) -> np.ndarray:
+        """Those of the knots that `method="extrema"` added."""
+        return self._axis.values(np.array(self._record.added))
+
+    @property
+    def domain(self) -> np.ndarray:
+        """The least and greatest x that were fitted."""
+        return self._axis.values(np.array(self._curve.basis.ends))
+
+    @property
+    def origin(self) -> Any:
+        """Where `spline` has its zero: for dates the first one, to the second."""
+        return self._axis.values(np.zeros(1))[0]
+
+    @property
+    def spline(self) -> BSpline:
+        """The curve for SciPy. For dates, its argument counts `time_unit` from `origin`."""
+        from scipy.interpolate import BSpline
+
+        return BSpline(self._curve.basis.t.copy(), self._curve.c.copy(), self.degree)
+
+    @property
+    def sigma(self) -> float:
+        """The noise's standard deviation at a weight of 1, from the residuals."""
+        return self._noise.sigma
+
+    @property
+    def sigma_model_free(self) -> float:
+        """The same from each row's distance to the line through its neighbours, which needs no fit."""
+        return self._noise.sigma_model_free
+
+    @property
+    def correlation(self) -> float:
+        """The noise's lag-1 correlation along x."""
+        return self._noise.correlation
+
+    @property
+    def fitted(self) -> Floats:
+        """The curve at each row, in the order given, with NaN for rows that were left out."""
+        held = self._data("fitted values and residuals").held
+        if held is None:
+            raise ValueError("A fit of Dask or memmap data keeps no rows. Call the fit on each chunk of x.")
+        return calculus.evaluate(self._curve, np.where(held.usable(), held.x, np.nan), 0, "nan")
+
+    @property
+    def residuals(self) -> Floats:
+        """y less `fitted`."""
+        fitted, held = self.fitted, self._data("residuals").held
+        assert held is not None
+        return held.y - fitted
+
+    def __call__(self, x: ArrayLike, nu: int = 0, *, extrapolate: str | None = None) -> Any:
+        """The curve, or its nu-th derivative, in the shape of x."""
+        mode = one_of(extrapolate or self._record.extrapolate, "extrapolate", EXTRAPOLATIONS)
+        return calculus.evaluate(self._curve, self._axis.numbers(x, "x"), whole(nu, "nu", 0, np.inf), mode)[()]
+
+    def integral(self, a: ArrayLike | None = None, b: ArrayLike | None = None) -> Any:
+        """∫ from a to b, which default to the ends of the data. Outside them it follows `extrapolate`."""
+        limits = self._limits((a, b))
+        low, high = (calculus.integral(self._curve, self._pieces, x, self._record.extrapolate) for x in limits)
+        return (high - low)[()]
+
+    def roots(self, level: float = 0.0) -> np.ndarray:
+        """Every x within the data at which the curve equals `level`. A flat stretch gives its two ends."""
+        return self._axis.values(self._pieces.solve(to_floats(level, "level").reshape(1))[1])
+
+    def extrema(self) -> Extrema:
+        """The local minima and maxima inside the data's range, in order of x."""
+        x, is_maximum = self._pieces.extrema()
+        sides = np.array([self._curve(x), self._curve(np.nextafter(x, -np.inf))])  # They differ at a jump.
+        return Extrema(self._axis.values(x), np.where(is_maximum, sides.max(axis=0), sides.min(axis=0)), is_maximum)
+
+    def inverse(
+        self, y: ArrayLike, *, between: tuple[Any, Any] = (None, None), level: float | None = None, kind: str = "prediction"
+    ) -> Any:
+        """The x at which the curve equals each y, or NaN where none within the data does.
+
+        It is an error if several do: `between` then picks a stretch. With `level`, it returns x and
+        the lower and upper ends of the stretch around it whose band of that `kind` holds y.
+        """
+        levels, limits = to_floats(y, "y"), tuple(map(float, self._limits(between)))
+        results = [calculus.inverse(self._pieces, levels.ravel(), limits, self._axis)]
+        if level is not None:
+            width = bands.half_width(self._data("an interval"), level, 0, kind, "search", "polynomial")
+            results += calculus.inverse_interval(self._curve, width, levels.ravel(), results[0])
+        shaped = tuple(self._axis.values(x.reshape(levels.shape))[()] for x in results)
+        return shaped[0] if level is None else shaped
+
+    def pieces(self) -> dict[str, np.ndarray]:
+        """Columns `left`, `right`, `c0`, `c1`, ...: between left and right the curve is Σ cₖ (x - left)ᵏ."""
+        breaks = self._axis.values(self._pieces.breaks.copy())
+        terms = {f"c{k}": column for k, column in enumerate(self._pieces.coefficients.T)}
+        return {"left": breaks[:-1], "right": breaks[1:], **terms}
+
+    def basis(self, x: ArrayLike) -> csr_array:
+        """The B-splines at x, one row for each value, so that `basis(x) @ spline.c` is the curve."""
+        numbers = self._axis.numbers(x, "x").ravel()
+        return calculus.design_matrix(self._curve.basis, numbers, self._record.extrapolate)
+
+    def band(
+        self, x: ArrayLike, level: float = 0.95, *, nu: int = 0, kind: str = "pointwise", method: str = "search"
+    ) -> tuple[Any, Any]:
+        """The lower and upper limits of a band for the curve or its nu-th derivative.
+
+        kind: "pointwise"; "simultaneous", which holds over the data's whole range; or "prediction",
+        for a new observation with the mean weight.
+        method: "search" searches the knots again in each resample, and "held" resamples rows with
+        the knots held, which gives bands that are too narrow for searched knots.
+        """
+        centre, numbers = self(x, nu), self._axis.numbers(x, "x")
+        width = bands.half_width(self._data("a band"), level, nu, kind, method, self._record.extrapolate)
+        half = width(numbers.ravel()).reshape(numbers.shape)[()]
+        return centre - half, centre + half
+
+    def knot_intervals(self, level: float = 0.95) -> bands.KnotIntervals:
+        """How sure each searched knot's place is and, at degree 1, each segment's slope."""
+        if self.method == "smooth":
+            raise ValueError("The knots of smooth() only carry its curve. Use fit() for knots that can be read.")
+        return bands.knot_intervals(self._data("knot intervals"), level, self._axis)
+
+    def summary(self) -> str:
+        return report.summary(self._record, self._noise)
+
+    def plot(self, ax: Axes | None = None, *, band: bool | float = False) -> Axes:
+        """Draw the data, the curve and the knots. `band` is True for a 95% band, or another level."""
+        return plots.curve(self, ax, band)
+
+    def plot_residuals(self, ax: Axes | None = None) -> Axes:
+        return plots.residuals(self, ax)
+
+    def plot_criterion(self, ax: Axes | None = None) -> Axes:
+        """Draw the criterion against the number of knots."""
+        return plots.criterion(self, ax)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the curve and its figures as JSON, without the data. See `load`."""
+        storage.write(path, self._record, self._noise)
+
+    def __repr__(self) -> str:
+        size = len(self._curve.basis.knots)
+        return f"<Fit: degree {self.degree}, {size} knot{'s' * (size != 1)}, n={self.n}, rss={self.rss:.6g}>"
+
+    @cached_property
+    def _pieces(self) -> Pieces:
+        return Pieces(self._curve)
+
+    @property
+    def _noise(self) -> NoiseFigures:
+        return self._behind.figures if isinstance(self._behind, Data) else self._behind
+
+    def _limits(self, limits: tuple[Any, Any]) -> list[Floats]:
+        ends = self._curve.basis.ends
+        return [np.array(end) if x is None else self._axis.numbers(x, "x") for x, end in zip(limits, ends)]
+
+    def _data(self, need: str) -> Data:
+        if not isinstance(self._behind, Data):
+            raise ValueError(f"A loaded fit holds no data rows, so it can't give {need}. Fit the data again.")
+        return self._behind
+
+    def _without_data(self) -> Fit:
+        return Fit(self._record, self._noise)
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Read what `Fit.save` wrote. The curve and its figures come back with the same bits."""
+    return Fit(*storage.read(path))

@@ -1,0 +1,134 @@
+"""Pictures of a result. Matplotlib is imported only here, when one is asked for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._kernels.options import Floats
+from . import bands
+from .calculus import evaluate
+from .record import Data
+
+if TYPE_CHECKING:
+    from .fit import Fit
+
+# More rows than this are drawn as shading, of this many bins along x and y.
+MAX_POINTS, BINS = 20_000, (500, 250)
+# Up to this many knots get a line each. More get a tick on the axis.
+KNOT_LINES = 30
+CURVE, KNOTS, DATA = "C0", "C3", "0.45"
+
+
+def curve(fit: Fit, ax: Any, band: bool | float) -> Any:
+    record, data = fit._record, fit._behind
+    basis, place = record.curve.basis, _placer(fit)
+    shares = np.linspace(0, 1, max(1000 // len(basis.breaks), 4), endpoint=False)
+    grid = np.union1d(basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * shares, np.linspace(*basis.ends, 1000))
+    grid = np.union1d(grid, np.nextafter(basis.knots, -np.inf))  # So that jumps are drawn upright.
+    level = 0.95 if band is True else band
+    half = bands.half_width(fit._data("a band"), level, 0, "pointwise", "search", "nan")(grid) if band else None
+    ax, values = _axes(fit, ax, record.labels[1]), record.curve(grid)
+    if isinstance(data, Data):
+        _draw_data(fit, ax, data, residual=False)
+    if half is not None:
+        ax.fill_between(place(grid), values - half, values + half, color=CURVE, alpha=0.25, lw=0, label=f"{100 * level:g}% band")
+    ax.plot(place(grid), values, color=CURVE, lw=2 if len(basis.knots) < 200 or fit.method == "smooth" else 1, label="fit")
+    _draw_knots(fit, ax)
+    ax.legend(loc="best" if len(grid) < 5000 and fit.n < 5000 else "upper right", fontsize="small")
+    return ax
+
+
+def residuals(fit: Fit, ax: Any) -> Any:
+    data = fit._data("residuals")
+    ax = _axes(fit, ax, f"residual of {fit._record.labels[1]}")
+    _draw_data(fit, ax, data, residual=True)
+    ax.axhline(0, color=CURVE)
+    _draw_knots(fit, ax)
+    return ax
+
+
+def criterion(fit: Fit, ax: Any) -> Any:
+    if not fit.criteria:
+        raise ValueError("No number of knots was chosen. Leave n_knots out, or give a range.")
+    best = min(fit.criteria, key=fit.criteria.__getitem__)
+    # A free search also passes through counts far above the best, which would flatten the picture.
+    crowd = len(fit.criteria) > 24
+    shown = {k: v for k, v in fit.criteria.items() if np.isfinite(v) and not (crowd and k > 3 * best + 8)}
+    ax = ax or _new_axes()
+    ax.plot(list(shown), list(shown.values()), "o-", color=CURVE, ms=4)
+    ax.plot([best], [fit.criteria[best]], "o", color=KNOTS, ms=8, label="chosen")
+    if shown and 0 < 5 * min(shown.values()) < max(shown.values()):
+        ax.set_yscale("log")
+    ax.set(xlabel="number of knots", ylabel=f"criterion ({fit.criterion})")
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _new_axes() -> Any:
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("Plots need Matplotlib: pip install matplotlib") from error
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _axes(fit: Fit, ax: Any, y_label: str) -> Any:
+    ax, axis = ax or _new_axes(), fit._axis
+    suffix = f" ({axis.unit}s)" if axis.kind == "durations" else " (UTC)" * axis.utc
+    ax.set_xlabel(fit._record.labels[0] + suffix, parse_math=False, usetex=False)
+    ax.set_ylabel(y_label, parse_math=False, usetex=False)
+    if axis.kind == "dates":
+        from matplotlib import dates
+
+        ax.xaxis_date()
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    return ax
+
+
+def _placer(fit: Fit) -> Any:
+    """Matplotlib has an axis for dates, but none for durations."""
+    return fit._axis.values if fit._axis.kind == "dates" else np.asarray
+
+
+def _draw_knots(fit: Fit, ax: Any) -> None:
+    knots = fit._curve.basis.knots
+    if fit.method != "smooth" and len(knots):
+        top, style = (1.0, ":") if len(knots) <= KNOT_LINES else (0.025, "-")
+        where = ax.get_xaxis_transform()
+        ax.vlines(_placer(fit)(knots), 0, top, transform=where, colors=KNOTS, linestyles=style, lw=0.9, label="knots")
+
+
+def _draw_data(fit: Fit, ax: Any, data: Data, residual: bool) -> None:
+    place, ends = _placer(fit), data.rows.ends
+    if data.held is None:  # Only the cells are left, so draw their means and scatter.
+        rows = data.rows
+        y = rows.y - data.curve(rows.x) * residual
+        group = np.minimum(((rows.x - ends[0]) / (ends[1] - ends[0]) * BINS[0]).astype(int), BINS[0] - 1)
+        group = np.unique(group, return_inverse=True)[1]
+        x, mean = (np.bincount(group, rows.w * v) / np.bincount(group, rows.w) for v in (rows.x, y))
+        sd = np.sqrt(np.bincount(group, rows.w * (y - mean[group]) ** 2 + rows.spread) / np.bincount(group, rows.w))
+        ax.vlines(place(x), mean - 2 * sd, mean + 2 * sd, colors=DATA, alpha=0.3, lw=1, label="data, ± 2 sd")
+        ax.plot(place(x), mean, ".", color=DATA, ms=2)
+        return
+    keep = data.held.usable()
+    x, y = (data.held.x, data.held.y) if keep.all() else (data.held.x[keep], data.held.y[keep])
+    if residual:
+        y = y - evaluate(data.curve, x, 0, "nan")
+    if len(x) <= MAX_POINTS:
+        few = len(x) < 1000
+        ax.plot(place(x), y, "o", color=DATA, ms=3.5 if few else 1.8, mew=0, alpha=0.8 if few else 0.5, label="data")
+        return
+    limits = float(y.min()), float(y.max()) + (y.max() == y.min())
+    cell = _bin(x, ends, BINS[0]) * BINS[1] + _bin(y, limits, BINS[1])
+    shade = np.log1p(np.bincount(cell, minlength=BINS[0] * BINS[1])).reshape(BINS).T
+    edges = place(np.linspace(*ends, BINS[0] + 1)), np.linspace(*limits, BINS[1] + 1)
+    top = shade.max()
+    ax.pcolormesh(*edges, np.ma.masked_equal(shade, 0), cmap="Greys", vmin=-0.3 * top, vmax=1.6 * top, rasterized=True)
+    ax.use_sticky_edges = False
+
+
+def _bin(values: Floats, limits: tuple[float, float], count: int) -> np.ndarray:
+    return np.minimum(((values - limits[0]) * (count / (limits[1] - limits[0]))).astype(np.int32), count - 1)

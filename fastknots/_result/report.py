@@ -1,0 +1,74 @@
+"""A result as text."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+
+from .._criteria import criterion
+from .record import NoiseFigures, Record
+
+# Knots that a summary lists.
+LISTED = 40
+_PLACED = {
+    "genetic": "genetic search",
+    "golden": "golden-section search",
+    "extrema": "at quantiles, and added at extrema",
+    "quantile": "at quantiles",
+    "uniform": "at equal gaps",
+    "given": "given",
+    "smooth": "they carry an average of many splines",
+}
+
+
+def texts(values: Any, span: float | None = None) -> list[str]:
+    """Numbers or times, with enough digits to tell apart places within their span."""
+    values = np.asarray(values)
+    if not len(values):
+        return []
+    if values.dtype.kind == "f":
+        size, span = np.nanmax(np.abs(values), initial=0.0), span or np.nanmax(values) - np.nanmin(values)
+        digits = 6 + (int(np.clip(np.log10(size / span), 0, 10)) if size > span > 0 else 0)
+        return [f"{value:.{digits}g}" for value in values]
+    seconds = span or np.ptp(values) / np.timedelta64(1, "s") or np.inf
+    unit = next(u for u, least in (("D", 1e7), ("m", 1e5), ("s", 1e3), ("ms", 1), ("us", 1e-3), ("ns", 0)) if seconds > least)
+    return [str(value) for value in values.astype(f"{values.dtype.kind}8[{unit}]")]
+
+
+def table(columns: dict[str, Any]) -> str:
+    cells = np.array(texts(np.concatenate(list(columns.values()))), str).reshape(len(columns), -1)
+    width = max(map(len, [*columns, *cells.ravel()])) + 2
+    return "\n".join("".join(cell.rjust(width) for cell in row) for row in [list(columns), *cells.T])
+
+
+def summary(record: Record, noise: NoiseFigures) -> str:
+    basis, axis = record.curve.basis, record.axis
+    ends = axis.values(np.array(basis.ends))
+    span = float(np.ptp(ends) if axis.kind == "numbers" else np.ptp(ends) / np.timedelta64(1, "s"))
+
+    def listed(places: Any) -> str:
+        more = f" and {len(places) - LISTED} more" if len(places) > LISTED else ""
+        return ", ".join(texts(axis.values(np.asarray(places[:LISTED])), span)) + more
+
+    chosen = f"; their number by criterion {record.criterion!r}" if record.criterion else ""
+    lines = {
+        "Rows": f"{record.n:,} fitted, {record.n_dropped:,} dropped for missing values",
+        "Range": " to ".join(texts(ends, span)) + " UTC" * axis.utc,
+        "Time unit": axis.unit,
+        "Knots": f"{len(basis.knots)} ({_PLACED[record.method]}{chosen})",
+        "  at": record.method != "smooth" and listed(basis.knots[~np.isin(basis.knots, record.added)]),
+        "  added at": listed(record.added),
+        "Penalty": record.penalty and f"{record.penalty}, lam = {record.lam:.4g}",
+        "RSS": f"{record.rss:.6g}",
+        "Effective df": f"{record.edf:.4g}",
+        "GCV": f"{criterion('gcv', record.rss, record.n, record.edf, 0):.6g}",
+        "Noise sd": f"{noise.sigma:.4g} from the residuals, {noise.sigma_model_free:.4g} model-free",
+        "Correlation": f"{noise.correlation:.2g} at lag 1",
+    }
+    title = f"Spline of degree {basis.degree} for {record.labels[1]} against {record.labels[0]}"
+    body = [
+        textwrap.fill(text, 100, initial_indent=name.ljust(14), subsequent_indent=" " * 14, break_on_hyphens=False)
+        for name, text in lines.items()
+        if text
+    ]
+    return "\n".join([title, *body])

@@ -1,0 +1,116 @@
+"""Saved fits: versioned JSON with the curve and its figures. docs/file-format.md describes it."""
+
+import json
+import math
+import os
+import secrets
+import shutil
+import zlib
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._curve import Basis, Curve
+from .._input.axis import KINDS, SECONDS, Axis
+from .._options import CRITERIA, EXTRAPOLATIONS, MAX_DEGREE, RULES, SEARCHES, one_of, real, whole
+from .record import NoiseFigures, Record
+
+FORMAT, VERSION = "fastknots", 1
+MAX_BYTES = 64 << 20
+
+
+def write(path: str | os.PathLike[str], record: Record, noise: NoiseFigures) -> None:
+    basis = record.curve.basis
+    body = {
+        "degree": basis.degree,
+        "ends": basis.ends,
+        "knots": basis.knots.tolist(),
+        "coefficients": record.curve.c.tolist(),
+        "axis": record.axis._asdict(),
+        **{name: value for name, value in vars(record).items() if name not in ("curve", "axis", "criteria")},
+        "criteria": [[count, _finite(value)] for count, value in record.criteria.items()],
+        **{name: _finite(value) for name, value in asdict(noise).items()},
+    }
+    text = json.dumps({"format": FORMAT, "version": VERSION, "crc32": _checksum(body), "fit": body}, allow_nan=False)
+    if len(text) > MAX_BYTES:
+        raise ValueError(f"The file would be larger than the limit of {MAX_BYTES >> 20} MiB.")
+    # The new file takes the old one's place only once it is whole.
+    target = Path(path).resolve()
+    draft = target.with_name(f".fastknots-{secrets.token_hex(6)}.tmp")
+    try:
+        with open(draft, "x", encoding="utf-8") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(text + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise type(error)(error.errno, error.strerror or str(error), os.fspath(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read(path: str | os.PathLike[str]) -> tuple[Record, NoiseFigures]:
+    with open(path, "rb") as file:
+        content = file.read(MAX_BYTES + 2)
+    if len(content) > MAX_BYTES + 1:
+        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB for a saved fit.")
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged or not a saved fit: it isn't valid JSON ({error}).") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(f"{path} is not a fit saved by fastknots.")
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise ValueError(f"{path} has the newer format version {version}, and this one reads {VERSION}. Upgrade fastknots.")
+    try:
+        whole(version, "version", 1, VERSION)
+        if document["crc32"] != _checksum(document["fit"]):
+            raise ValueError("its content doesn't match its checksum.")
+        return _parsed(document["fit"])
+    except KeyError as error:
+        raise ValueError(f"{path} is damaged: it lacks {error}.") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+
+
+def _checksum(body: Any) -> int:
+    return zlib.crc32(json.dumps(body, sort_keys=True, separators=(",", ":")).encode())
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
+    (low, high), (x_label, y_label), axis = body["ends"], body["labels"], Axis(**body["axis"])
+    basis = Basis.on(np.array(body["knots"], float), (float(low), float(high)), whole(body["degree"], "degree", 0, MAX_DEGREE))
+    c = np.array(body["coefficients"], float)
+    inside = low < high and (np.diff(basis.t) >= 0).all() and ((basis.knots > low) & (basis.knots < high)).all()
+    if not (inside and c.shape == (basis.size,) and np.isfinite(c).all() and np.isfinite(basis.t).all()):
+        raise ValueError("its knots and coefficients don't make a spline.")
+    one_of(axis.unit, "unit", (None,) if one_of(axis.kind, "kind", tuple(KINDS.values())) == "numbers" else tuple(SECONDS))
+    whole(axis.origin, "origin", -(2**62), 2**62)
+    penalty = one_of(body["penalty"], "penalty", (None, "jump", "curvature"))
+    record = Record(
+        curve=Curve(basis, c),
+        axis=axis,
+        labels=(str(x_label), str(y_label)),
+        method=one_of(body["method"], "method", (*SEARCHES, *RULES, "given", "smooth")),
+        penalty=penalty,
+        lam=real(body["lam"], "lam") if penalty else None,
+        extrapolate=one_of(body["extrapolate"], "extrapolate", EXTRAPOLATIONS),
+        n=whole(body["n"], "n", 2, math.inf),
+        n_dropped=whole(body["n_dropped"], "n_dropped", 0, math.inf),
+        rss=real(body["rss"], "rss"),
+        edf=real(body["edf"], "edf"),
+        added=tuple(map(float, body["added"])),
+        criterion=one_of(body["criterion"], "criterion", (None, *CRITERIA)),
+        criteria={int(count): math.inf if value is None else float(value) for count, value in body["criteria"]},
+    )
+    figures = (body[name] for name in ("sigma", "sigma_model_free", "correlation"))
+    return record, NoiseFigures(*(math.nan if value is None else float(value) for value in figures))

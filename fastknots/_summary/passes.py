@@ -1,0 +1,142 @@
+"""A source as `Rows`. Few rows are sorted; many are added into cells, in passes that grow finer."""
+
+import numpy as np
+
+from .._curve import Curve
+from .._input.source import Source
+from .._kernels.options import Floats
+from .cells import Cells, Grid, Tally
+from .rows import Rows, merge_ties
+from .survey import Survey
+
+# Up to this many rows are used as they are. Beyond, cells are quicker.
+FEW_ROWS = 1 << 14
+# The most rows in memory that are sorted when cells prove too coarse. The search's table takes 1 kB for each.
+MAX_SORTED = 1 << 20
+# The most rows that are sorted for a caller who can't use cells at all.
+MAX_WHOLE = 1 << 21
+CELLS, MAX_CELLS, CELLS_PER_KNOT = 1 << 11, 1 << 17, 16
+# Data that is not in memory is read at most this often.
+MAX_PASSES = 5
+# A pass splits at most this many suspect cells, each into this many parts.
+SUSPECTS, PARTS = 64, 48
+# Knots with fewer cells than this between them need finer cells.
+CLOSE = 6
+
+
+class Summary:
+    """`rows` stands for the data. `probe` holds runs of neighbouring observations, to judge the noise by."""
+
+    rows: Rows
+    probe: Rows
+
+    def __init__(self, source: Source, degree: int | None, expected_knots: int = 0, whole: bool = False) -> None:
+        """whole: sort the observations if at all possible."""
+        self.source, self._degree = source, 3 if degree is None else degree
+        few = source.held is not None and len(source.held.x) <= FEW_ROWS
+        self.survey = (Survey.of(source.held, 1) if few and source.held else source.add_up(Survey.of, Survey.plus))
+        self.n, self.mean_weight = self.survey.checked().n, self.survey.weight / self.survey.n
+        self._cells: Cells | None = None
+        self._size = 0
+        if whole and self.n <= MAX_WHOLE:
+            self.sort()
+            return
+        self._resolve(min(max(CELLS, CELLS_PER_KNOT * expected_knots), MAX_CELLS))
+
+    @property
+    def coarse(self) -> bool:
+        """Some rows are nodes, which are exact only for knots on the edges of cells."""
+        return self._cells is not None and not self.rows.exact.all()
+
+    def distinct(self) -> Floats:
+        """The distinct x in order, or a sample of them where they are many and not in memory."""
+        if self.coarse and (held := self.source.held):
+            return np.unique(held.x[held.usable()])
+        return self.survey.distinct if self.coarse else self.rows.x
+
+    def sort(self) -> None:
+        """Use the observations themselves."""
+        x, y, w = self._observed = self.source.gather()
+        self.rows = self.probe = merge_ties(x, y, w / self.mean_weight)
+        self._cells = None
+
+    def envelope(self) -> tuple[Floats, Floats]:
+        """The least and greatest observation at each row, once they are sorted."""
+        x, y, _ = self._observed
+        row, low, high = np.searchsorted(self.rows.x, x), self.rows.y.copy(), self.rows.y.copy()
+        np.minimum.at(low, row, y)
+        np.maximum.at(high, row, y)
+        return low, high
+
+    def crowded(self, count: int) -> bool:
+        return self.coarse and count * CELLS_PER_KNOT > 2 * self._size
+
+    def deepen(self) -> bool:
+        """Use many more cells, if that is possible."""
+        if not (self.coarse and self._size < MAX_CELLS and self._may_pass()):
+            return False
+        self._resolve(min(self._size * (8 if self.source.held else 32), MAX_CELLS))
+        return True
+
+    def split_suspects(self) -> None:
+        """Split the cells that seem to hide a feature. One pass is left for `sharpen` or `deepen`."""
+        floor = 1e-14 * float(self.survey.highs[1] - self.survey.lows[1]) ** 2
+        for _ in range(3):
+            if not (self._cells and self._may_pass(spare=1) and self._split(self._cells.suspects(floor, SUSPECTS))):
+                break
+
+    def sharpen(self, knots: Floats) -> bool:
+        """Split the cells where the curve turns within a cell or two. Returns whether there were any."""
+        if not (self._cells and len(knots) and self._may_pass()):
+            return False
+        apart = np.diff(np.searchsorted(self._cells.high, np.concatenate([[-np.inf], knots, [np.inf]])))
+        sharp = (np.minimum(apart[:-1], apart[1:]) < CLOSE) | (self._degree <= 1)
+        return self._split(self._cells.around(knots[sharp]))
+
+    def settle(self, curve: Curve) -> bool:
+        """The last pass: the knots become edges and the curve the pilot, so its RSS is that of true residuals."""
+        if self._cells is None:
+            return False
+        self._edges = np.append(self._edges, np.nextafter(curve.basis.knots, -np.inf))
+        self._tally(curve)
+        return True
+
+    def _may_pass(self, spare: int = 0) -> bool:
+        return self.source.held is not None or self.source.passes + spare + 2 <= MAX_PASSES
+
+    def _resolve(self, size: int) -> None:
+        self._size = size
+        if self.n <= FEW_ROWS or (size > CELLS and self.n <= (MAX_SORTED if self.source.held else 4 * size)):
+            return self.sort()
+        distinct = self.survey.distinct
+        self._edges = distinct
+        if len(distinct) > CELLS:
+            quantiles = np.interp(np.linspace(0, 1, size), np.linspace(0, 1, len(distinct)), distinct)
+            # Equal counts alone would leave the tails of skewed x too wide.
+            even = np.linspace(distinct[0], distinct[-1], size // 4)
+            wide = np.diff(quantiles)[np.searchsorted(quantiles, even[1:-1]) - 1] > even[1] - even[0]
+            self._edges = np.append(quantiles, even[1:-1][wide])
+        self._tally(None)
+
+    def _split(self, which: np.ndarray) -> bool:
+        if self._cells is None or not len(which):
+            return False
+        parts = min(max(PARTS * SUSPECTS * 2 // len(which), 4), PARTS)
+        self._edges = np.append(self._edges, self._cells.splits(which, parts))
+        self._tally(None)
+        return True
+
+    def _tally(self, pilot: Curve | None) -> None:
+        lows, highs = self.survey.lows, self.survey.highs
+        grid = Grid.cut(self._edges, (lows[0], highs[0]), self._degree, pilot or (lows[1] + highs[1]) / 2)
+        if first := self._cells is None:
+            grid.aim_probes(self.survey.distinct, self.n)
+        sums, (x, y, w) = self.source.add_up(grid.tally, Tally.plus)
+        self._cells = Cells(grid, sums, self.mean_weight)
+        if self._cells.count.sum() != self.n:
+            raise ValueError("x and y changed between two passes over them. Seed or persist what makes them.")
+        self.rows = self._cells.rows
+        if not self.coarse or (first and not len(x)):
+            self.probe = self.rows
+        elif first:
+            self.probe = merge_ties(x, y, w / self.mean_weight)
