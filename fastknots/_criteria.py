@@ -8,12 +8,13 @@ def long_run(correlation: float) -> float:
     return (1 + correlation) / (1 - correlation)
 
 
-def criterion(name: str, rss: float, n: int, edf: float, count: int, correlation: float = 0.0, free: int = 0) -> float:
+def criterion(name: str, rss: float, n: int, edf: float, count: int, weight: float = 1.0, free: int = 0) -> float:
     """`count` is the number of knots, and `free` the p + 1 parameters of the polynomial.
 
-    Under correlated noise each parameter absorbs more of it, so the charge for size grows alike.
+    `weight` multiplies the charge for size. Under correlated noise it is `long_run`, since each parameter
+    then absorbs that much more noise.
     """
-    mean, weight = rss / n, long_run(correlation)
+    mean = rss / n
     if name == "rss":
         return rss
     if name in ("gcv", "adj_gcv", "auto"):

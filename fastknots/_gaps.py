@@ -4,7 +4,6 @@ import numpy as np
 
 from . import _penalties
 from ._curve import Basis, Curve
-from ._kernels.options import Floats
 from ._penalties import Band
 from ._solve import Solution, System
 from ._summary.rows import Rows
@@ -35,7 +34,7 @@ def guarded(system: System) -> tuple[Solution, list[Band]]:
         extra = [system.faint()]
     else:
         solution, extra = system.plain(), []
-        if not len(empty) or _is_exact(rows, solution) or not len(empty := _swinging(rows, solution.curve, empty)):
+        if not len(empty) or is_exact(rows, solution) or not len(empty := swinging(rows, solution.curve, empty)):
             return solution, extra
     if not len(empty) or basis.degree == 0:
         trial = system.with_rows(system.faint())
@@ -51,38 +50,16 @@ def guarded(system: System) -> tuple[Solution, list[Band]]:
     return system.solution(trial.c, trial.edf), [held, *extra]
 
 
-def bridged(rows: Rows, knots: Floats, degree: int) -> Floats:
-    """The knots, with `degree` more just inside each end of every gap where their curve swings.
-
-    Those free the two sides from each other, and `guarded` then draws a nearly straight bridge.
-    """
-    x = rows.x
-    for _ in range(3 if degree else 0):
-        solution = least_squares(rows, Basis.on(knots, rows.ends, degree))
-        gaps = np.diff(x)
-        widest = np.argsort(gaps)[-32:] + 1
-        near = np.clip(np.searchsorted(x, knots)[:, None] + [-1, 0, 1], 1, len(x) - 1)
-        swings = _swinging(rows, solution.curve, np.union1d(np.append(widest, [1, len(x) - 1]), near))
-        if not len(swings) or _is_exact(rows, solution):
-            break
-        for i in swings:
-            step = min(gaps[i - 1] / 50, float(np.median(gaps))) / degree * np.arange(1, degree + 1)
-            bridge = np.unique(np.append(x[i - 1] + step, x[i] - step))
-            outside = (knots <= x[i - 1]) | (knots > x[i])
-            knots = np.sort(np.append(knots[outside], bridge[(bridge > x[i - 1]) & (bridge < x[i])]))
-    return knots
-
-
 def _total(rows: Rows) -> float:
     y = rows.y.reshape(len(rows.x), -1)
     return float(rows.w @ ((y - np.average(y, axis=0, weights=rows.w)) ** 2).sum(axis=1) + rows.spread.sum())
 
 
-def _is_exact(rows: Rows, solution: Solution) -> bool:
+def is_exact(rows: Rows, solution: Solution) -> bool:
     return solution.rss <= EXACT * _total(rows) and solution.edf + len(solution.curve.basis.knots) < len(rows.x)
 
 
-def _swinging(rows: Rows, curve: Curve, gaps: np.ndarray) -> np.ndarray:
+def swinging(rows: Rows, curve: Curve, gaps: np.ndarray) -> np.ndarray:
     """Those of `gaps` in which the curve swings. Gap i lies between rows i - 1 and i."""
     left, right = rows.x[gaps - 1, None], rows.x[gaps, None]
     values = curve((left + (right - left) * _INSIDE).ravel()).reshape(len(gaps), len(_INSIDE), -1)

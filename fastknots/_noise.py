@@ -97,11 +97,12 @@ class Evidence(NamedTuple):
     too_smooth: bool  # The residuals are smoother than any noise, so they hold signal.
 
     @classmethod
-    def of(cls, probe: Rows, curve: Curve) -> "Evidence":
+    def of(cls, probe: Rows, curve: Curve, share: float) -> "Evidence":
         z = _standardised(probe, curve)
         if len(z) < 20 or not np.abs(np.diff(z, 2)).sum() > 0:
             return cls(0.0, False)
         error, rough, lag = ROUGHNESS_ERROR / np.sqrt(len(z)), _roughness(z), _lag_one(z)
+        rough += share**2  # What the fit itself takes from the slower differences.
         if not (rough > 2.8 * error or (rough > 1.3 * error and lag > 3.5 / np.sqrt(len(z)))):
             return cls(0.0, False)
         if rough > _ROUGHNESS[-1] + 3 * error + 0.05:

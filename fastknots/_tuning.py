@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ._criteria import criterion
+from ._criteria import criterion, long_run
 from ._curve import Basis, Curve
 from ._gaps import guarded
 from ._options import Options
@@ -45,7 +45,7 @@ def _best_lam(system: System, options: Options) -> float:
     floor = rows.n * (1e-14 * float(np.abs(rows.y).max())) ** 2 + 1e-290
 
     def judge(lam: float, trial: Trial) -> float:
-        size = trial.edf, len(basis.knots), options.correlation or 0.0, basis.degree + 1
+        size = trial.edf, len(basis.knots), long_run(options.correlation or 0.0), basis.degree + 1
         return criterion(name, max(trial.rss, floor), rows.n, *size)
 
     return system.best_lam(judge)

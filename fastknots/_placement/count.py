@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .._criteria import criterion
+from .._criteria import criterion, long_run
 from .._curve import Basis, Curve
 from .._gaps import least_squares
 from .._kernels.options import Floats
@@ -24,6 +25,9 @@ Judge = Callable[[Found], float]
 BELOW, ABOVE = 3, 2
 # Failed exchanges that end the search of a neighbouring count, and sweeps of annealing for many knots.
 PATIENCE, SWEEPS = 12, 300
+# False knots hide the very noise that bought them, so the variance comes from a fit at this many times
+# the charge for each knot.
+CAUTION = 3.0
 # A range with at most this many counts gets a full search for each.
 SHORT_RANGE = 24
 
@@ -56,13 +60,15 @@ class Ladder:
         values = self.values(judge)
         return self.sets[min(values, key=values.__getitem__)]
 
-    def climb(self, judge: Judge) -> Found:
+    def climb(self, judge: Judge, anneal: bool = True) -> Found:
         """Search around the best count until it stands."""
         self._prune_finely(2 * min(self.sets.values(), key=lambda f: (judge(f), f.size)).size + 6)
+        annealed = not anneal
         for _ in range(4 * FEW_KNOTS):
             best = self.best(judge)
             near = [count for count in range(best.size - BELOW, best.size + ABOVE + 1) if count in self.counts]
-            if best.size > FEW_KNOTS and best.size not in self._searched:
+            if best.size > FEW_KNOTS and not annealed:
+                annealed = True
                 self._anneal(best, judge)
             elif best.size <= FEW_KNOTS and (fresh := [count for count in near if count not in self._searched]):
                 tasks = [(count, Mover(self.land, self.crew, self.rng)) for count in fresh]
@@ -108,7 +114,6 @@ class Ladder:
         nearest = min(max(round((annealed.size - self.counts[0]) / self.counts.step), 0), len(self.counts) - 1)
         annealed = self.mover.descend(self.mover.resize(annealed, self.counts[nearest]), 30, 1e-5)
         self.offer(annealed)
-        self._searched.update(count for count in (found.size, annealed.size) if count > FEW_KNOTS)
 
 
 class Choice(NamedTuple):
@@ -125,9 +130,9 @@ def choose(rows: Rows, probe: Rows, options: Options, crew: Crew, rng: np.random
     ladder = Ladder(Landscape(rows, p, options.min_points), counts, crew, rng)
     correlation, floor = options.correlation or 0.0, ladder.land.floor
 
-    def judge(found: Found) -> float:
+    def judge(found: Found, times: float = 1.0) -> float:
         rss = max(ladder.land.rss(found.score), floor)
-        return criterion(name, rss, rows.n, found.size + p + 1, found.size, correlation, p + 1)
+        return criterion(name, rss, rows.n, found.size + p + 1, found.size, times * long_run(correlation), p + 1)
 
     def curve_of(found: Found) -> Curve:
         return least_squares(rows, Basis.on(ladder.land.outward(found.knots), rows.ends, p)).curve
@@ -136,14 +141,15 @@ def choose(rows: Rows, probe: Rows, options: Options, crew: Crew, rng: np.random
     evidence = Evidence(0.0, False)
     if ladder.land.rss(found.score) > 100 * floor:
         curve = curve_of(found)
-        evidence = Evidence.of(probe, curve)
+        evidence = Evidence.of(probe, curve, (2 * found.size + p + 1) / rows.n)
         # Each estimate drops false knots, which had hidden some of the correlation.
         for _ in range(0 if options.correlation is not None or not evidence.ceiling else 12):
             before = found.size
             correlation = max(correlation, evidence.correlation(probe, curve, (2 * before + p + 1) / rows.n))
             curve = curve_of(found := ladder.climb(judge))
-            if found.size == before:
+            if found.size >= 0.95 * before:
                 break
+        curve = curve_of(ladder.best(partial(judge, times=CAUTION)))
         if name == "auto" and (shape := variance_shape(rows, squared_residuals(rows, curve))) is not None:
             start, even = found, rows._replace(w=rows.w / shape, spread=rows.spread / shape)
             ladder = Ladder(Landscape(even, p, options.min_points), counts, crew, rng)
@@ -154,5 +160,5 @@ def choose(rows: Rows, probe: Rows, options: Options, crew: Crew, rng: np.random
     short = counts is not None and len(ladder.counts) <= SHORT_RANGE
     for count in ladder.counts if short else [found.size] * (found.size <= FEW_KNOTS):
         ladder.search_fully(count, thorough)
-    found = ladder.climb(judge)
+    found = ladder.climb(judge, anneal=False)
     return Choice(ladder.land.outward(found.knots), ladder.values(judge), correlation, evidence.too_smooth)

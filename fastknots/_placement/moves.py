@@ -109,7 +109,7 @@ class Mover:
     def prune(self, found: Found, target: int, share: float = 0.3, shifts: int = 1) -> list[Found]:
         """Remove the least useful knots, a share at a time. Returns every stage, the last at `target` if it can."""
         stages: list[Found] = []
-        knots = found.knots.copy()
+        knots, target = found.knots.copy(), min(target, found.size)
         for _ in self.crew.each(range(1 << 20), "pruning"):
             stop = target if len(knots) < share * BATCH / 4 else max(target, int(len(knots) * (1 - share)) + 1)
             log = np.full(int((len(knots) + 2) * (4 / share + 4)) if stop == target else 0, -1.0)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._criteria import criterion
+from .._criteria import criterion, long_run
 from .._curve import Basis
-from .._gaps import bridged, least_squares
+from .._gaps import least_squares
 from .._kernels.options import Floats
 from .._options import Options
 from .._summary.passes import Summary
@@ -16,6 +16,7 @@ from .._summary.rows import Rows
 from .._threads import Crew
 from .._tuning import fit_on, folds, held_out_rss
 from . import exact, golden, rules, search, tolerance
+from .bridges import bridged
 from .count import choose
 from .landscape import Landscape
 from .penalised import penalised_knots
@@ -131,7 +132,7 @@ def _best_count(
             continue
         results[count] = placed(rows, count)
         fit = fit_on(rows, Basis.on(results[count].knots, rows.ends, p), options)
-        size = fit.edf, len(results[count].knots), options.correlation or 0.0, p + 1
+        size = fit.edf, len(results[count].knots), long_run(options.correlation or 0.0), p + 1
         criteria[count] = criterion(name, max(fit.rss, floor), rows.n, *size)
     best = min(criteria, key=criteria.__getitem__)
     return (results.get(best) or placed(rows, best))._replace(criteria=criteria)

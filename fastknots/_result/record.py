@@ -70,8 +70,8 @@ class Data:
     def noise(self) -> Noise:
         correlation = self.correlation
         if correlation is None:
-            evidence = Evidence.of(self.probe, self.curve)
-            correlation = evidence.correlation(self.probe, self.curve, self.parameters / self.rows.n)
+            fitted = self.probe, self.curve, self.parameters / self.rows.n
+            correlation = Evidence.of(*fitted).correlation(*fitted)
         return Noise.of(self.rows, self.curve, self.parameters, correlation)
 
     @cached_property

@@ -3,7 +3,8 @@
 import numpy as np
 
 from .._curve import Basis, Curve
-from .._gaps import bridged, guarded, least_squares
+from .._gaps import guarded, least_squares
+from .._placement.bridges import bridged
 from .._placement.landscape import Landscape
 from .._placement.moves import Mover
 from .._placement.search import FEW_KNOTS

@@ -11,9 +11,7 @@ from .survey import Survey
 
 # Up to this many rows are used as they are. Beyond, cells are quicker.
 FEW_ROWS = 1 << 14
-# The most rows in memory that are sorted when cells prove too coarse. The search's table takes 1 kB for each.
-MAX_SORTED = 1 << 20
-# The most rows that are sorted for a caller who can't use cells at all.
+# The most rows that are sorted for a caller who can't use cells at all. The search takes 1 kB for each.
 MAX_WHOLE = 1 << 21
 CELLS, MAX_CELLS, CELLS_PER_KNOT = 1 << 11, 1 << 17, 16
 # Data that is not in memory is read at most this often.
@@ -106,7 +104,7 @@ class Summary:
 
     def _resolve(self, size: int) -> None:
         self._size = size
-        if self.n <= FEW_ROWS or (size > CELLS and self.n <= (MAX_SORTED if self.source.held else 4 * size)):
+        if self.n <= FEW_ROWS or (size > CELLS and self.n <= 8 * max(size, FEW_ROWS)):
             return self.sort()
         distinct = self.survey.distinct
         self._edges = distinct
