@@ -111,18 +111,18 @@ def fit_checked(x: Any, y: Any, weights: Any, options: Options, crew: Crew) -> F
     if options.knots is not None:
         options = replace(options, knots=_inside(options.knots, summary, options.degree))
 
-    placed = _placed(summary, options, crew)
+    placed = locate(summary, options, crew)
     solution = _solved(summary, placed.knots, options)
     aim = options.max_rss
     while options.max_rss is not None and aim is not None and solution.rss * summary.mean_weight > options.max_rss:
         # Cells misjudged the true RSS, so aim lower. That ends in success or in `Unreachable`.
         aim -= 2 * (solution.rss * summary.mean_weight - options.max_rss) + 1e-12 * options.max_rss
-        placed = _placed(summary, replace(options, max_rss=aim), crew)
+        placed = locate(summary, replace(options, max_rss=aim), crew)
         solution = _solved(summary, placed.knots, options)
     return wrap(summary, options, solution, placed)
 
 
-def _placed(summary: Summary, options: Options, crew: Crew) -> Placed:
+def locate(summary: Summary, options: Options, crew: Crew) -> Placed:
     """Place the knots, on finer cells for as long as the knots ask for them."""
     if not options.searched or options.n_knots == 0:
         return place(summary, options, crew)

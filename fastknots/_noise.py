@@ -135,13 +135,20 @@ def _lag_one(z: Floats) -> float:
     return float((z[1:] * z[:-1]).sum() / ((z * z).sum() or 1.0))
 
 
-def model_free_variance(probe: Rows) -> float:
-    """Gasser, Sroka and Jennen-Steinmetz (1986): from each row's distance to the line through its neighbours.
-
-    Tied observations add their scatter about their mean.
-    """
-    x, y, w = probe.x, probe.y, probe.w
+def _squared_distances(rows: Rows, y: Floats) -> Floats:
+    """Of each inner row from the line through its two neighbours, scaled to estimate the noise's variance."""
+    x, w = rows.x, rows.w
     a = (x[2:] - x[1:-1]) / (x[2:] - x[:-2])
     distance = a * (y[:-2] - y[1:-1]) + (1 - a) * (y[2:] - y[1:-1])
-    squares = (distance**2 / (a * a / w[:-2] + (1 - a) ** 2 / w[2:] + 1 / w[1:-1])).sum() + probe.spread.sum()
+    return distance**2 / (a * a / w[:-2] + (1 - a) ** 2 / w[2:] + 1 / w[1:-1])
+
+
+def local_squares(rows: Rows, curve: Curve) -> Floats:
+    """Like `squared_residuals`, but blind to any smooth misfit."""
+    return np.pad(_squared_distances(rows, rows.y - curve(rows.x)), 1, "edge") + rows.spread
+
+
+def model_free_variance(probe: Rows) -> float:
+    """Gasser, Sroka and Jennen-Steinmetz (1986). Tied observations add their scatter about their mean."""
+    squares = _squared_distances(probe, probe.y).sum() + probe.spread.sum()
     return float(squares / (probe.n - 2)) if probe.n > 2 else np.nan

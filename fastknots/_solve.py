@@ -88,6 +88,10 @@ class System:
     def curve(self, c: Floats) -> Curve:
         return Curve(self.basis, (c + self.level).reshape(len(c), *self.rows.y.shape[1:]))
 
+    def residuals(self, c: Floats) -> Floats:
+        """Times the roots of the weights, (m, columns)."""
+        return self._y - banded.multiply(self._design, self._first, c)
+
     def solution(self, c: Floats, edf: float, lam: float | None = None) -> Solution:
         return Solution(self.curve(c), self._true_rss(c), float(edf), lam)
 
@@ -136,12 +140,12 @@ class System:
         is_jump = self.penalty.values.shape[1] > self.r.shape[1]
         return len(self.penalty.first) if is_jump else self.basis.size - 2
 
-    def restricted_likelihood(self, lam: float, trial: Trial, n: float) -> float:
-        """-2 log REML, up to a constant, with the noise variance profiled out."""
+    def restricted_deviance(self, lam: float, trial: Trial, variance: float) -> float:
+        """-2 log of the restricted likelihood (REML), up to a constant."""
         assert self.penalty is not None
         rough = lam * float((banded.multiply(*self.penalty, trial.c) ** 2).sum())
         determinants = 2 * np.log(np.maximum(trial.r[:, 0], 1e-300)).sum() - self._rank * np.log(lam)
-        return float((n - self.basis.size + self._rank) * np.log(trial.rss + rough + 1e-300) + determinants)
+        return float((trial.rss - self.least_rss + rough) / variance + determinants)
 
     def _stack(self, extra: list[Band], z: Floats | None = None) -> tuple[Floats, ...]:
         z = self.z if z is None else z
@@ -164,8 +168,7 @@ class System:
         return float(((banded.multiply(self.r, self._places, c) - self.z) ** 2).sum())
 
     def _true_rss(self, c: Floats) -> float:
-        residuals = banded.multiply(self._design, self._first, c) - self._y
-        return float((residuals**2).sum() + self.rows.spread.sum())
+        return float((self.residuals(c) ** 2).sum() + self.rows.spread.sum())
 
 
 def _close_in(value: Callable[[float], float], centre: float, least: float) -> None:

@@ -11,7 +11,7 @@ from .._criteria import criterion, long_run
 from .._curve import Basis, Curve
 from .._gaps import least_squares
 from .._kernels.options import Floats
-from .._noise import Evidence, squared_residuals, variance_shape
+from .._noise import Evidence, local_squares, squared_residuals, variance_shape
 from .._options import MAX_KNOTS, Options, Settings
 from .._summary.rows import Rows
 from .._threads import Crew
@@ -25,8 +25,8 @@ Judge = Callable[[Found], float]
 BELOW, ABOVE = 3, 2
 # Failed exchanges that end the search of a neighbouring count, and sweeps of annealing for many knots.
 PATIENCE, SWEEPS = 12, 300
-# False knots hide the very noise that bought them, so the variance comes from a fit at this many times
-# the charge for each knot.
+# False knots hide the very noise that bought them, so half of the evidence on the variance
+# comes from a fit at this many times the charge for each knot.
 CAUTION = 3.0
 # A range with at most this many counts gets a full search for each.
 SHORT_RANGE = 24
@@ -149,8 +149,11 @@ def choose(rows: Rows, probe: Rows, options: Options, crew: Crew, rng: np.random
             curve = curve_of(found := ladder.climb(judge))
             if found.size >= 0.95 * before:
                 break
-        curve = curve_of(ladder.best(partial(judge, times=CAUTION)))
-        if name == "auto" and (shape := variance_shape(rows, squared_residuals(rows, curve))) is not None:
+        shape = None
+        if name == "auto" and len(rows.x) > 2:
+            cautious = curve_of(ladder.best(partial(judge, times=CAUTION)))
+            shape = variance_shape(rows, squared_residuals(rows, curve) + local_squares(rows, cautious))
+        if shape is not None:
             start, even = found, rows._replace(w=rows.w / shape, spread=rows.spread / shape)
             ladder = Ladder(Landscape(even, p, options.min_points), counts, crew, rng)
             ladder.offer(ladder.mover.scored(start.knots))

@@ -91,7 +91,7 @@ def half_width(data: Data, level: float, nu: int, kind: str, method: str, extrap
 
 def knot_intervals(data: Data, level: float, axis: Axis) -> KnotIntervals:
     if not data.options.searched:
-        raise ValueError("These knots were given or placed by rule, so they have no intervals. Let fit() search them.")
+        raise ValueError("These knots were given, shared or placed by rule, so they have no intervals. Let fit() search them.")
     factor, curves, basis = _quantile(data, level), draws(data, "count"), data.curve.basis
 
     def limits(estimate: Floats, resampled: Floats) -> tuple[Floats, Floats]:

@@ -29,7 +29,7 @@ class Record:
     curve: Curve
     axis: Axis
     labels: tuple[str, str]
-    method: str  # One of `fit`'s methods, "given" or "smooth".
+    method: str  # One of `fit`'s methods, "given", "shared" or "smooth".
     penalty: str | None
     lam: float | None
     extrapolate: str
@@ -82,7 +82,8 @@ class Data:
         return NoiseFigures(sigma, model_free, self.noise.correlation)
 
 
-def wrap(summary: Summary, options: Options, solution: Solution, placed: Placed, method: str | None = None) -> Fit:
+def wrap(summary: Summary, options: Options, solution: Solution, placed: Placed, method: str | None = None, df: float = 0.0) -> Fit:
+    """method and df, the degrees of freedom used, are for results that the options don't describe."""
     from .fit import Fit
 
     source, scale, n = summary.source, summary.mean_weight, summary.n
@@ -105,7 +106,7 @@ def wrap(summary: Summary, options: Options, solution: Solution, placed: Placed,
         criterion=name if criteria else None,
         criteria=criteria,
     )
-    parameters = solution.edf + len(placed.knots) * options.searched
+    parameters = df or solution.edf + len(placed.knots) * options.searched
     if parameters > n - 1:  # Searched knots can't take more than the coefficients leave.
         parameters = solution.edf
     correlation = placed.correlation if options.correlation is None else options.correlation

@@ -17,6 +17,7 @@ _PLACED = {
     "quantile": "at quantiles",
     "uniform": "at equal gaps",
     "given": "given",
+    "shared": "shared with other series",
     "smooth": "they carry an average of many splines",
 }
 

@@ -100,7 +100,7 @@ def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
         curve=Curve(basis, c),
         axis=axis,
         labels=(str(x_label), str(y_label)),
-        method=one_of(body["method"], "method", (*SEARCHES, *RULES, "given", "smooth")),
+        method=one_of(body["method"], "method", (*SEARCHES, *RULES, "given", "shared", "smooth")),
         penalty=penalty,
         lam=real(body["lam"], "lam") if penalty else None,
         extrapolate=one_of(body["extrapolate"], "extrapolate", EXTRAPOLATIONS),

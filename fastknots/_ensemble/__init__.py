@@ -1,0 +1,1 @@
+"""The members that `smooth` averages, and their blend as one spline."""
