@@ -60,19 +60,20 @@ def errors(problem, samples, values):
     )
 
 
-def best(problem, samples, adaptive, pilot=8):
+def best(problem, samples, adaptive, pilot=8, max_seconds=MAX_SECONDS):
     """mgcv with the k that suits the problem best, judged against the truth on the first `pilot` samples."""
-    n, first = len(samples[0][0]), samples[:pilot]
+    n = len(samples[0][0])
     basis = "ad" if adaptive else "tp" if n <= 1000 else "cr"
-    k, tried = 100 if n > 1000 else 20 if adaptive else 10, []
-    while k < n:
-        result = fits(first, basis, k)
-        tried.append((errors(problem, first, result.values)[:, 0].mean(), result))
-        if (len(tried) > 1 and tried[-1][0] > (1 - FALLING) * tried[-2][0]) or 4 * result.seconds > MAX_SECONDS:
+    chosen = fits(samples[:pilot], basis, 100 if n > 1000 else 20 if adaptive else 10)
+    # Twice the k takes at least five times as long.
+    while 2 * chosen.k < n and 5 * chosen.seconds < max_seconds:
+        first = samples[: min(pilot if chosen.seconds < 0.5 else 1, len(chosen.values))]
+        larger = fits(first, basis, 2 * chosen.k)
+        before, after = (errors(problem, first, result.values)[:, 0].mean() for result in (chosen, larger))
+        if after > (1 - FALLING) * before:
             break
-        k *= 2
-    chosen = min(tried, key=lambda pair: pair[0])[1]
-    if len(samples) <= pilot:
+        chosen = larger
+    if len(samples) == len(chosen.values):
         return chosen
-    rest = fits(samples[pilot:], basis, chosen.k)
+    rest = fits(samples[len(chosen.values) :], basis, chosen.k)
     return Fits(chosen.k, chosen.values + rest.values, chosen.errors + rest.errors, rest.seconds)

@@ -1,0 +1,105 @@
+"""The genetic operators keep their form, and every move reports the dense RSS of an allowed set."""
+
+import naive
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fastknots._kernels import genetic, sample, section
+from fastknots._kernels.chance import new_stream
+from fastknots._options import Settings
+from fastknots._placement.landscape import Landscape
+from fastknots._placement.moves import Found, Mover
+from fastknots._summary.rows import merge_ties
+from fastknots._threads import Crew
+
+seeds, counts = st.integers(0, 2**32), st.integers(1, 8)
+
+
+def setting(seed, degree=3, min_points=2):
+    rng = np.random.default_rng(seed)
+    x = rng.random(120).round(2)
+    y = np.sin(9 * x) + 0.2 * rng.standard_normal(120)
+    return x, y, Mover(Landscape(merge_ties(x, y, np.ones(120)), degree, min_points), Crew(), rng)
+
+
+@given(seeds, counts)
+def test_a_child_is_the_head_of_one_parent_and_the_tail_of_another(seed, count):
+    rng = np.random.default_rng(seed)
+    parents, children = np.sort(rng.random((3, count))), np.empty((30, count))
+    genetic.cross(parents, children, 1.0, new_stream(rng))
+    possible = {tuple(np.sort([*a[:cut], *b[cut:]])) for a in parents for b in parents for cut in range(count)}
+    assert set(map(tuple, children)) <= possible
+    assert count == 1 or not set(map(tuple, children)) <= set(map(tuple, parents))
+
+
+@given(seeds, counts)
+def test_mutation_redraws_one_knot_between_its_neighbours(seed, count):
+    rng = np.random.default_rng(seed)
+    children = (before := np.sort(rng.random((30, count)))).copy()
+    genetic.mutate(children, 0.0, 1.0, 1.0, new_stream(rng))
+    assert ((children != before).sum(axis=1) == 1).all()
+    assert (np.diff(children, prepend=0, append=1) >= 0).all()
+
+
+def test_selection_keeps_the_best_sets_in_order(rng):
+    population, scores = rng.random((20, 3)), rng.random(20)
+    expected = population[np.argsort(scores)[:5]]
+    genetic.select(population, scores, 5)
+    assert (population[:5] == expected).all()
+
+
+@settings(max_examples=30)
+@given(seeds, counts)
+def test_the_best_score_never_gets_worse(seed, count):
+    _, _, mover = setting(seed)
+    land, population = mover.land, np.empty((24, count))
+    genetic.draw(land.problem, population, mover.stream)
+    best = [genetic.evolve(land.problem, land.tape(count), population, (1, 6, 0.7, 0.9), mover.stream)[0] for _ in range(12)]
+    assert np.isfinite(best[0]) and (np.diff(best) <= 0).all()
+
+
+def golden(mover, start):
+    knots = start.knots.copy()
+    return Found(section.sweep(mover.land.problem, mover.land.tape(start.size), knots), knots)
+
+
+MOVES = {
+    "evolve": lambda mover, start: mover.evolve(start.size, Settings()),
+    "descend": Mover.descend,
+    "exchange": lambda mover, start: mover.exchange(start, 5),
+    "insert": lambda mover, start: mover.resize(start, start.size + 2),
+    "prune": lambda mover, start: mover.prune(mover.dense(), start.size)[-1],
+    "anneal": lambda mover, start: mover.anneal(start, 0.01, 20),
+    "golden": golden,
+}
+
+
+@pytest.mark.parametrize("move", MOVES)
+@settings(max_examples=25)
+@given(seeds, counts, st.sampled_from([0, 1, 3]), st.sampled_from([2, 5]))
+def test_a_move_reports_the_dense_rss_of_an_allowed_set(move, seed, count, degree, min_points):
+    x, y, mover = setting(seed, degree, min_points)
+    start = mover.even(count)
+    found = MOVES[move](mover, start)
+    knots = mover.land.outward(found.knots)
+    assert mover.land.rss(found.score) == pytest.approx(naive.rss(x, y, knots, degree), rel=1e-6)
+    assert naive.fewest_points(x, knots) >= min_points
+    assert move not in ("descend", "exchange", "insert", "golden") or found.score <= start.score + 1e-12
+
+
+def test_the_sampler_visits_counts_as_often_as_the_integrated_posterior_says(rng):
+    x = np.arange(30.0)
+    y = 0.12 * np.abs(x - 12) + 0.5 * rng.standard_normal(30)
+    land = Landscape(merge_ties(x, y, np.ones(30)), 1, 0)
+    # With α = 1 and room for one knot, the odds of that knot are its mean likelihood ratio, at the price.
+    places = np.linspace(1, 28, 541)
+    ratios = [np.exp((naive.rss(x, y, [], 1) - naive.rss(x, y, [place], 1)) / 0.5) for place in places]
+    price = np.log(np.trapezoid(ratios, places) / 31)
+    knots, count, stream, tape, visits = np.zeros(1), 0, new_stream(rng), land.tape(1), []
+    for _ in range(20_000):
+        count = sample.sample(land.problem, tape, knots, (count, 2), (0.5 / land.unit, price, 1.0), stream)
+        visits.append(land.outward(knots)[0] if count else np.nan)
+    assert np.isnan(visits).mean() == pytest.approx(0.5, abs=0.03)
+    assert np.nanmean(visits) == pytest.approx(np.average(places, weights=ratios), abs=0.3)

@@ -1,0 +1,66 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import SplineTransformer
+from sklearn.utils.estimator_checks import check_estimator
+
+import fastknots as fk
+from fastknots.sklearn import KnotTransformer, SplineRegressor
+
+COUNTS_ROWS = {
+    "check_sample_weight_equivalence_on_dense_data": "a weight is an inverse variance, and not a count of rows",
+}
+SEVERAL_FEATURES = []
+
+
+def test_the_transformer_passes_scikit_learns_checks():
+    results = check_estimator(KnotTransformer(), expected_failed_checks=COUNTS_ROWS, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_the_regressor_fails_only_the_checks_that_bring_several_features():
+    results = check_estimator(SplineRegressor(), expected_failed_checks=COUNTS_ROWS, on_fail=None, on_skip=None)
+    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    print(sorted(failed))
+    assert set(failed) <= set(SEVERAL_FEATURES)
+    for error in failed.values():
+        assert "takes one feature" in f"{error} {error.__cause__} {error.__context__}"
+
+
+def test_the_regressor_is_fit_with_weights_and_keeps_no_rows(rng):
+    x, w = rng.random(5000), rng.uniform(1, 3, 5000)
+    y = np.sin(8 * x) + 0.1 * rng.standard_normal(5000)
+    for model in (SplineRegressor(4), make_pipeline(KnotTransformer(4), LinearRegression())):
+        names = ["sample_weight"] if hasattr(model, "n_knots") else [f"{step}__sample_weight" for step in model.named_steps]
+        model.fit(x[:, None], y, **dict.fromkeys(names, w))
+        assert model.predict(x[:, None]) == pytest.approx(fk.fit(x, y, weights=w, n_knots=4)(x), abs=1e-6)
+        assert len(pickle.dumps(model)) < 5000
+
+
+def test_grid_search_and_cross_validation(wave):
+    X, y = wave[0][:, None], wave[1]
+    assert GridSearchCV(SplineRegressor(), {"n_knots": [0, 4]}).fit(X, y).best_params_ == {"n_knots": 4}
+    assert cross_val_score(SplineRegressor(), X, y).mean() > 0.95
+
+
+def test_the_transformer_learns_each_features_knots_and_beats_even_ones(rng):
+    X = pd.DataFrame({"a": rng.random(400), "b": rng.random(400), "flag": rng.random(400) < 0.5, "same": 1.0})
+    y = 5 * np.abs(X.a - 0.3) + 9 * np.maximum(X.b - 0.8, 0) + X.flag + 0.05 * rng.standard_normal(400)
+    ours = KnotTransformer(1, 1, include_bias=False).fit(X, y)
+    assert np.concatenate(ours.knots_) == pytest.approx([0.3, 0.8], abs=0.01)
+    assert list(ours.get_feature_names_out()) == ["a_sp_0", "a_sp_1", "b_sp_0", "b_sp_1", "flag_sp_0"]
+    scores = [cross_val_score(make_pipeline(step, LinearRegression()), X, y).mean() for step in (ours, SplineTransformer(3, 1))]
+    assert scores[0] > scores[1]
+
+
+def test_the_transformers_extrapolation_and_sparse_output(wave):
+    X, y = wave[0][:, None], wave[1]
+    sparse = KnotTransformer(sparse_output=True).fit(X, y)
+    assert sparse.transform([[99.0]]).toarray() == pytest.approx(sparse.bsplines_[0]([X.max()]))
+    with pytest.raises(ValueError, match="outside the range"):
+        KnotTransformer(extrapolation="error").fit(X, y).transform([[99.0]])
