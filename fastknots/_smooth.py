@@ -7,7 +7,7 @@ from ._criteria import long_run
 from ._curve import Basis, Curve
 from ._ensemble import blend, members
 from ._fit import locate
-from ._gaps import is_exact, least_squares
+from ._gaps import is_exact, least_squares, likely_gaps, swinging
 from ._input.source import Source
 from ._noise import Noise, squared_residuals
 from ._options import Options, Seed
@@ -70,7 +70,10 @@ def _ensemble(
     even = rows._replace(w=rows.w / noise.shape, spread=rows.spread / noise.shape)
     variance = noise.variance * long_run(correlation)
     estimates = [members.sampled(even, start.basis, variance, crew, rng)]
-    estimates += [members.penalised(even, p, name, variance, rng) for name in ("jump", "curvature")[: 1 + (p >= 2)]]
+    for penalty in ("jump", "curvature")[: 1 + (p >= 2)]:
+        estimate = members.penalised(even, p, penalty, variance, rng)
+        if not swinging(rows, estimate.members[0], likely_gaps(rows, np.empty(0))).any():
+            estimates.append(estimate)
     shares = blend.weights(even, estimates, variance)
     draws = []
     for estimate, share in zip(estimates, shares):

@@ -27,7 +27,7 @@ def test_cells_leave_the_same_rss_as_their_rows(seed, degree, digits):
     rng = np.random.default_rng(seed)
     x, w = np.append(rng.random(598), [0, 1]).round(digits), rng.uniform(0.5, 2, 600)
     y, knots = np.sin(9 * x) + rng.standard_normal(600), np.array([0.33, 0.71])
-    grid = Grid.cut(np.append(rng.random(10), knots), (0.0, 1.0), degree, 0.3)
+    grid = Grid.cut(np.append(rng.random(10), np.nextafter(knots, 0)), (0.0, 1.0), degree, 0.3)
     halves = [grid.tally(Chunk(x[part], y[part], w[part])) for part in (slice(100), slice(100, None))]
     rows = Cells(grid, halves[0].plus(halves[1]).sums, 1.0).rows
     found = naive.rss(rows.x, rows.y, knots, degree, rows.w) + rows.spread.sum()

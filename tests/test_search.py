@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 import fastknots as fk
 from bench import peers
 from bench.problems import clear_spline, doppler
+from fastknots._kernels import genetic
 
 
 @pytest.mark.parametrize(
@@ -93,6 +94,8 @@ def test_a_narrow_peak_is_not_taken_for_uneven_noise(rng):
     assert min(peaks) > 1.2
 
 
-def test_settings_reach_the_search(mcycle):
-    feeble = fk.Settings(population=4, generations=0, restarts=1)
-    assert len({round(fk.fit(*mcycle, n_knots=12, seed=seed, settings=feeble).rss) for seed in range(8)}) > 1
+def test_settings_reach_the_search(mcycle, monkeypatch):
+    calls, evolve = [], genetic.evolve
+    monkeypatch.setattr(genetic, "evolve", lambda *given: calls.append((given[2].shape, given[3])) or evolve(*given))
+    fk.fit(*mcycle, n_knots=3, settings=fk.Settings(population=20, generations=7, restarts=4, mutation=1))
+    assert calls == [((20, 3), (7, 5, 0.7, 1.0))] * 3  # One restart begins from pruned knots.

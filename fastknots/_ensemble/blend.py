@@ -1,8 +1,11 @@
 """Weighs the estimates against each other, and carries their blend on one spline."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .._curve import Basis, Curve
+from .._gaps import bridge, likely_gaps, swinging
 from .._kernels.options import Floats
 from .._solve import System
 from .._summary.rows import Rows, merge_ties
@@ -14,6 +17,8 @@ TEMPERATURE = 4.0
 NEGLIGIBLE = 0.02
 # The carrier has this many knots for each that a member has.
 KNOTS_PER_KNOT = 5
+# The weight of a place between the rows, beside a row's, when the carrier is fitted.
+BETWEEN = 0.02
 
 
 def weights(rows: Rows, estimates: list[Estimate], variance: float) -> Floats:
@@ -33,10 +38,28 @@ def carrier(rows: Rows, estimates: list[Estimate], shares: Floats) -> Curve:
         step = max(len(members) // KNOTS_PER_KNOT, 1)
         knots.append(pooled[step // 2 :: step])
     places, repeats = np.unique(np.concatenate(knots), return_counts=True)
-    basis = Basis.on(np.repeat(places, np.minimum(repeats, p + 1)), rows.ends, p)
-    breaks = basis.breaks
-    between = breaks[:-1, None] + np.diff(breaks)[:, None] * (np.arange(p + 1) + 0.5) / (p + 1)
-    x = np.append(rows.x, between)
-    y = sum(share / len(members) * sum(member(x) - rows.y[0] for member in members) for members, share in used)
-    system = System(merge_ties(x, y + rows.y[0], np.where(np.arange(len(x)) < len(rows.x), 1.0, 0.02)), basis)
+    places = np.repeat(places, np.minimum(repeats, p + 1))
+
+    def blended(x: Floats) -> Floats:
+        level = rows.y[0]
+        return level + sum(share * sum(member(x) - level for member in members) / len(members) for members, share in used)
+
+    curve, gaps = _following(rows, places, p, blended), likely_gaps(rows, places)
+    if not p or not len(gaps := gaps[swinging(rows, curve, gaps)]):
+        return curve
+    for gap in gaps:
+        places = bridge(rows, places, p, gap)
+
+    def bridged(x: Floats) -> Floats:
+        inside = np.searchsorted(gaps.ravel(), x) % 2 == 1
+        return np.where(inside, np.interp(x, gaps.ravel(), curve(gaps.ravel())), curve(x))
+
+    return _following(rows, places, p, bridged)
+
+
+def _following(rows: Rows, knots: Floats, degree: int, target: Callable[[Floats], Floats]) -> Curve:
+    basis = Basis.on(knots, rows.ends, degree)
+    shares = (np.arange(degree + 1) + 0.5) / (degree + 1)
+    x = np.append(rows.x, basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * shares)
+    system = System(merge_ties(x, target(x), np.where(np.arange(len(x)) < len(rows.x), 1.0, BETWEEN)), basis)
     return system.curve(system.with_rows(system.faint()).c)

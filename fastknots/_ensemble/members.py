@@ -3,18 +3,20 @@
 Rows here have been reweighted to an even noise `variance`.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _penalties
 from .._curve import Basis, Curve
+from .._gaps import bridge
 from .._kernels import banded, sample
 from .._kernels.chance import new_stream
 from .._kernels.options import Floats
 from .._placement.landscape import Landscape
 from .._placement.moves import BATCH
-from .._solve import System
+from .._solve import System, Trial
 from .._summary.rows import Rows
 from .._threads import Crew
 
@@ -26,6 +28,8 @@ ROW_BUDGET, KNOT_BUDGET = 250_000, 1_000_000
 ALPHA, PRICE = 0.5, 0.4
 # The prior variance of a difference of neighbouring coefficients, in units of y's variance.
 LEEWAY = 10.0
+# A gap in x wider than this share of the range may need a bridge.
+WIDE_GAP = 0.2
 # Knots of the penalised splines: enough that the penalty, and not their number, limits the curve.
 PENALISED_KNOTS = 40
 # Posterior draws from a penalised spline.
@@ -55,6 +59,16 @@ def sampled(rows: Rows, start: Basis, variance: float, crew: Crew, rng: np.rando
     sweeps = min(max(KNOT_BUDGET // (each * (len(first) + 1)), 4), SWEEPS * MEMBERS // each)
     ridge = np.sqrt(variance / (LEEWAY * np.cov(rows.y, aweights=rows.w, ddof=0)))
 
+    wide = np.column_stack([rows.x[:-1], rows.x[1:]])[np.diff(land.x) > WIDE_GAP]
+
+    def solved(knots: Floats, gaps: Floats) -> tuple[System, Trial]:
+        """A set that can cross a wide gap only with a swing, which the ridge forbids, gets a bridge."""
+        system = System(rows, Basis.on(knots, rows.ends, p))
+        trial = system.with_rows(_penalties.steps(system.basis).times(ridge))
+        if not (p and len(gaps) and trial.rss > system.least_rss + 2 * variance):
+            return system, trial
+        return solved(reduce(lambda knots, gap: bridge(rows, knots, p, gap), gaps, knots), gaps[:0])
+
     def chain(rng: np.random.Generator) -> tuple[list[Curve], list[Curve], Floats, float]:
         knots = np.zeros(max(min(2 * len(first) + 40, len(rows.x) - p - 1), len(first)))
         knots[: len(first)], count, tape, stream = first, len(first), land.tape(len(knots)), new_stream(rng)
@@ -63,8 +77,7 @@ def sampled(rows: Rows, start: Basis, variance: float, crew: Crew, rng: np.rando
             for done in range(0, sweeps, step := max(BATCH // (count + 1), 1)):
                 count = sample.sample(land.problem, tape, knots, (count, min(step, sweeps - done)), prior, stream)
             if i >= 0:
-                system = System(rows, Basis.on(land.outward(knots[:count]), rows.ends, p))
-                trial = system.with_rows(_penalties.steps(system.basis).times(ridge))
+                system, trial = solved(land.outward(knots[:count]), wide)
                 members.append(system.curve(trial.c))
                 draws += _draws(system, trial.c, trial.r, variance, -(-MEMBERS // each), rng)
                 sums += (residuals := system.residuals(trial.c)[:, 0]), residuals**2

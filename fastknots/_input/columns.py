@@ -55,6 +55,7 @@ def label_of(values: Any, default: str) -> str:
 
 def is_zoned(values: Any) -> bool:
     dtype = getattr(values, "dtype", None)
+    dtype = getattr(dtype, "pyarrow_dtype", dtype)
     first = values[0] if isinstance(values, list | tuple) and values else None
     return bool(getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None) or getattr(first, "tzinfo", None))
 

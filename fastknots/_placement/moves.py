@@ -58,17 +58,13 @@ class Mover:
 
     def even(self, count: int) -> Found:
         """Knots with equal numbers of rows between them. At the most, they are those that interpolate."""
-        x, cuts = self.land.x, self._cuts
-        spare = min((len(cuts) - count) / 2, max(self.land.degree - 1, 0) / 2)
-        for margin in (spare, 0.0):
-            places = np.linspace(margin - 1, len(cuts) - margin, count + 2)[1:-1]
-            after = cuts[np.clip(np.floor(places + 0.5 + 1e-9).astype(int), 0, len(cuts) - 1)]
-            # Odd degrees interpolate best with knots on the rows, and even ones between them.
-            share = 0.5 if self.land.degree % 2 == 0 or self.land.min_points > 1 else 1e-3
-            found = self.scored(x[after - 1] + (x[after] - x[after - 1]) * share)
-            if found.score < np.inf:
-                break
-        return found
+        x, m, margin = self.land.x, len(self.land.x), (self.land.degree - 1) / 2
+        ranks = np.linspace(margin, m - 1 - margin, count + 2)[1:-1].round(6)
+        found = self.scored(np.interp(ranks, np.arange(m), x))
+        if found.score < np.inf:
+            return found
+        after = self._cuts[np.linspace(-0.5, len(self._cuts) + 0.5, count + 2)[1:-1].astype(int)]
+        return self.scored((x[after - 1] + x[after]) / 2)
 
     def dense(self, at_least: int = 0, rows_per_knot: int = 2) -> Found:
         """As many even knots as can be scored, to prune from."""

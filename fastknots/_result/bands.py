@@ -59,19 +59,24 @@ def _deviations(data: Data, curves: list[Curve], x: Floats, nu: int, extrapolate
 
 
 def half_width(data: Data, level: float, nu: int, kind: str, method: str, extrapolate: str) -> Callable[[Floats], Floats]:
+    from scipy.special import ndtri
+
     one_of(method, "method", ("search", "held"))
     if one_of(kind, "kind", KINDS) == "prediction" and nu:
         raise ValueError("kind='prediction' is for observations, so it can't be combined with nu.")
     factor, curves = _quantile(data, level), draws(data, method)
+    normal = float(ndtri((1 + level) / 2))
     step = BLOCK // sum(curve.c.size // len(curve.c) for curve in curves)
+
+    def spread(squares: Floats) -> Floats:
+        """A resample that thins the rows can throw the curve far, so those bands go by percentiles."""
+        return np.quantile(squares, level, axis=1) / normal**2 if method == "held" else squares.mean(axis=1)
 
     def variance(x: Floats) -> Floats:
         parts = (_deviations(data, curves, x[i : i + step], nu, extrapolate) for i in range(0, len(x), step))
-        return np.concatenate([np.empty(0), *((part**2).mean(axis=1) for part in parts)])
+        return np.concatenate([np.empty(0), *(spread(part**2) for part in parts)])
 
     if kind == "simultaneous":
-        from scipy.special import ndtri
-
         rows, breaks = data.rows.x, data.curve.basis.breaks
         grid = np.concatenate([rows[:: len(rows) // GRID + 1], breaks, (breaks[1:] + breaks[:-1]) / 2])
         grid, largest = np.append(grid, np.linspace(rows[0], rows[-1], GRID)), 0.0
@@ -79,8 +84,9 @@ def half_width(data: Data, level: float, nu: int, kind: str, method: str, extrap
             squares = _deviations(data, curves, grid[i : i + step], nu, extrapolate) ** 2
             # Each draw is measured against the others, as the truth would be.
             others = (squares.sum(axis=1, keepdims=True) - squares) / (squares.shape[1] - 1)
-            largest = np.maximum(largest, (squares / np.maximum(others, 1e-290)).max(axis=0))
-        factor *= max(float(np.sqrt(np.quantile(largest, level)) / ndtri((1 + level) / 2)), 1.0)
+            scale = spread(squares)[:, None] if method == "held" else others
+            largest = np.maximum(largest, (squares / np.maximum(scale, 1e-290)).max(axis=0))
+        factor *= max(float(np.sqrt(np.quantile(largest, level)) / normal), 1.0)
 
     def width(x: Floats) -> Floats:
         noise = data.noise.variance * np.interp(x, data.rows.x, data.noise.shape) if kind == "prediction" else 0.0

@@ -100,7 +100,6 @@ def _spaced(rows: Rows, knots: np.ndarray) -> np.ndarray:
 def _with_replacement(rows: Rows, rng: np.random.Generator) -> Rows:
     """Holey's resample. A row that stands for many observations moves as their mean would."""
     drawn = rng.multinomial(rows.n, rows.count / rows.count.sum()).astype(float)
-    w = rows.w * drawn / rows.count
+    w = rows.w * np.maximum(drawn, 1e-9) / rows.count
     y = rows.y + rng.standard_normal(len(w)) * np.sqrt(rows.spread / (rows.w * np.maximum(drawn, 1.0)))
-    # Rows that weren't drawn stay, with next to no weight, so that the ends and gaps are the same.
-    return rows._replace(y=y, w=np.maximum(w, 1e-14 * rows.w))
+    return rows._replace(y=y, w=w).take(drawn > 0 if np.count_nonzero(drawn) > 1 else slice(None))
