@@ -44,6 +44,12 @@ def slopes(basis: Basis, left: Floats, right: Floats) -> Band:
     return rows.times(np.repeat(np.sqrt(widths), len(rows.first) // len(widths)))
 
 
+def straight_ends(basis: Basis) -> Band:
+    """f″ at the two ends, scaled to rows of length 1."""
+    values, first = basis.rows(np.array(basis.ends), 2)
+    return Band(values / np.linalg.norm(values, axis=1, keepdims=True), first)
+
+
 def steps(basis: Basis) -> Band:
     """The differences of neighbouring coefficients, which the curve can't outrun."""
     return Band(np.tile([-1.0, 1.0], (basis.size - 1, 1)), np.arange(basis.size - 1))

@@ -5,9 +5,9 @@ from numpy.typing import ArrayLike
 
 from ._criteria import long_run
 from ._curve import Basis, Curve
-from ._ensemble import blend, members
+from ._ensemble import blend, sampled, warped
 from ._fit import locate
-from ._gaps import is_exact, least_squares, likely_gaps, swinging
+from ._gaps import is_exact, least_squares
 from ._input.source import Source
 from ._noise import Noise, squared_residuals
 from ._options import Options, Seed
@@ -69,15 +69,13 @@ def _ensemble(
     noise = Noise.of(rows, start, start.basis.size + len(start.basis.knots), correlation)
     even = rows._replace(w=rows.w / noise.shape, spread=rows.spread / noise.shape)
     variance = noise.variance * long_run(correlation)
-    estimates = [members.sampled(even, start.basis, variance, crew, rng)]
-    for penalty in ("jump", "curvature")[: 1 + (p >= 2)]:
-        estimate = members.penalised(even, p, penalty, variance, rng)
-        if not swinging(rows, estimate.members[0], likely_gaps(rows, np.empty(0))).any():
-            estimates.append(estimate)
+    estimates = [sampled.estimate(even, start.basis, variance, crew, rng)]
+    if estimates[0].edf < warped.MAX_EDF:
+        estimates.append(warped.estimate(even, estimates[0].fitted, p, variance, rng))
     shares = blend.weights(even, estimates, variance)
     draws = []
     for estimate, share in zip(estimates, shares):
-        picks = np.linspace(0, len(estimate.draws) - 1, round(share * members.DRAWS)).astype(int)
+        picks = np.linspace(0, len(estimate.draws) - 1, round(share * blend.DRAWS)).astype(int)
         draws += [estimate.draws[i] for i in picks]
     edf, df = shares @ np.array([(estimate.edf, estimate.df) for estimate in estimates])
     return blend.carrier(rows, estimates, shares), float(edf), float(df), draws

@@ -140,13 +140,6 @@ class System:
         is_jump = self.penalty.values.shape[1] > self.r.shape[1]
         return len(self.penalty.first) if is_jump else self.basis.size - 2
 
-    def restricted_deviance(self, lam: float, trial: Trial, variance: float) -> float:
-        """-2 log of the restricted likelihood (REML), up to a constant."""
-        assert self.penalty is not None
-        rough = lam * float((banded.multiply(*self.penalty, trial.c) ** 2).sum())
-        determinants = 2 * np.log(np.maximum(trial.r[:, 0], 1e-300)).sum() - self._rank * np.log(lam)
-        return float((trial.rss - self.least_rss + rough) / variance + determinants)
-
     def _stack(self, extra: list[Band], z: Floats | None = None) -> tuple[Floats, ...]:
         z = self.z if z is None else z
         parts = [Band(self.r, self._places), *extra]

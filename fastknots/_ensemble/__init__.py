@@ -1,1 +1,1 @@
-"""The members that `smooth` averages, and their blend as one spline."""
+"""The two estimates that `smooth` blends. Their rows have been reweighted to an even noise variance."""

@@ -1,6 +1,7 @@
 """Weighs the estimates against each other, and carries their blend on one spline."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,10 +10,13 @@ from .._gaps import bridge, likely_gaps, swinging
 from .._kernels.options import Floats
 from .._solve import System
 from .._summary.rows import Rows, merge_ties
-from .members import Estimate
 
 # An estimate's weight is exp(-Cp/(TEMPERATURE·σ²)). Higher blends more evenly.
 TEMPERATURE = 4.0
+# Their weights at equal Cp: the sampled estimate's, and the warped one's.
+PRIOR = (1.0, 2.0)
+# Posterior draws that give the band.
+DRAWS = 200
 # Estimates with less weight than this are left out.
 NEGLIGIBLE = 0.02
 # The carrier has this many knots for each that a member has.
@@ -21,10 +25,18 @@ KNOTS_PER_KNOT = 5
 BETWEEN = 0.02
 
 
+class Estimate(NamedTuple):
+    members: list[Curve]  # The estimate is their mean.
+    draws: list[Curve]  # From the posterior.
+    fitted: Floats
+    edf: float  # The members' mean.
+    df: float  # How far the estimate follows the noise, which the choice among members adds to.
+
+
 def weights(rows: Rows, estimates: list[Estimate], variance: float) -> Floats:
     """Exponential weights on Mallows' Cp, which estimates each one's error."""
     risk = np.array([rows.w @ (rows.y - e.fitted) ** 2 / variance + 2 * e.df for e in estimates])
-    shares = np.exp((risk.min() - risk) / TEMPERATURE)
+    shares = np.exp((risk.min() - risk) / TEMPERATURE) * PRIOR[: len(risk)]
     shares[shares < NEGLIGIBLE * shares.sum()] = 0.0
     return shares / shares.sum()
 

@@ -273,11 +273,17 @@ def machine_code(model: Model) -> tuple[Code, Code]:
     return Code(lambda code: _advance(model, code)), Code(lambda code: _join(model, code))
 
 
-@cache
-def blank_message(model: Model) -> Floats:
-    """The message at an end of the data that lies at 0, shape (slots, lanes)."""
+def end_message(model: Model, row: int, end: float, straighten: float = 0.0) -> Floats:
+    """The message at an end of the data, shape (slots·lanes,).
+
+    For a cubic, `straighten` is a weight on f″ there, as in a natural spline. Knots at δ and 2δ
+    beyond the end make c₀ - 3c₁ + 2c₂ equal to δ²f″/3.
+    """
     message = Message(model)
+    message.knots = [end + (k * (0.1 if row else -0.1) if straighten else 0.0) for k in range(len(message.knots))]
+    if straighten:
+        message.penalise({0: 1.0, 1: -3.0, 2: 2.0}, straighten)
     if model.penalty == "jump":  # No piece lies beyond the end, so a dummy stands for its coefficient.
         message.fit[-1, -1], message.scalars["edf"] = 1.0, -1.0
-    values = [0.0, *message.values()]
-    return np.repeat(values + [0.0] * (MIN_SLOTS - len(values)), LANES).reshape(-1, LANES)
+    values = [float(row), *message.values()]
+    return np.repeat(values + [0.0] * (MIN_SLOTS - len(values)), LANES)

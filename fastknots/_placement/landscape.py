@@ -15,6 +15,8 @@ from .room import reach_of
 WIDEST_GAP = 30.0
 # Knots closer than this share of the spacing of the rows around them are reported as coincident.
 COINCIDENT = 1e-6
+# The weight that holds a natural spline's ends straight, beside that of all rows. More costs digits.
+STRAIGHTEN = 100.0
 # Scores below this differ by little more than rounding.
 RESOLUTION = 1e-12
 
@@ -23,11 +25,12 @@ class Landscape:
     """Knots here are in scaled units; `inward` and `outward` convert them. Scores are RSS / `unit`."""
 
     def __init__(
-        self, rows: Rows, degree: int, min_points: int, penalty: str | None = None, lam: float = 0.0
+        self, rows: Rows, degree: int, min_points: int, penalty: str | None = None, lam: float = 0.0, natural: bool = False
     ) -> None:
+        """natural: a cubic whose second derivative vanishes at both ends."""
         self.rows, self.degree, self.min_points = rows, degree, min_points
         self.x = x = _scaled(rows.x)
-        y = _without_polynomial(x, rows, 1 if penalty == "curvature" else degree)
+        y = _without_polynomial(x, rows, 1 if penalty == "curvature" or natural else degree)
         self.unit = float(rows.w @ (y * y).sum(axis=1))
         self.spread = float(rows.spread.sum())
         self.model = model = algebra.Model(degree, penalty, y.shape[1])
@@ -35,11 +38,8 @@ class Landscape:
 
         m = len(x)
         table = moments.build_table(x, y, np.require(rows.w, float, "CW"), degree, model.width)
-        ends = np.stack([algebra.blank_message(model)] * 2)
-        for end, (row, knot) in enumerate([(0, x[0]), (m, x[-1])]):
-            ends[end, algebra.ROW] = row
-            ends[end, algebra.KNOT : algebra.KNOT + max(degree, 1)] = knot
-        self._ends = ends.reshape(2, -1)
+        straighten = natural * STRAIGHTEN * float(rows.w.sum())
+        self._ends = np.array([algebra.end_message(model, *end, straighten) for end in ((0, x[0]), (m, x[-1]))])
         constants = [float(self.unit > 0), lam, self.spread / (self.unit or 1.0), 1 / rows.n]
         self._constants = np.repeat(constants, LANES).reshape(-1, LANES)
 
