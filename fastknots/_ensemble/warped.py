@@ -21,6 +21,10 @@ WARPS = ((0.15, 0.0), (0.15, 0.4), (0.15, 0.9), (0.08, 0.4), (0.08, 0.9), (0.04,
 LENGTHS, AMPLITUDES = np.geomspace(0.04, 0.6, 6), np.geomspace(0.01, 100, 12)
 # The prior odds of a straight line against all other curves together.
 LINE = 0.3
+# The band's draws favour a fit by this much in log odds for each edf. Noise hides features, and never adds them.
+TILT = 0.7
+# That already allows for bias, which the posterior's own scatter would count again.
+SCATTER = 0.9
 _GRID = np.linspace(0, 1, 201)
 
 
@@ -73,19 +77,21 @@ def estimate(rows: Rows, pilot: Floats, degree: int, variance: float, rng: np.ra
 
     gain = prior @ factor.T @ vectors
     c = (amplitudes[:, None] * along / (1 + signal)) @ gain.transpose(0, 2, 1)
-    blend, edf = np.tensordot(weights, c, 2), float((weights * (signal / (1 + signal)).sum(axis=2)).sum())
+    edfs = (signal / (1 + signal)).sum(axis=2)
+    blend, edf = np.tensordot(weights, c, 2), float((weights * edfs).sum())
     df = edf + float((weights * (((c - blend) @ factor.T) ** 2).sum(axis=2)).sum())
 
     def draw(k: int, a: int, count: int) -> Floats:
         """From the prior, less what the data would have shown of that draw."""
-        spread, axes = np.linalg.eigh(prior[k])
-        start = axes * np.sqrt(amplitudes[a] * np.maximum(spread, 0)) @ rng.standard_normal((size, count))
+        root = np.linalg.cholesky(prior[k] + 1e-13 * np.trace(prior[k]) * np.eye(size))
+        start = np.sqrt(amplitudes[a]) * root @ rng.standard_normal((size, count))
         seen = vectors[k].T @ (factor @ start + rng.standard_normal((size, count)))
-        return c[k, a][:, None] + start - amplitudes[a] * gain[k] / (1 + signal[k, a]) @ seen
+        return c[k, a][:, None] + SCATTER * (start - amplitudes[a] * gain[k] / (1 + signal[k, a]) @ seen)
 
     basis = Basis.on(low + shares * (high - low), rows.ends, degree)
     curve = Curve(basis, blend + mean)
-    counts = rng.multinomial(DRAWS // 10, weights.ravel()).reshape(weights.shape)
-    columns = np.hstack([draw(k, a, 10 * counts[k, a]) for k, a in zip(*np.nonzero(counts))])
+    tilted = np.exp((tilt := TILT * edfs - deviance / 2) - tilt.max())
+    picks = np.searchsorted(np.cumsum(tilted) / tilted.sum(), (np.arange(DRAWS // 10) + 0.5) / (DRAWS // 10))
+    columns = np.hstack([draw(*divmod(pick, len(amplitudes)), 10) for pick in picks])
     draws = [Curve(basis, column + mean) for column in rng.permutation(columns.T)]
     return Estimate([curve], draws, curve(rows.x), edf, df)

@@ -17,6 +17,8 @@ from .resample import draws
 KINDS = ("pointwise", "simultaneous", "prediction")
 # Places at which a simultaneous band is checked, beside the knots and the middles between them.
 GRID = 400
+# A chosen curve misses most where the noise is strongest, so there its variance grows by this power of the noise's.
+HIDDEN = 0.7
 # Places times draws that are evaluated at once.
 BLOCK = 1 << 22
 
@@ -47,7 +49,8 @@ def _quantile(data: Data, level: float) -> float:
     if data.rows.n - data.parameters < 0.5:
         raise ValueError("The curve passes through every row, so the noise is unknown. Use fewer knots.")
     rho = data.noise.correlation
-    free = data.rows.n - data.parameters
+    free = (data.rows.n - data.parameters) / (1 if np.ptp(data.noise.shape) == 0 else 5)  # A local variance has fewer rows.
+    free = max(free, min(data.rows.n - data.parameters, 10))
     # An estimated correlation leaves the long-run variance far less sure than the variance itself.
     return float(stdtrit(max(free * (1 - rho) ** 2 / 3, 1.0) if rho else free, (1 + level) / 2))
 
@@ -89,8 +92,9 @@ def half_width(data: Data, level: float, nu: int, kind: str, method: str, extrap
         factor *= max(float(np.sqrt(np.quantile(largest, level)) / normal), 1.0)
 
     def width(x: Floats) -> Floats:
-        noise = data.noise.variance * np.interp(x, data.rows.x, data.noise.shape) if kind == "prediction" else 0.0
-        return factor * np.sqrt(variance(x) + noise)
+        shape = np.interp(x, data.rows.x, data.noise.shape)
+        hidden = np.maximum(shape, 1.0) ** (HIDDEN if data.options.chooses_count and method == "search" else 0.0)
+        return factor * np.sqrt(hidden * variance(x) + data.noise.variance * shape * (kind == "prediction"))
 
     return width
 

@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from .._criteria import long_run
 from .._curve import Basis, Curve
 from .._gaps import guarded, least_squares
+from .._kernels.options import Floats
+from .._noise import Noise
 from .._placement.bridges import bridged
 from .._placement.landscape import Landscape
-from .._placement.moves import Mover
+from .._placement.moves import Found, Mover
 from .._placement.search import FEW_KNOTS
 from .._solve import System
 from .._summary.rows import Rows
@@ -19,8 +22,8 @@ RESAMPLES = 200
 FEWEST, LINEAR = 40, 2000
 # Failed exchanges that end a resample's search, and its sweeps of annealing for many knots.
 PATIENCE, SWEEPS = 8, 40
-# A chosen count leaves out what the noise hides, so resamples get up to this many more knots.
-MORE_KNOTS = 2
+# Resamples get up to this many more knots, at odds of exp((RSS saved/σ² - CHARGE·knots)/TEMPERATURE).
+MORE_KNOTS, CHARGE, TEMPERATURE = 6, 4.2, 1.2
 
 
 def draws(data: Data, method: str) -> list[Curve]:
@@ -51,7 +54,11 @@ def _linear(data: Data, rng: np.random.Generator) -> Curve:
 
 def _resampled(data: Data, method: str, rng: np.random.Generator) -> list[Curve]:
     rows, basis, options, noise = data.rows, data.curve.basis, data.options, data.noise
-    count = len(basis.knots)
+    shape = noise.shape if options.chooses_count and options.criterion == "auto" and not data.lam else 1.0
+
+    def mover_on(sample: Rows, rng: np.random.Generator) -> Mover:
+        even = sample._replace(w=sample.w / shape)
+        return Mover(Landscape(even, basis.degree, options.min_points, options.penalty, data.lam or 0.0), crew, rng)
 
     def solved(sample: Rows, on: Basis) -> Curve:
         if not data.lam:
@@ -59,36 +66,47 @@ def _resampled(data: Data, method: str, rng: np.random.Generator) -> list[Curve]
         system = System(sample, on, options.penalty)
         return system.curve(system.at(data.lam).c)
 
-    def one(task: tuple[int, np.random.Generator]) -> Curve:
-        number, rng = task
+    def one(task: tuple[Floats, np.random.Generator]) -> Curve:
+        start, rng = task
         if method == "held":
             return solved(_with_replacement(rows, rng), basis)
         sample = rows._replace(y=rows.y + noise.draw(rows, rng, 1)[:, 0])
-        searched = sample
-        if options.chooses_count and options.criterion == "auto" and not data.lam:
-            searched = sample._replace(w=rows.w / noise.shape)
-        land = Landscape(searched, basis.degree, options.min_points, options.penalty, data.lam or 0.0)
-        mover = Mover(land, crew, rng)
-        found = mover.scored(land.inward(basis.knots))
-        if not found.score < np.inf and method == "search":  # Knots that bridge a gap can't be scored.
-            found = mover.scored(land.inward(_spaced(rows, basis.knots)))
+        mover = mover_on(sample, rng)
+        found = mover.scored(mover.land.inward(start))
         if not found.score < np.inf:
             return solved(sample, basis)
-        if method == "search":
-            found = mover.resize(found, min(found.size + number % (MORE_KNOTS + 1), mover.capacity))
-        if count > FEW_KNOTS:
-            price = 8 * noise.variance / land.unit
-            found = mover.resize(mover.anneal(found, price, SWEEPS, count=found.size), found.size)
-        else:
-            found = mover.exchange(found, PATIENCE)
-        knots = land.outward(found.knots)
+        knots = mover.land.outward(_searched(mover, found, noise).knots)
         if method == "search" and not data.lam:
             knots = bridged(sample, knots, basis.degree)
         return solved(sample, Basis.on(knots, rows.ends, basis.degree))
 
-    total = min(max(RESAMPLES * 30_000 // (len(rows.x) + 100 * count), FEWEST), RESAMPLES)
+    total = min(max(RESAMPLES * 30_000 // (len(rows.x) + 100 * len(basis.knots)), FEWEST), RESAMPLES)
     with Crew(data.threads, data.progress) as crew:
-        return list(crew.map(one, list(enumerate(rng.spawn(total))), "resampling"))
+        starts = _starts(mover_on(rows, rng), basis.knots, noise, total) if method == "search" else [basis.knots] * total
+        return list(crew.map(one, list(zip(starts, rng.spawn(total))), "resampling"))
+
+
+def _searched(mover: Mover, found: Found, noise: Noise) -> Found:
+    if found.size <= FEW_KNOTS:
+        return mover.exchange(found, PATIENCE)
+    price = 8 * noise.variance / mover.land.unit
+    return mover.resize(mover.anneal(found, price, SWEEPS, count=found.size), found.size)
+
+
+def _starts(mover: Mover, knots: Floats, noise: Noise, total: int) -> list[Floats]:
+    """A set for each resample. A chosen count leaves out what the noise half hides, so some get more knots."""
+    land = mover.land
+    sets = [mover.scored(land.inward(knots))]
+    if not sets[0].score < np.inf:  # Knots that bridge a gap can't be scored.
+        sets = [mover.scored(land.inward(_spaced(land.rows, knots)))]
+    if not (sets[0].score < np.inf and noise.variance > land.floor / land.rows.n):
+        return [knots] * total
+    for count in range(sets[0].size + 1, min(sets[0].size + MORE_KNOTS, mover.capacity) + 1):
+        sets.append(_searched(mover, mover.resize(sets[-1], count), noise))
+    gains = np.array([sets[0].score - found.score for found in sets]) * land.unit / (noise.variance * long_run(noise.correlation))
+    odds = (gains - CHARGE * np.arange(len(sets))) / TEMPERATURE
+    shares = np.cumsum(np.exp(odds - odds.max()))
+    return [land.outward(sets[i].knots) for i in np.searchsorted(shares / shares[-1], (np.arange(total) + 0.5) / total)]
 
 
 def _spaced(rows: Rows, knots: np.ndarray) -> np.ndarray:
