@@ -17,8 +17,9 @@ from .resample import draws
 KINDS = ("pointwise", "simultaneous", "prediction")
 # Places at which a simultaneous band is checked, beside the knots and the middles between them.
 GRID = 400
-# A chosen curve misses most where the noise is strongest, so there its variance grows by this power of the noise's.
-HIDDEN = 0.7
+# A chosen curve misses most where the noise is strongest, so there its variance grows by a power of the
+# noise's: the first for one place, and the second for a band that must miss nowhere.
+HIDDEN = (0.7, 1.3)
 # Places times draws that are evaluated at once.
 BLOCK = 1 << 22
 
@@ -93,7 +94,7 @@ def half_width(data: Data, level: float, nu: int, kind: str, method: str, extrap
 
     def width(x: Floats) -> Floats:
         shape = np.interp(x, data.rows.x, data.noise.shape)
-        hidden = np.maximum(shape, 1.0) ** (HIDDEN if data.options.chooses_count and method == "search" else 0.0)
+        hidden = np.maximum(shape, 1.0) ** (HIDDEN[kind == "simultaneous"] if data.options.chooses_count and method == "search" else 0.0)
         return factor * np.sqrt(hidden * variance(x) + data.noise.variance * shape * (kind == "prediction"))
 
     return width
