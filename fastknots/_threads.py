@@ -6,7 +6,6 @@ import os
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -17,6 +16,8 @@ T, R = TypeVar("T"), TypeVar("R")
 
 # Seconds of work before a bar appears.
 QUIET = 2.0
+# Tasks for each thread that may run ahead of the reader, which bounds the memory of their results.
+AHEAD = 4
 
 
 def cores() -> int:
@@ -37,7 +38,8 @@ class Crew:
         self._shown = watched if progress is None else bool(progress)
         self._bar: Any = None
         self._pool: ThreadPoolExecutor | None = None
-        self._owner, self._stopped, self._busy = threading.get_ident(), False, False
+        self._owner, self._stopped = threading.get_ident(), False
+        self._busy = self._sharing = False
 
     def __enter__(self) -> Crew:
         return self
@@ -67,20 +69,29 @@ class Crew:
 
     def map(self, task: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R]:
         """Results in order. Inside a task, further tasks run on that task's thread."""
-        alone = self.threads == 1 or len(items) < 2 or threading.get_ident() != self._owner
-        if alone:
+        if self.threads == 1 or len(items) < 2 or self._sharing:
             return (task(item) for item in self.each(items, label))
-        return self.each(self._pooled(task, items), label, len(items))
+        return self.each(self._shared(task, items), label, len(items))
 
-    def _pooled(self, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-        self._pool = self._pool or ThreadPoolExecutor(self.threads)
-        waiting: deque[Future[R]] = deque()
-        for item in items:
-            waiting.append(self._pool.submit(task, item))
-            if len(waiting) > 4 * self.threads:  # Bounds the memory of results that aren't read yet.
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+    def _shared(self, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        """The caller works too, on tasks that it takes back from the pool. Waking it would cost more than a short task."""
+        self._pool = pool = self._pool or ThreadPoolExecutor(self.threads - 1)
+        self._sharing = True
+        futures: dict[int, Future[R]] = {}
+        own: dict[int, R] = {}
+        try:
+            for i in range(len(items)):
+                for j in range(i + len(futures), min(i + AHEAD * self.threads, len(items))):
+                    futures[j] = pool.submit(task, items[j])
+                for j, future in futures.items():
+                    if futures[i].done():
+                        break
+                    if j not in own and future.cancel():
+                        own[j] = task(items[j])
+                future = futures.pop(i)
+                yield own.pop(i) if i in own else future.result()
+        finally:
+            self._sharing = False
 
     def _show(self, label: str, done: int, total: int | None) -> None:
         from tqdm import tqdm

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations_with_replacement, count
 from math import inf, nan
 from typing import Any, NamedTuple
@@ -273,17 +273,24 @@ def machine_code(model: Model) -> tuple[Code, Code]:
     return Code(lambda code: _advance(model, code)), Code(lambda code: _join(model, code))
 
 
-def end_message(model: Model, row: int, end: float, straighten: float = 0.0) -> Floats:
-    """The message at an end of the data, shape (slots·lanes,).
+def end_messages(model: Model, m: int, ends: tuple[float, float], straighten: float) -> Floats:
+    """The messages at the two ends of m rows, shape (2, slots·lanes).
 
     For a cubic, `straighten` is a weight on f″ there, as in a natural spline. Knots at δ and 2δ
-    beyond the end make c₀ - 3c₁ + 2c₂ equal to δ²f″/3.
+    beyond an end make c₀ - 3c₁ + 2c₂ equal to δ²f″/3.
     """
+    messages, near = np.array([_blank_message(model, straighten)] * 2), max(model.degree, 1)
+    messages[1, ROW] = m
+    messages[:, KNOT : KNOT + near] = np.array(ends)[:, None] + np.outer([-0.1, 0.1], np.arange(near)) * (straighten > 0)
+    return np.repeat(messages, LANES, axis=1)
+
+
+@lru_cache(64)
+def _blank_message(model: Model, straighten: float) -> list[float]:
     message = Message(model)
-    message.knots = [end + (k * (0.1 if row else -0.1) if straighten else 0.0) for k in range(len(message.knots))]
     if straighten:
         message.penalise({0: 1.0, 1: -3.0, 2: 2.0}, straighten)
     if model.penalty == "jump":  # No piece lies beyond the end, so a dummy stands for its coefficient.
         message.fit[-1, -1], message.scalars["edf"] = 1.0, -1.0
-    values = [float(row), *message.values()]
-    return np.repeat(values + [0.0] * (MIN_SLOTS - len(values)), LANES)
+    values = [0.0, *message.values()]
+    return values + [0.0] * (MIN_SLOTS - len(values))

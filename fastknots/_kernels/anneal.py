@@ -14,7 +14,7 @@ from .score import (
     advance,
     best_lane,
     copy,
-    hold,
+    spread,
     join,
     knot_of,
     lowest,
@@ -62,7 +62,7 @@ def _sweep(
         lane = best_lane(scores)
         if scores[lane] + price * (given - taken) < score - heat * np.log(1 - uniform(stream)):
             score = scores[lane]
-            hold(tape, source, lane)
+            spread(tape, source, lane, HELD)
             for i in range(given):
                 out[count + i] = offers[LANES * i + lane]
             count, j = count + given, j + taken

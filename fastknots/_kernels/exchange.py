@@ -15,7 +15,7 @@ from .score import (
     advance,
     best_lane,
     copy,
-    hold,
+    spread,
     join,
     knot_of,
     lowest,
@@ -108,7 +108,7 @@ def shift(problem: Problem, tape: Floats, knots: Floats, stream: Stream) -> floa
         advance(problem, tape, HELD, TRIAL, four, FORWARD)
         lane = best_lane(join(problem, tape, TRIAL, ahead))
         knots[j] = four[lane]
-        hold(tape, TRIAL, lane)
+        spread(tape, TRIAL, lane, HELD)
     return join(problem, tape, HELD, STACK + len(knots))[0]
 
 
@@ -166,7 +166,7 @@ def exchange(
                 length -= 1
         failures += 1
         if found < np.inf:
-            bar = score * (1 + uphill * uniform(stream) ** 2)
+            bar = score * (1 + uphill * max(2 * uniform(stream) - 1, 0) ** 2 - 5 * TOLERANCE)
             found = _settle(problem, tape, work, trial[:count], STEPS, bar, stream)
             if found < bar:
                 score = found

@@ -10,6 +10,7 @@ from .lanes import LANES
 from .locate import locate
 from .options import ZERO, Floats, inline, inner, kernel
 from .score import (
+    BACKWARD,
     FORWARD,
     HELD,
     LEFT_END,
@@ -21,11 +22,11 @@ from .score import (
     best_lane,
     copy,
     highest,
-    hold,
     join,
     knot_of,
     lowest,
     row_of,
+    spread,
     stack,
 )
 
@@ -36,7 +37,7 @@ DIFFERENCE = 3e-4
 # Scores are sums of squares scaled to 1, so differences below this are rounding.
 ROUNDING = 1e-15
 # A descent is dropped once it would need this many more steps like its last to catch its rival.
-PATIENCE = 12.0
+PATIENCE = 6.0
 # Rows of the workspace.
 _SLOPE, _SCALE, _OLD_SLOPE, _DIRECTION, _NUMBERS, _TRIALS = range(6)
 _STEPS = _TRIALS + LANES
@@ -50,8 +51,11 @@ def new_work(max_knots: int) -> Floats:
 
 @inline
 def _slopes(problem: Problem, tape: Floats, knots: Floats, slope: Floats, scale: Floats) -> float:
-    """The score's slope in each knot, and the inverse curvature, which is 0 for a knot that is stuck."""
-    stack(problem, tape, knots)
+    """The score's slope in each knot, and the inverse curvature, which is 0 for a knot that is stuck.
+
+    The stack must hold the knots' messages.
+    """
+    spread(tape, LEFT_END, ZERO, HELD)
     score = np.inf
     for j in range(len(knots)):
         knot, ahead = knots[j], STACK + j + 1
@@ -62,7 +66,7 @@ def _slopes(problem: Problem, tape: Floats, knots: Floats, slope: Floats, scale:
         a, b = (h, 2 * h) if knot - h < low else (-h, -2 * h) if knot + h > high else (-h, h)
         advance(problem, tape, HELD, TRIAL, (knot, knot + a, knot + b, knot), FORWARD)
         score, at_a, at_b, _ = join(problem, tape, TRIAL, ahead)
-        hold(tape, TRIAL, ZERO)
+        spread(tape, TRIAL, ZERO, HELD)
         chord = (at_a - score) / a
         bend = ((at_b - score) / b - chord) / (b - a)
         slope[j] = chord - a * bend
@@ -142,6 +146,7 @@ def descend(
     score, pairs, slow, length = np.inf, ZERO, 0, 1.0
     if count == 0:
         return join(problem, tape, LEFT_END, RIGHT_END)[0]
+    stack(problem, tape, knots)
     for step in range(steps):
         score = _slopes(problem, tape, knots, slope, work[_SCALE])
         if step > 0:
@@ -155,17 +160,16 @@ def descend(
                 break
             for lane, factor in enumerate((1.0, 0.4, 0.1, 2.5)):
                 _step(problem, knots, direction, length * factor, trials[lane])
-            source = LEFT_END
-            for j in range(count):
+            for j in range(count - 1, -1, -1):  # From the right, so that the winner leaves the next stack.
                 four = trials[0, j], trials[1, j], trials[2, j], trials[3, j]
-                advance(problem, tape, source, TRIAL, four, FORWARD)
-                source = TRIAL
-            scores = join(problem, tape, TRIAL, RIGHT_END)
+                advance(problem, tape, STACK + j + 1, STACK + j, four, BACKWARD)
+            scores = join(problem, tape, LEFT_END, STACK)
             lane = best_lane(scores)
             if scores[lane] < score:
                 for j in range(count):
                     work[_STEPS + pairs % MEMORY, j] = trials[lane, j] - knots[j]
                     knots[j] = trials[lane, j]
+                    spread(tape, STACK + j, lane, STACK + j)
                 gain, score, length = score - scores[lane], scores[lane], 1.0
                 break
             pairs, length = ZERO, length * (1.0 if pairs else 0.03)

@@ -12,7 +12,7 @@ from .chance import Stream, at_rank, nudge, uniform
 from .lanes import LANES
 from .locate import locate
 from .options import ONE, ZERO, Floats, inline, inner, kernel
-from .score import FORWARD, HELD, STACK, TRIAL, Four, Problem, advance, copy, hold, join, knot_of, stack
+from .score import FORWARD, HELD, STACK, TRIAL, Four, Problem, advance, copy, spread, join, knot_of, stack
 
 # Added to each gap, in rows, so that the prior stays finite where knots meet.
 CUSHION = 0.5
@@ -94,7 +94,7 @@ def _sweep(
         places = knot, centre + reach * nudge(stream), centre + reach * nudge(stream), centre + reach * nudge(stream)
         _weigh(problem, tape, STACK + j, places, (low, _rank(problem, right), heat, alpha), weights)
         lane = _pick(weights, stream)
-        hold(tape, TRIAL, lane)
+        spread(tape, TRIAL, lane, HELD)
         out[count], low = places[lane], _rank(problem, places[lane])
         count += ONE
 

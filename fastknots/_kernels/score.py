@@ -79,9 +79,9 @@ def join(problem: Problem, tape: Floats, left: int, right: int) -> Four:
 
 
 @inner
-def hold(tape: Floats, source: int, lane: int) -> None:
-    """Copy one lane of a message to every lane of HELD."""
-    old, new = tape[source], tape[HELD]
+def spread(tape: Floats, source: int, lane: int, target: int) -> None:
+    """Copy one lane of a message to every lane of another, or of itself."""
+    old, new = tape[source], tape[target]
     for slot in range(len(old) // LANES):
         value = old[np.uint64(LANES * slot + lane)]
         for other in range(LANES):

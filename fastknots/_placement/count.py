@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from .._noise import Evidence, local_squares, squared_residuals, variance_shape
 from .._options import MAX_KNOTS, Options, Settings
 from .._summary.rows import Rows
 from .._threads import Crew
+from .exact import finished
 from .landscape import Landscape
 from .moves import Found, Mover, best_of
 from .search import FEW_KNOTS, best_knots
@@ -24,7 +25,7 @@ Judge = Callable[[Found], float]
 # Counts below and above the best that must have been searched before it is believed.
 BELOW, ABOVE = 3, 2
 # Failed exchanges that end the search of a neighbouring count, and sweeps of annealing for many knots.
-PATIENCE, SWEEPS = 12, 300
+PATIENCE, SWEEPS = 12, 200
 # False knots hide the very noise that bought them, so half of the evidence on the variance
 # comes from a fit at this many times the charge for each knot.
 CAUTION = 3.0
@@ -45,7 +46,7 @@ class Ladder:
         self._pruned_from = 0
         self.offer(mover.scored(np.empty(0)))
         dense = mover.dense(self.counts[0], 2 if land.rows.exact.all() else 4)
-        self.offer(*mover.prune(dense, 0))
+        self.offer(*mover.prune(mover.prune(dense, dense.size // 2, 0.4, 0)[-1], 0), dense)
         self.offer(mover.resize(self._nearest(self.counts[0], above=True), self.counts[0]))
 
     def offer(self, *candidates: Found) -> None:
@@ -62,7 +63,7 @@ class Ladder:
 
     def climb(self, judge: Judge, anneal: bool = True) -> Found:
         """Search around the best count until it stands."""
-        self._prune_finely(2 * min(self.sets.values(), key=lambda f: (judge(f), f.size)).size + 6)
+        self._prune_finely(2 * min(self.sets.values(), key=lambda found: (judge(found), found.size)).size + 6)
         annealed = not anneal
         for _ in range(4 * FEW_KNOTS):
             best = self.best(judge)
@@ -88,10 +89,10 @@ class Ladder:
         return self.sets[min(side or self.sets, key=lambda k: abs(k - count))]
 
     def _prune_finely(self, start: int) -> None:
-        if start <= self._pruned_from:
+        if start <= 1.2 * self._pruned_from:
             return
         self._pruned_from, mover = start, self.mover
-        stages = mover.prune(self._nearest(start, above=True), min(start, FEW_KNOTS), 0.08, 2)
+        stages = mover.prune(self._nearest(start, above=True), min(start, max(FEW_KNOTS, start // 8)), 0.08, 2)
         self.offer(*stages)
         found = stages[-1]
         while 0 < found.size <= FEW_KNOTS:
@@ -130,9 +131,12 @@ def choose(rows: Rows, probe: Rows, options: Options, crew: Crew, rng: np.random
     ladder = Ladder(Landscape(rows, p, options.min_points), counts, crew, rng)
     correlation, floor = options.correlation or 0.0, ladder.land.floor
 
+    @cache
+    def value(rss: float, count: int, weight: float) -> float:
+        return criterion(name, max(rss, floor), rows.n, count + p + 1, count, weight, p + 1)
+
     def judge(found: Found, times: float = 1.0) -> float:
-        rss = max(ladder.land.rss(found.score), floor)
-        return criterion(name, rss, rows.n, found.size + p + 1, found.size, times * long_run(correlation), p + 1)
+        return value(ladder.land.rss(found.score), len(found.knots), times * long_run(correlation))
 
     def curve_of(found: Found) -> Curve:
         return least_squares(rows, Basis.on(ladder.land.outward(found.knots), rows.ends, p)).curve
@@ -164,4 +168,4 @@ def choose(rows: Rows, probe: Rows, options: Options, crew: Crew, rng: np.random
     for count in ladder.counts if short else [found.size] * (found.size <= FEW_KNOTS):
         ladder.search_fully(count, thorough)
     found = ladder.climb(judge, anneal=False)
-    return Choice(ladder.land.outward(found.knots), ladder.values(judge), correlation, evidence.too_smooth)
+    return Choice(finished(ladder.land, found, crew), ladder.values(judge), correlation, evidence.too_smooth)

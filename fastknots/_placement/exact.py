@@ -5,18 +5,23 @@ import numpy as np
 from .._curve import Basis
 from .._gaps import least_squares
 from .._kernels.options import Floats
-from .._summary.rows import Rows
 from .._threads import Crew
-from .room import reach_of
+from .landscape import Landscape
+from .moves import Found
+from .search import FEW_KNOTS
 
 # Fits that leave less than this share of y's sum of squares are refined, if rows times knots stay under that.
 NEARLY_EXACT, MAX_WORK = 1e-9, 400_000
 STEPS = 12
 
 
-def refined(rows: Rows, knots: Floats, degree: int, min_points: int, crew: Crew) -> Floats:
-    """Gauss-Newton steps in the knots, on true residuals."""
-    reach, root = reach_of(rows, min_points)[0], np.sqrt(rows.w)
+def finished(land: Landscape, found: Found, crew: Crew) -> Floats:
+    """The knots in x's own units. A nearly exact fit first takes Gauss-Newton steps on true residuals."""
+    rows, degree, knots = land.rows, land.degree, land.outward(found.knots)
+    small = 0 < found.size <= FEW_KNOTS and found.size * len(rows.x) <= MAX_WORK and rows.y.ndim == 1
+    if not (small and degree and land.rss(found.score) < NEARLY_EXACT * land.unit):
+        return knots
+    reach, root = land.problem.reach[0], np.sqrt(rows.w)
 
     def residuals(trial: Floats) -> Floats:
         return root * (rows.y - least_squares(rows, Basis.on(trial, rows.ends, degree)).curve(rows.x))

@@ -39,7 +39,7 @@ class Landscape:
         m = len(x)
         table = moments.build_table(x, y, np.require(rows.w, float, "CW"), degree, model.width)
         straighten = natural * STRAIGHTEN * float(rows.w.sum())
-        self._ends = np.array([algebra.end_message(model, *end, straighten) for end in ((0, x[0]), (m, x[-1]))])
+        self._ends = algebra.end_messages(model, m, (x[0], x[-1]), straighten)
         constants = [float(self.unit > 0), lam, self.spread / (self.unit or 1.0), 1 / rows.n]
         self._constants = np.repeat(constants, LANES).reshape(-1, LANES)
 

@@ -113,8 +113,8 @@ class Mover:
             count, score = exchange.prune(self.land.problem, tape, knots, plan, log, self.stream)
             at = 0
             while at < len(log) and log[at] > count:
-                stages.append(Found(log[at + 1], log[at + 2 : at + 2 + int(log[at])]))
-                at += int(log[at]) + 2
+                size, reached = log[at : at + 2].tolist()
+                stages.append(Found(reached, log[at + 2 : (at := at + 2 + int(size))]))
             stages.append(Found(score, knots[:count]))
             knots = knots[:count].copy()
             if count == target or count > stop:
@@ -125,6 +125,8 @@ class Mover:
         """Remove or insert knots to reach `count`. The score is inf where that fails."""
         if found.size > count:
             found = self.prune(found, count, 0.1, 0)[-1]
+        if found.size == count:
+            return found
         for _ in self.crew.each(range(count - found.size), "inserting"):
             knots, tape = np.append(found.knots, 0.0), self._tape(found.size + 1)
             score = exchange.insert(self.land.problem, tape, knots, 1, 16 + 2 * len(knots), self.stream)

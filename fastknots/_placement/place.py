@@ -8,7 +8,6 @@ import numpy as np
 
 from .._criteria import criterion, long_run
 from .._curve import Basis
-from .._gaps import least_squares
 from .._kernels.options import Floats
 from .._options import Options
 from .._summary.passes import Summary
@@ -48,14 +47,13 @@ def place(summary: Summary, options: Options, crew: Crew, start: Floats | None =
         return _by_rule(summary, options, crew)
     if isinstance(options.n_knots, int):
         check_room(rows, options.degree, options.min_points, options.n_knots)
-        return Placed(_last_digits(rows, searched(rows, options.n_knots, options, crew, rng, start), options, crew))
+        return Placed(searched(rows, options.n_knots, options, crew, rng, start))
 
     if options.n_knots:
         check_room(rows, options.degree, options.min_points, options.n_knots[0])
     if options.method == "genetic" and not options.penalty and options.criterion != "cv":
         choice = choose(rows, summary.probe, options, crew, rng)
-        knots = _last_digits(rows, choice.knots, options, crew)
-        knots = knots if options.n_knots else bridged(rows, knots, options.degree)
+        knots = choice.knots if options.n_knots else bridged(rows, choice.knots, options.degree)
         return Placed(knots, np.empty(0), *choice[1:])
     guide = choose(rows, summary.probe, replace(options, criterion="auto"), crew, rng)
     options, most = replace(options, correlation=guide.correlation), capacity(rows, options.degree, options.min_points)
@@ -84,16 +82,7 @@ def searched(
     starts = [] if start is None else [land.inward(start)] * 2
     if starts and land.score(starts[0]) < np.inf:
         settings = replace(settings, restarts=2)
-    return land.outward(method(land, count, settings, crew, rng, starts).knots)
-
-
-def _last_digits(rows: Rows, knots: Floats, options: Options, crew: Crew) -> Floats:
-    if options.penalty or options.degree == 0 or not 0 < len(knots) * len(rows.x) <= exact.MAX_WORK:
-        return knots
-    rss = least_squares(rows, Basis.on(knots, rows.ends, options.degree)).rss
-    if not 0 < rss < exact.NEARLY_EXACT * rows.n * np.var(rows.y) or len(knots) > search.FEW_KNOTS:
-        return knots
-    return exact.refined(rows, knots, options.degree, options.min_points, crew)
+    return exact.finished(land, method(land, count, settings, crew, rng, starts), crew)
 
 
 def _by_rule(summary: Summary, options: Options, crew: Crew) -> Placed:

@@ -17,10 +17,15 @@ FEW_KNOTS = 48
 RANDOM_STARTS = 12
 # Failed exchanges in a row that end a restart.
 PATIENCE = 25
-# Restarts times knots in one round: small sets are cheap, so they get more restarts.
-ROUND = 80
+# Restarts in a round. Those of the first have half the patience, and end the search only if they all agree.
+ROUND = 4
+# The first round has THOROUGH full restarts where they are cheap, up to CHEAP knots, or where few rows for
+# each knot make the surface rugged. Many rows for each make it gentle, and halve the later rounds.
+THOROUGH, CHEAP, RUGGED, GENTLE = 16, 6, 16, 100
+# Rounds go on until the best set has been found this often, or there have been that many restarts.
+HITS, MAX_RESTARTS = 2, 24
 # Restarts agree if their scores are this close, relatively.
-AGREE = 5e-5
+AGREE = 1e-4
 # Annealing's sweeps: three times as many gain about 1% of RSS.
 SWEEPS = 1000
 
@@ -57,25 +62,26 @@ def _restarts(
             start = mover.evolve(count, settings)
         if not start.score < np.inf:
             start = best_of([mover.evolve(count, settings), mover.even(count)])
-        return mover.exchange(start, PATIENCE + count // 2 * (count > RANDOM_STARTS))
+        return mover.exchange(start, PATIENCE // 2 if number < short else PATIENCE + count * (count > RANDOM_STARTS))
 
-    size = settings.restarts or 2 * min(max(ROUND // count // 2, 2), 8)
-    results: list[Found] = []
-    for _ in range(1 if settings.restarts or count > RANDOM_STARTS else 3):
-        tasks = [(len(results) + i, Mover(land, crew, rng)) for i in range(size)]
-        results += crew.map(restart, tasks, "searching")
-        least = best_of(results).score
-        bar = least + AGREE * (least + land.spread / (land.unit or 1.0)) + 1e-14
-        if sum(found.score <= bar for found in results) >= 3:
-            break
-    return best_of(results)
+    rows_per_knot, results = len(land.x) / count, list[Found]()
+    thorough = count <= CHEAP or (count <= RANDOM_STARTS and rows_per_knot < RUGGED)
+    short = 0 if thorough or count > RANDOM_STARTS or settings.restarts else ROUND
+    size = settings.restarts or (THOROUGH if thorough else ROUND)
+    while True:
+        results += crew.map(restart, [(len(results) + i, Mover(land, crew, rng)) for i in range(size)], "searching")
+        best, size = best_of(results), ROUND // (2 if rows_per_knot > GENTLE else 1)
+        bar = best.score + AGREE * (best.score + land.spread / (land.unit or 1.0)) + 1e-14
+        enough = sum(found.score <= bar for found in results) >= (short if len(results) == short else HITS)
+        if enough or settings.restarts or count > RANDOM_STARTS or len(results) >= MAX_RESTARTS:
+            return best
 
 
 def _pruned(mover: Mover, count: int, number: int) -> Found:
     """Too many knots, pruned. It finds narrow features, which random knots miss."""
-    rows_per_knot = (2 if mover.land.rows.exact.all() else 4) + number * (len(mover.land.x) > 16 * count)
-    many = mover.prune(mover.dense(count, rows_per_knot), 3 * count, 0.4)[-1]
-    return mover.resize(mover.prune(many, count, 0.1, 2)[-1], count)
+    m = len(mover.land.x)
+    many = mover.prune(mover.dense(count, (2 if m < 1000 else 4) + number * (m > 16 * count)), 4 * count, 0.4, 0)[-1]
+    return mover.resize(mover.prune(many, count, 0.15, 1)[-1], count)
 
 
 def _annealed(mover: Mover, count: int, starts: Sequence[Floats]) -> Found:
