@@ -23,10 +23,13 @@ def measure(problem, samples, method, held=False):
     for x, y in samples:
         fit, truth = method(x, y, n_jobs=1), problem.curve(x)
         point, whole, new = (
-            fit.band(x, kind=kind, method="held" if held else "search") for kind in ("pointwise", "simultaneous", "prediction")
+            fit.band(x, kind=kind, method="held" if held else "search")
+            for kind in ("pointwise", "simultaneous", "prediction")
         )
         covered = _held(whole, truth).all(), _held(new, truth + problem.noise(x, rng)).mean()
-        results.append([_held(point, truth).mean(), np.mean(point[1] - point[0]), *covered, not len(fit.knots)])
+        results.append(
+            [_held(point, truth).mean(), np.mean(point[1] - point[0]), *covered, not len(fit.knots)]
+        )
     return np.mean(results, axis=0)
 
 
@@ -37,15 +40,23 @@ def bands(run):
         if mgcv.version():
             theirs = mgcv.best(problem, samples[:20], False, max_seconds=run.size(mgcv.MAX_SECONDS, 0))
             width = 2 * 1.96 * np.mean([errors[: len(x)] for errors, (x, _) in zip(theirs.errors, samples)])
-        for label, method, held in (("`fit`", fk.fit, False), ("`smooth`", fk.smooth, False), ("`fit`, knots held", fk.fit, True)):
+        for label, method, held in (
+            ("`fit`", fk.fit, False),
+            ("`smooth`", fk.smooth, False),
+            ("`fit`, knots held", fk.fit, True),
+        ):
             point, ours, whole, new, _ = measure(problem, samples, method, held)
             rows.append([name, label, point, ours / width if width else NOT_RUN, whole, new])
-    run.table("bands", ["curve", "band", "pointwise", "width over mgcv's", "simultaneous", "prediction"], rows)
+    run.table(
+        "bands", ["curve", "band", "pointwise", "width over mgcv's", "simultaneous", "prediction"], rows
+    )
 
     rows = []
     for rho in run.each((0.5, 0.7), "correlation"):
         problem = Problem(f"line {rho}", lambda x: 1 + 2 * x, even(0, 1, 300), 0.3, rho)
-        fit, smooth = (measure(problem, problem.samples(repeats, SEED), method) for method in (fk.fit, fk.smooth))
+        fit, smooth = (
+            measure(problem, problem.samples(repeats, SEED), method) for method in (fk.fit, fk.smooth)
+        )
         rows.append([rho, fit[4], fit[0], smooth[0]])
     run.table("correlation", ["lag-1 correlation", "no knots", "coverage of `fit`", "of `smooth`"], rows)
 
@@ -53,4 +64,8 @@ def bands(run):
     for x, y in run.each(BROKEN_LINE.samples(3 * repeats, SEED), "breakpoints"):
         found = fk.fit(x, y, degree=1, n_knots=1, n_jobs=1).knot_intervals()
         hits.append([*_held(found[1:3], 0.6), *_held(found[4:], np.array([1, -1.5]))])
-    run.table("breakpoint", ["", "breakpoint", "first slope", "second slope"], [["coverage", *np.mean(hits, axis=0)]])
+    run.table(
+        "breakpoint",
+        ["", "breakpoint", "first slope", "second slope"],
+        [["coverage", *np.mean(hits, axis=0)]],
+    )

@@ -21,10 +21,16 @@ def sawblade(run):
     problem, counts = bump_problem(50), range(5, 20)
     samples = problem.samples(run.size(400, 2), 2027)
     errors = [
-        mean_and_error([ase(fk.fit(x, y, method="uniform", n_knots=count)(x), problem.curve(x)) for x, y in samples])
+        mean_and_error(
+            [ase(fk.fit(x, y, method="uniform", n_knots=count)(x), problem.curve(x)) for x, y in samples]
+        )
         for count in counts
     ]
-    run.table("sawblade", ["uniform knots", *map(str, counts)], [["mean ASE × 1,000", *(1e3 * mean for mean, _ in errors)]])
+    run.table(
+        "sawblade",
+        ["uniform knots", *map(str, counts)],
+        [["mean ASE × 1,000", *(1e3 * mean for mean, _ in errors)]],
+    )
     means, spreads = np.array(errors).T
     run.plot("sawblade", lambda ax: ax.errorbar(counts, means, spreads, marker="o", label="jump penalty by GCV"),
              xlabel="uniform knots", ylabel="mean ASE", xticks=counts, yscale="log")  # fmt: skip
@@ -54,7 +60,13 @@ def marron(run):
         errors = []
         for x, y in problem.samples(run.size(200, 3), 2027):
             quantile, extrema = (fk.fit(x, y, method=method) for method in ("quantile", "extrema"))
-            fits = quantile, extrema, fk.fit(x, y, n_jobs=1), repeated_extrema(x, y, extrema), high_curvature(x, y, quantile)
+            fits = (
+                quantile,
+                extrema,
+                fk.fit(x, y, n_jobs=1),
+                repeated_extrema(x, y, extrema),
+                high_curvature(x, y, quantile),
+            )
             errors.append([1e5 * ase(fit(x), problem.curve(x)) for fit in fits])
         base, *others = np.array(errors).T
         gains = [mean_and_error(base - other) for other in others]
@@ -62,7 +74,16 @@ def marron(run):
         cells = [f"{mean:.3g} ({error:.2g})" for mean, error in [(theirs, their_error), *gains]]
         rows.append([problem.name, base.mean(), *cells[:2], "yes" if agrees else "**no**", *cells[2:]])
     rows.append(["cells that agree", "", "", "", f"{sum(row[4] == 'yes' for row in rows)} of {len(rows)}"])
-    header = ["setting", "quantile's ASE", "extrema, paper", "extrema", "agrees", "genetic", "repeated extrema", "high curvature"]
+    header = [
+        "setting",
+        "quantile's ASE",
+        "extrema, paper",
+        "extrema",
+        "agrees",
+        "genetic",
+        "repeated extrema",
+        "high curvature",
+    ]
     run.table("marron", header, rows)
 
 
@@ -74,9 +95,20 @@ def holey(run):
 
     fixed = errors(method="uniform", n_knots=20, penalty="curvature")
     rows = [["20 uniform, curvature penalty", 1e4 * fixed.mean(), 1.0]]
-    cases = [(f"{k} searched, curvature penalty", {"n_knots": k, "penalty": "curvature"}) for k in (4, 6, 8, 12)]
-    cases += [(f"{k} searched, no penalty", {"n_knots": k}) for k in (4, 5, 6, 7, 8, 12)] + [("free count", {})]
+    cases = [
+        (f"{k} searched, curvature penalty", {"n_knots": k, "penalty": "curvature"}) for k in (4, 6, 8, 12)
+    ]
+    cases += [(f"{k} searched, no penalty", {"n_knots": k}) for k in (4, 5, 6, 7, 8, 12)] + [
+        ("free count", {})
+    ]
     for name, options in run.each(cases, "Holey"):
         searched = errors(**options)
-        rows.append([name, 1e4 * searched.mean(), searched.mean() / fixed.mean(), mean_and_error(searched - fixed)[1] / fixed.mean()])
+        rows.append(
+            [
+                name,
+                1e4 * searched.mean(),
+                searched.mean() / fixed.mean(),
+                mean_and_error(searched - fixed)[1] / fixed.mean(),
+            ]
+        )
     run.table("holey", ["knots", "mean ASE × 10,000", "over the fixed knots'", "standard error"], rows)

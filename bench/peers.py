@@ -27,12 +27,16 @@ def fitpack_knots(x, y, s):
 
 
 def fitpack_knots_at(x, y, count):
-    """FITPACK's knots at the s that gives the least count at or above `count`."""
-    low, high, best = 1e-9 * len(y) * np.var(y), len(y) * np.var(y), None
-    for _ in range(14):
+    """FITPACK's knots at an s that gives `count` or a few more. s comes down from above, as small ones are slow."""
+    s = len(y) * np.var(y)
+    while len(best := fitpack_knots(x, y, s)) < count:
+        s /= 4
+    low, high = s, 4 * s
+    for _ in range(6):
+        if len(best) <= 1.01 * count:
+            break
         knots = fitpack_knots(x, y, s := np.sqrt(low * high))
-        low, high = (s, high) if len(knots) >= count else (low, s)
-        best = knots if len(knots) >= count and (best is None or len(knots) < len(best)) else best
+        low, high, best = (s, high, knots) if len(knots) >= count else (low, s, best)
     return best
 
 

@@ -41,7 +41,9 @@ def reference(run):
     rows = []
     for routine, options in routines.items():
         figure, ratios, seconds = "gcv" if "penalty" in options else "rss", [], []
-        for record in run.each([r for r in records if r["routine"] == routine and run.data(r["data"])], routine):
+        for record in run.each(
+            [r for r in records if r["routine"] == routine and run.data(r["data"])], routine
+        ):
             data, size = run.data(record["data"]), {name: int(record[name]) for name in ("degree", "n_knots")}
             fits = [timed(lambda _: fk.fit(*data, seed=seed, **size, **options)) for seed in range(11)]
             ratios.append([getattr(fit, figure) / float(record[figure]) for fit, _ in fits])
@@ -50,7 +52,13 @@ def reference(run):
             default, passed = np.array(ratios)[:, 0], (np.array(ratios)[:, 1:] <= 1.0001).sum(axis=1)
             span = f"{figure.upper()} {default.min():.5f} to {default.max():.5f}"
             rows.append([routine, len(ratios), span, f"{passed.min()} of 10", duration(max(seconds))])
-    header = ["routine", "cases", "ours over theirs, default seed", "fewest seeds within 1.0001", "slowest case"]
+    header = [
+        "routine",
+        "cases",
+        "ours over theirs, default seed",
+        "fewest seeds within 1.0001",
+        "slowest case",
+    ]
     run.table("reference", header, rows)
 
 
@@ -61,7 +69,11 @@ def defaults(run):
         x, truth = rng.random(300), clear_spline(3 + i % 6, rng)
         hits.append(abs(len(fk.fit(x, truth(x) + 0.1 * rng.standard_normal(300)).knots) - (3 + i % 6)) <= 1)
     rows.append(["3 to 8 clear knots, 300 rows", "the true count, give or take one", np.mean(hits)])
-    noises = {"pure noise": 1.0, "sd 1 + 19x": lambda x: 1 + 19 * x, "sd 0.1 + 2x²": lambda x: 0.1 + 2 * x * x}
+    noises = {
+        "pure noise": 1.0,
+        "sd 1 + 19x": lambda x: 1 + 19 * x,
+        "sd 0.1 + 2x²": lambda x: 0.1 + 2 * x * x,
+    }
     for name, sd in run.each(noises.items(), "noise"):
         for n in (100, 1000):
             problem = Problem(name, np.zeros_like, lambda rng: rng.random(n), sd)
@@ -74,7 +86,11 @@ def _pulses(n):
     """A stand-in for an ECG: sharp, slightly irregular pulses on a drifting line."""
     rng, x = np.random.default_rng(0), np.arange(float(n))
     phase = (x / 290 + 0.3 * np.sin(x / 1700)) % 1
-    y = np.exp(-(((phase - 0.3) / 0.012) ** 2)) + 0.3 * np.exp(-(((phase - 0.6) / 0.07) ** 2)) + 0.2 * np.sin(x / 900)
+    y = (
+        np.exp(-(((phase - 0.3) / 0.012) ** 2))
+        + 0.3 * np.exp(-(((phase - 0.6) / 0.07) ** 2))
+        + 0.2 * np.sin(x / 900)
+    )
     return x, y + 0.01 * rng.standard_normal(n)
 
 
@@ -84,7 +100,9 @@ def signals(run):
         if data := run.data(name):
             fit, taken = timed(lambda _: fk.fit(data[0][:n], data[1][:n], n_knots=count, min_points=0))
             rows.append([name, fit.n, count, f"{fit.rss:.6g}", f"{fit.rss / lowest:.5f}", duration(taken)])
-    run.table("lowest", ["data", "rows", "knots", "RSS", "over the lowest known", "time"], rows or [[NOT_RUN]])
+    run.table(
+        "lowest", ["data", "rows", "knots", "RSS", "over the lowest known", "time"], rows or [[NOT_RUN]]
+    )
 
     ecg = run.data("ecg_208")
     long_name, (x, y) = ("ecg_208", ecg) if ecg else ("simulated pulses", _pulses(run.size(108_000, 1080)))
@@ -92,21 +110,41 @@ def signals(run):
     for name, data in ((long_name, (x, y)), ("bafe2as2", run.data("bafe2as2"))):
         for share in run.each((1e-2, 3e-3, 1e-3) if data else (), name):
             s = share * len(data[1]) * np.var(data[1])
-            (fit, taken), (theirs, their_time) = timed(lambda _: fk.fit(*data, max_rss=s)), timed(lambda _: peers.fitpack_knots(*data, s))
+            (fit, taken), (theirs, their_time) = (
+                timed(lambda _: fk.fit(*data, max_rss=s)),
+                timed(lambda _: peers.fitpack_knots(*data, s)),
+            )
             newer = len(interpolate.make_splrep(*data, s=s).t) - 8 if len(data[0]) < 5000 else NOT_RUN
             counts = len(fit.knots), len(theirs), newer, len(fit.knots) / len(theirs)
             rows.append([name, f"{share:.1%}", *counts, duration(taken), duration(their_time)])
-    header = ["data", "s, of y's sum of squares", "our knots", "splrep's", "make_splrep's", "ratio to splrep", "our time", "splrep's"]
+    header = [
+        "data",
+        "s, of y's sum of squares",
+        "our knots",
+        "splrep's",
+        "make_splrep's",
+        "ratio to splrep",
+        "our time",
+        "splrep's",
+    ]
     run.table("tolerance", header, rows)
 
     rows, n = [], len(x)
     for size, count in ((n // 10, n // 180), (n, n // 18), (n, None)):
         fit, taken = timed(lambda _: fk.fit(x[:size], y[:size], n_knots=count))
         alone = timed(lambda _: fk.fit(x[:size], y[:size], n_knots=count, n_jobs=1))[1] if count else None
-        ratio = fit.rss / fk.fit(x[:size], y[:size], knots=peers.fitpack_knots_at(x[:size], y[:size], count)).rss if count else ""
+        ratio = (
+            fit.rss / fk.fit(x[:size], y[:size], knots=peers.fitpack_knots_at(x[:size], y[:size], count)).rss
+            if count
+            else ""
+        )
         knots = count or f"free: {len(fit.knots):,}"
-        rows.append([long_name, size, knots, fit.rss, ratio, duration(taken), duration(alone) if alone else ""])
-    run.table("long", ["data", "rows", "knots", "RSS", "over that of FITPACK's knots", "time", "one thread"], rows)
+        rows.append(
+            [long_name, size, knots, fit.rss, ratio, duration(taken), duration(alone) if alone else ""]
+        )
+    run.table(
+        "long", ["data", "rows", "knots", "RSS", "over that of FITPACK's knots", "time", "one thread"], rows
+    )
 
 
 def folder(run):
@@ -121,4 +159,8 @@ def folder(run):
             continue
         rule = fk.fit(x, y, method="quantile")
         rows.append([path.stem, fit.n, len(fit.knots), fit.rss, duration(taken), rule.edf, rule.rss])
-    run.table("folder", ["data", "rows", "knots", "RSS", "time", "quantile rule's edf", "its RSS"], rows or [[NOT_RUN]])
+    run.table(
+        "folder",
+        ["data", "rows", "knots", "RSS", "time", "quantile rule's edf", "its RSS"],
+        rows or [[NOT_RUN]],
+    )

@@ -76,7 +76,9 @@ class Run:
         with open(self.options.out / f"{name}.csv", "w", newline="") as file:
             csv.writer(file).writerows([header, *rows])
         lines = [header, ["---"] * len(header), *rows]
-        text = "".join("| " + " | ".join(_text(cell).replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+        text = "".join(
+            "| " + " | ".join(_text(cell).replace("|", "\\|") for cell in line) + " |\n" for line in lines
+        )
         print(f"\n## {name}\n\n{text}", flush=True)
         if self.options.update_docs:
             block = re.compile(f"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -101,9 +103,23 @@ class Run:
 
         cpu = Path("/proc/cpuinfo")
         model = re.search(r"model name\s*: (.*)", cpu.read_text()) if cpu.exists() else None
-        packages = [f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "dask", "pwlf", "pygam")]
+        packages = [
+            f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "dask", "pwlf", "pygam")
+        ]
         rows = [
-            ["processor", f"{model[1] if model else platform.processor()}, {os.cpu_count()} cores, {platform.system()}"],
-            ["software", ", ".join([f"Python {platform.python_version()}", *packages, f"mgcv {mgcv.version() or 'not installed'}"])],
+            [
+                "processor",
+                f"{model[1] if model else platform.processor()}, {os.cpu_count()} cores, {platform.system()}",
+            ],
+            [
+                "software",
+                ", ".join(
+                    [
+                        f"Python {platform.python_version()}",
+                        *packages,
+                        f"mgcv {mgcv.version() or 'not installed'}",
+                    ]
+                ),
+            ],
         ]
         self.table("machine", ["", f"fastknots {fk.__version__}"], rows)

@@ -3,6 +3,7 @@
 import tracemalloc
 
 import numpy as np
+from scipy.interpolate import BSpline
 from scipy.special import ndtri
 
 import fastknots as fk
@@ -17,7 +18,9 @@ NOISE = 0.3
 def _noisy_spline(n, skewed=False):
     rng = np.random.default_rng(n)
     x = rng.lognormal(size=n) if skewed else rng.random(n)
-    truth = clear_spline(20, rng, (x.min(), x.max()), (lambda share: np.exp(ndtri(share))) if skewed else np.asarray)
+    truth = clear_spline(
+        20, rng, (x.min(), x.max()), (lambda share: np.exp(ndtri(share))) if skewed else np.asarray
+    )
     return x, truth(x) + NOISE * rng.standard_normal(n), truth.t[4:-4]
 
 
@@ -39,9 +42,19 @@ def rows(run):
         extra = tracemalloc.get_traced_memory()[1] - x.nbytes - y.nbytes
         tracemalloc.stop()
         times = map(duration, (ours, alone, qr, normal, summing))
-        table.append([f"{n:,}" + ", log-normal" * skewed, *times, ours / normal, excess, f"{extra / 1e6:.0f} MB"])
+        table.append(
+            [f"{n:,}" + ", log-normal" * skewed, *times, ours / normal, excess, f"{extra / 1e6:.0f} MB"]
+        )
         curves += [] if skewed else [(n, ours, alone, qr, normal, summing)]
-    header = ["rows", "ours", "one thread", "SciPy `qr`", "`norm-eq`", "summing x and y", "ours over `norm-eq`"]
+    header = [
+        "rows",
+        "ours",
+        "one thread",
+        "SciPy `qr`",
+        "`norm-eq`",
+        "summing x and y",
+        "ours over `norm-eq`",
+    ]
     run.table("rows", [*header, "RSS less the true knots', in σ²", "extra memory"], table)
 
     def draw(ax):
@@ -64,7 +77,15 @@ def knots(run):
         others = peers.fitpack_knots_at(x, y, count), np.linspace(0, 1, count + 2)[1:-1]
         ratios = [fk.fit(x, y, knots=knots).rss / fit.rss for knots in others]
         table.append([count, fit.rss, taken, golden.rss / fit.rss, golden_time, *ratios])
-    header = ["knots", "RSS", "seconds", "golden: RSS over ours", "its seconds", "FITPACK's knots", "uniform knots"]
+    header = [
+        "knots",
+        "RSS",
+        "seconds",
+        "golden: RSS over ours",
+        "its seconds",
+        "FITPACK's knots",
+        "uniform knots",
+    ]
     run.table("knots", header, table)
 
     def draw(ax):
@@ -79,24 +100,45 @@ def many(run):
     rng, x, count = np.random.default_rng(0), np.linspace(-2, 2, 500), run.size(1000, 3)
     Y = bump(x[:, None] - rng.uniform(-0.5, 0.5, count)) + 0.1 * rng.standard_normal((500, count))
     table = []
-    for name, options in run.each([("free count", {}), ("5 cubic knots", {"n_knots": 5}), ("5 linear knots", {"n_knots": 5, "degree": 1})], "series"):
-        one, two = (count / timed(lambda _: fk.fit_many(x, Y, n_jobs=jobs, progress=False, **options))[1] for jobs in (1, 2))
+    for name, options in run.each(
+        [
+            ("free count", {}),
+            ("5 cubic knots", {"n_knots": 5}),
+            ("5 linear knots", {"n_knots": 5, "degree": 1}),
+        ],
+        "series",
+    ):
+        one, two = (
+            count / timed(lambda _: fk.fit_many(x, Y, n_jobs=jobs, progress=False, **options))[1]
+            for jobs in (1, 2)
+        )
         peer = []
         if options and ("degree" not in options or peers.installed("pwlf")):
             baseline.search(x, Y[:, 0], 1, restarts=1)
-            work = (lambda _: peers.pwlf(x, Y[:, 0], 5, False)) if "degree" in options else lambda _: baseline.search(x, Y[:, 0], 5)[0]
+            work = (
+                (lambda _: peers.pwlf(x, Y[:, 0], 5, False))
+                if "degree" in options
+                else lambda _: baseline.search(x, Y[:, 0], 5)[0]
+            )
             rss, taken = timed(work)
-            peer = [f"{'pwlf' if 'degree' in options else 'baseline'}: {1 / taken:.2g}", f"{fk.fit(x, Y[:, 0], **options).rss / rss:.5f}"]
+            peer = [
+                f"{'pwlf' if 'degree' in options else 'baseline'}: {1 / taken:.2g}",
+                f"{fk.fit(x, Y[:, 0], **options).rss / rss:.5f}",
+            ]
         elif options:
             peer = [f"pwlf: {NOT_RUN}"]
         table.append([name, one, two, two / one, *peer])
     shared = count / timed(lambda _: fk.fit_many(x, Y, shared_knots=True, progress=False))[1]
     table.append(["shared knots, free count", "", shared])
-    run.table("many", ["series a second", "one thread", "two", "ratio", "peer, on the first series", "our RSS over its"], table)
+    run.table(
+        "many",
+        ["series a second", "one thread", "two", "ratio", "peer, on the first series", "our RSS over its"],
+        table,
+    )
 
 
-def _noisy_chunk(x, truth, block_id):
-    return truth(x) + NOISE * np.random.default_rng(block_id).standard_normal(len(x))
+def _noisy_chunk(x, t, c, block_id):
+    return BSpline(t, c, 3)(x) + NOISE * np.random.default_rng(block_id).standard_normal(len(x))
 
 
 def billion(run):
@@ -108,7 +150,7 @@ def billion(run):
 
     n, truth = run.size(10**9, 10**5), clear_spline(20, np.random.default_rng(0))
     x = da.random.default_rng(0).random(n, chunks=run.size(4_000_000, 20_000))
-    y = x.map_blocks(_noisy_chunk, truth, dtype=float, meta=np.empty(0))
+    y = x.map_blocks(_noisy_chunk, t=truth.t.tolist(), c=truth.c.tolist(), dtype=float, meta=np.empty(0))
     passes, add_up = [], lazy.add_up
 
     def clocked(*arguments):
@@ -131,6 +173,9 @@ def billion(run):
         ["each pass, over that", ", ".join(f"{taken / summing:.2f}" for taken in passes)],
         ["the whole fit", duration(total)],
         ["of which serial", duration(total - sum(passes))],
-        ["largest distance from a true knot, on a range of 1", float(np.abs(fit.knots - truth.t[4:-4]).max())],
+        [
+            "largest distance from a true knot, on a range of 1",
+            float(np.abs(fit.knots - truth.t[4:-4]).max()),
+        ],
     ]
     run.table("billion", ["20 knots, two workers of 2 GB", ""], table)

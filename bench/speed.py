@@ -24,18 +24,26 @@ from .run import NOT_RUN, duration, timed
 SEEDS = 21
 # For the estimate: a core starts about four vector additions or multiplications in each cycle.
 OPERATIONS_PER_SECOND = 4 * 3e9
-FIRST_FIT = "import numpy as np, fastknots as fk; x = np.arange(200.); fk.fit(x, np.sin(x / 9) + np.cos(x * x))"
+FIRST_FIT = (
+    "import numpy as np, fastknots as fk; x = np.arange(200.); fk.fit(x, np.sin(x / 9) + np.cos(x * x))"
+)
 
 
 def _ours(run, x, y, **options):
     """The default seed's fit, and the median time over seeds with the default threads and with one."""
     fk.fit(x, y, **options)
     fit, default = timed(lambda seed: fk.fit(x, y, seed=seed, **options), run.size(SEEDS, 1))
-    return fit, default, timed(lambda seed: fk.fit(x, y, seed=seed, n_jobs=1, **options), run.size(SEEDS, 1))[1]
+    return (
+        fit,
+        default,
+        timed(lambda seed: fk.fit(x, y, seed=seed, n_jobs=1, **options), run.size(SEEDS, 1))[1],
+    )
 
 
 def speed(run):
-    small, large = (run.data(f"bump{n}") or bump_problem(n).samples(1, 0)[0] for n in (200, run.size(2000, 300)))
+    small, large = (
+        run.data(f"bump{n}") or bump_problem(n).samples(1, 0)[0] for n in (200, run.size(2000, 300))
+    )
     baseline.search(*small, 1, restarts=1)
     rows = []
 
@@ -67,7 +75,16 @@ def speed(run):
     for name, smoother in smoothers.items():
         fitted, taken = timed(smoother, run.size(5, 1))
         compare(work, name, ours, f"ASE {ase(ours[0](x), bump(x)) / ase(fitted, bump(x)):.2f}", taken)
-    header = ["work", "peer", "its time", "ours", "one thread", "speed-up", "on one thread", "ours over theirs"]
+    header = [
+        "work",
+        "peer",
+        "its time",
+        "ours",
+        "one thread",
+        "speed-up",
+        "on one thread",
+        "ours over theirs",
+    ]
     run.table("speed", header, rows)
 
 
@@ -81,7 +98,11 @@ def limits(run):
         operations = count * advance.operations + join.operations
         estimate = f"{operations / 4 / OPERATIONS_PER_SECOND * 1e9:.0f} ns for {operations:,} operations"
         rows.append([f"one cubic candidate, {count} knots", f"{taken * 1e9:.0f} ns", estimate])
-    arithmetic = [line for line in advance.assembly().splitlines() if any(op in line for op in ("mul", "fma", "fnma", "fms"))]
+    arithmetic = [
+        line
+        for line in advance.assembly().splitlines()
+        if any(op in line for op in ("mul", "fma", "fnma", "fms"))
+    ]
     packed = sum("ymm" in line or "zmm" in line for line in arithmetic)
     rows.append(["multiplications that use all four lanes", f"{packed} of {len(arithmetic)}"])
 
@@ -91,13 +112,21 @@ def limits(run):
 
     if not run.quick:
         with tempfile.TemporaryDirectory() as empty:
-            rows.append(["first fit ever, with import", duration(timed(new_process({"NUMBA_CACHE_DIR": empty}))[1])])
-    rows.append(["first fit in a new process, with import", duration(timed(new_process({}), run.size(5, 1))[1])])
+            rows.append(
+                ["first fit ever, with import", duration(timed(new_process({"NUMBA_CACHE_DIR": empty}))[1])]
+            )
+    rows.append(
+        ["first fit in a new process, with import", duration(timed(new_process({}), run.size(5, 1))[1])]
+    )
 
     if not run.quick and os.name == "posix":
         x = np.arange(1e6)
         y = np.sin(x / 40) + 0.1 * rng.standard_normal(len(x))
-        works = [lambda: fk.fit(x, y, n_knots=30_000), lambda: fk.smooth(x, y), lambda: fk.fit(x, y, max_error=0.5)]
+        works = [
+            lambda: fk.fit(x, y, n_knots=30_000),
+            lambda: fk.smooth(x, y),
+            lambda: fk.fit(x, y, max_error=0.5),
+        ]
         waits = [_wait_after_interrupt(work, delay) for work in works for delay in (0.3, 1.0, 3.0)]
         rows.append(["longest wait after Ctrl-C, in 9 long fits of a million rows", duration(max(waits))])
     run.table("limits", ["", "measured", "estimate"], rows)

@@ -32,7 +32,10 @@ class Pieces:
 
     def integral(self, x: Floats) -> Floats:
         """From the left end to each x. Outside the ends, the end pieces go on."""
-        terms = np.pad(self._unit / np.arange(1, self._unit.shape[1] + 1), ((0, 0), (1, 0))) * self.widths[:, None]
+        terms = (
+            np.pad(self._unit / np.arange(1, self._unit.shape[1] + 1), ((0, 0), (1, 0)))
+            * self.widths[:, None]
+        )
         before = np.append(0.0, np.cumsum(terms.sum(axis=1)))
         i = np.searchsorted(self.breaks[1:-1], x, side="right")
         return before[i] + _horner(terms[i], (x - self.breaks[i]) / self.widths[i])

@@ -39,11 +39,15 @@ def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> l
         "criterion='cv'": options.criterion == "cv",
     }
     if names := [name for name, given in refused.items() if given]:
-        raise ValueError(f"shared_knots searches for least-squares knots, so it can't be combined with {names[0]}.")
+        raise ValueError(
+            f"shared_knots searches for least-squares knots, so it can't be combined with {names[0]}."
+        )
     results: list[Any] = []
     for x, y, weights in crew.each(series, "reading"):
         try:
-            results.append(Summary(Source(x, y, weights, options.time_unit, crew), options.degree, whole=True))
+            results.append(
+                Summary(Source(x, y, weights, options.time_unit, crew), options.degree, whole=True)
+            )
         except (ValueError, TypeError) as error:
             results.append(error)
     summaries = [result for result in results if isinstance(result, Summary)]
@@ -52,14 +56,21 @@ def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> l
     if any(summary.n > MAX_WHOLE for summary in summaries):
         raise ValueError(f"shared_knots takes at most {MAX_WHOLE:,} rows.")
 
-    fullest = max(summaries, key=lambda summary: (np.ptp(summary.source.axis.values(summary.rows.x[[0, -1]])), summary.n))
+    fullest = max(
+        summaries,
+        key=lambda summary: (np.ptp(summary.source.axis.values(summary.rows.x[[0, -1]])), summary.n),
+    )
     axis, base = fullest.source.axis, fullest.rows
     options = options.for_data(fullest.n, len(base.x))
 
     def on_base(summary: Summary) -> np.ndarray:
         """A column's missing rows are filled in for the search only."""
         own = summary.source.axis
-        return np.interp(base.x, summary.rows.x if own == axis else axis.numbers(own.values(summary.rows.x), "x"), summary.rows.y)
+        return np.interp(
+            base.x,
+            summary.rows.x if own == axis else axis.numbers(own.values(summary.rows.x), "x"),
+            summary.rows.y,
+        )
 
     scatter = sum(float(summary.rows.spread.sum()) for summary in summaries)
     columns = np.column_stack([on_base(summary) for summary in summaries])
@@ -74,13 +85,21 @@ def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> l
             curve = Curve(together.curve.basis, together.curve.c[:, i].copy())
             solution = Solution(curve, float(squared_residuals(summary.rows, curve).sum()), together.edf)
         elif len(summary.rows.x) <= options.degree:
-            return ValueError(f"degree={options.degree} needs more than its {len(summary.rows.x)} distinct x.")
+            return ValueError(
+                f"degree={options.degree} needs more than its {len(summary.rows.x)} distinct x."
+            )
         else:  # It keeps the shared range, so that its coefficients line up with the others'.
             own = summary.source.axis
             knots, ends = (own.numbers(axis.values(np.array(x)), "x") for x in (placed.knots, rows.ends))
             ends = min(ends[0], summary.rows.x[0]), max(ends[1], summary.rows.x[-1])
             solution = least_squares(summary.rows, Basis.on(knots, ends, options.degree))
-        return wrap(summary, replace(options, knots=solution.curve.basis.knots), solution, Placed(placed.knots), "shared")
+        return wrap(
+            summary,
+            replace(options, knots=solution.curve.basis.knots),
+            solution,
+            Placed(placed.knots),
+            "shared",
+        )
 
     fits = iter([own_fit(i, summary) for i, summary in enumerate(summaries)])
     return [next(fits) if isinstance(result, Summary) else result for result in results]
@@ -118,7 +137,11 @@ def _place(rows: Rows, options: Options, crew: Crew) -> Placed:
     if options.correlation is None:
         curve, share, estimates = solution(found).curve, (found.size + p + 1) / rows.n, []
         for i in np.linspace(0, width - 1, min(width, SAMPLED)).astype(int):
-            column = rows._replace(y=rows.y[:, i], spread=0 * rows.spread), Curve(curve.basis, curve.c[:, i]), share
+            column = (
+                rows._replace(y=rows.y[:, i], spread=0 * rows.spread),
+                Curve(curve.basis, curve.c[:, i]),
+                share,
+            )
             estimates.append(Evidence.of(*column).correlation(*column))
         correlation = float(np.median(estimates))
         found = ladder.climb(judge)

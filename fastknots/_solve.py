@@ -33,7 +33,7 @@ class Trial(NamedTuple):
 
     c: Floats
     r: Floats
-    rss: float
+    excess: float  # RSS above the least.
     edf: float
 
 
@@ -48,7 +48,9 @@ class System:
         self._design, self._y = values * self._root, (y - self.level) * self._root
         self.r, self.z, _ = banded.triangulate(self._design, self._first, self._y, _NONE, basis.size)
         self._places = np.arange(basis.size)
-        self.penalty = {"jump": _penalties.jumps, "curvature": _penalties.curvature}[penalty](basis) if penalty else None
+        self.penalty = (
+            {"jump": _penalties.jumps, "curvature": _penalties.curvature}[penalty](basis) if penalty else None
+        )
         self._least: float | None = None
         self._stacked: tuple[Floats, ...] | None = None
 
@@ -76,14 +78,14 @@ class System:
 
     def with_rows(self, *extra: Band) -> Trial:
         c, r, edf = self._solve(*self._stack(list(extra)))
-        return Trial(c, r, self.least_rss + self._excess(c), edf)
+        return Trial(c, r, self._excess(c), edf)
 
     def at(self, lam: float) -> Trial:
         assert self.penalty is not None
         self._stacked = self._stacked or self._stack([self.penalty])
         values, first, y, is_data = self._stacked
         c, r, edf = self._solve(values * np.where(is_data, 1.0, np.sqrt(lam))[:, None], first, y, is_data)
-        return Trial(c, r, self.least_rss + self._excess(c), edf)
+        return Trial(c, r, self._excess(c), edf)
 
     def curve(self, c: Floats) -> Curve:
         return Curve(self.basis, (c + self.level).reshape(len(c), *self.rows.y.shape[1:]))

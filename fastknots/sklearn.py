@@ -7,7 +7,12 @@ import numpy as np
 from scipy import sparse
 from scipy.interpolate import BSpline
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
-from sklearn.utils.validation import _check_feature_names_in, _check_sample_weight, check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    _check_feature_names_in,
+    _check_sample_weight,
+    check_is_fitted,
+    validate_data,
+)
 
 from ._curve import Basis
 from ._fit import fit
@@ -24,7 +29,9 @@ _EXTRAPOLATIONS = {"constant": "constant", "linear": "linear", "continue": "poly
 
 
 def _seed(random_state: Any) -> Seed:
-    return int(random_state.randint(2**31)) if isinstance(random_state, np.random.RandomState) else random_state
+    return (
+        int(random_state.randint(2**31)) if isinstance(random_state, np.random.RandomState) else random_state
+    )
 
 
 class SplineRegressor(RegressorMixin, BaseEstimator):
@@ -66,7 +73,9 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=float, y_numeric=True, ensure_min_samples=2)
         weights = None if sample_weight is None else _check_sample_weight(sample_weight, X)
         if X.shape[1] != 1:
-            raise ValueError(f"SplineRegressor takes one feature, but X has {X.shape[1]}. Use KnotTransformer for several.")
+            raise ValueError(
+                f"SplineRegressor takes one feature, but X has {X.shape[1]}. Use KnotTransformer for several."
+            )
         options = self.get_params()
         seed = _seed(options.pop("random_state"))
         self.fit_ = fit(X, y, weights=weights, seed=seed, progress=False, **options)._without_data()
@@ -156,7 +165,9 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
         X, mode = validate_data(self, X, dtype=float, reset=False), _EXTRAPOLATIONS[self.extrapolation]
-        blocks = [design_matrix(basis, x, mode)[:, :size] for basis, x, size in zip(self._bases, X.T, self._sizes())]
+        blocks = [
+            design_matrix(basis, x, mode)[:, :size] for basis, x, size in zip(self._bases, X.T, self._sizes())
+        ]
         matrix = sparse.hstack(blocks, format="csr")
         if np.isnan(matrix.data).any():
             raise ValueError("X holds values outside the range that was fitted, and extrapolation='error'.")
@@ -165,7 +176,9 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
         names = _check_feature_names_in(self, input_features)
-        return np.array([f"{name}_sp_{i}" for name, size in zip(names, self._sizes()) for i in range(size)], object)
+        return np.array(
+            [f"{name}_sp_{i}" for name, size in zip(names, self._sizes()) for i in range(size)], object
+        )
 
     def _sizes(self) -> list[int]:
         return [basis.size - (not self.include_bias) for basis in self._bases]

@@ -15,7 +15,9 @@ def test_on_given_knots_the_band_is_the_textbook_one(wave):
     for nu, kind, noise in [(0, "pointwise", 0), (1, "pointwise", 0), (0, "prediction", fit.rss / 112)]:
         half = t * np.sqrt(np.sum(splines(x, nu) @ covariance * splines(x, nu), axis=1) + noise)
         lower, upper = fit.band(x, 0.9, nu=nu, kind=kind)
-        assert upper - fit(x, nu) == pytest.approx(half, rel=0.05) and fit(x, nu) - lower == pytest.approx(half, rel=0.05)
+        assert upper - fit(x, nu) == pytest.approx(half, rel=0.05) and fit(x, nu) - lower == pytest.approx(
+            half, rel=0.05
+        )
 
 
 @pytest.mark.parametrize("method", [fk.fit, fk.smooth])
@@ -31,7 +33,18 @@ def test_correlated_noise_widens_the_band():
     assert coverage.measure(problem, problem.samples(16, 5), fk.fit)[0] >= 0.88
 
 
-@pytest.mark.parametrize("options", [{}, {"n_knots": 0}, {"method": "extrema"}, {"n_knots": 3, "penalty": "jump"}, {"max_rss": 1.5}, {"degree": 0}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"n_knots": 0},
+        {"method": "extrema"},
+        {"n_knots": 3, "penalty": "jump"},
+        {"max_rss": 1.5},
+        {"degree": 0},
+    ],
+    ids=str,
+)
 @pytest.mark.parametrize("method", ["search", "held"])
 def test_every_fit_has_a_band_of_a_sane_width(options, method, wave):
     fit = fk.fit(*wave, **options)
@@ -54,7 +67,9 @@ def test_a_band_for_many_rows_has_the_textbook_width(rng):
 
 
 def test_a_breakpoint_and_its_slopes_are_covered():
-    found = [fk.fit(x, y, degree=1, n_knots=1).knot_intervals() for x, y in coverage.BROKEN_LINE.samples(30, 5)]
+    found = [
+        fk.fit(x, y, degree=1, n_knots=1).knot_intervals() for x, y in coverage.BROKEN_LINE.samples(30, 5)
+    ]
     assert np.mean([f.lower < 0.6 < f.upper for f in found]) >= 0.85
     assert np.mean([(f.slope_lower < [1, -1.5]) & (f.slope_upper > [1, -1.5]) for f in found]) >= 0.85
     assert np.mean([f.upper - f.lower for f in found]) < 0.1 and "slope" in str(found[0])

@@ -96,7 +96,9 @@ MISSING = {
 @pytest.mark.parametrize("kind", MISSING)
 @pytest.mark.parametrize("column", range(3))
 def test_rows_with_a_missing_value_are_left_out_and_counted(method, kind, column):
-    x, y, w = (MISSING[kind](v) if i == column else np.append(v, 999) for i, v in enumerate([X, Y, np.ones(80)]))
+    x, y, w = (
+        MISSING[kind](v) if i == column else np.append(v, 999) for i, v in enumerate([X, Y, np.ones(80)])
+    )
     fit = method(x, y, weights=w)
     assert (fit.n, fit.n_dropped, fit.rss) == (80, 1, method(X, Y).rss)
     assert "1 dropped" in fit.summary() and np.isnan(fit.residuals[80])
@@ -111,12 +113,20 @@ def test_a_weight_of_zero_leaves_the_row_out_altogether(method):
 @methods
 @pytest.mark.parametrize(
     ("x_shift", "x_unit", "y_shift", "y_unit", "weight"),
-    [(0, 1e-9, 0, 1, 1), (0, 1e12, 0, 1e-9, 1), (1.7e9, 1.25, 0, 1, 1), (0, 1, 1e9, 1 / 3, 1), (0, 1, 0, 1, 1e-7)],
+    [
+        (0, 1e-9, 0, 1, 1),
+        (0, 1e12, 0, 1e-9, 1),
+        (1.7e9, 1.25, 0, 1, 1),
+        (0, 1, 1e9, 1 / 3, 1),
+        (0, 1, 0, 1, 1e-7),
+    ],
 )
 def test_units_change_nothing(method, x_shift, x_unit, y_shift, y_unit, weight):
     fit = method(x_shift + x_unit * X, y_shift + y_unit * Y, weights=np.full(80, weight))
     assert_same(method, fit, x_shift + x_unit * X, y_unit, y_shift)
-    assert fit.rss == pytest.approx(method(X, Y).rss * y_unit**2 * weight, rel=1e-4 if method is fk.fit else 0.03)
+    assert fit.rss == pytest.approx(
+        method(X, Y).rss * y_unit**2 * weight, rel=1e-4 if method is fk.fit else 0.03
+    )
 
 
 DAYS = np.datetime64("2021-03-01") + np.arange(80)
@@ -128,7 +138,9 @@ DATES = {
     "zoned objects": list(ZONED.dt.to_pydatetime()),
     "zoned arrow": ZONED.astype("timestamp[us, Europe/Berlin][pyarrow]"),
     "polars": pl.Series(DAYS),
-    "zoned polars": pl.Series(DAYS.astype("M8[us]")).dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Tokyo"),
+    "zoned polars": pl.Series(DAYS.astype("M8[us]"))
+    .dt.replace_time_zone("UTC")
+    .dt.convert_time_zone("Asia/Tokyo"),
     "objects": DAYS.tolist(),
     "xarray": xr.DataArray(DAYS.astype("M8[ns]")),
 }
@@ -214,7 +226,10 @@ def test_bad_input_names_the_argument_and_the_cause(method, columns, message):
         ({"lam": 1}, "lam needs a penalty"),
         ({"penalty": "curvature", "degree": 1}, "needs degree=2"),
         ({"criterion": "rss"}, "criterion='rss'"),
-        ({"n_knots": 40}, "n_knots=40 needs at least 82 rows with min_points=2, but there are 80. Use n_knots=39"),
+        (
+            {"n_knots": 40},
+            "n_knots=40 needs at least 82 rows with min_points=2, but there are 80. Use n_knots=39",
+        ),
         ({"n_knots": 10**9}, "n_knots must be from 0 to 100,000"),
         ({"n_knots": range(10**12)}, "n_knots must be from 0 to 100,000"),
         ({"n_knots": range(0)}, "is empty"),

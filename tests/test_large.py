@@ -85,7 +85,12 @@ def test_correlation_is_seen_through_the_cells(rng):
 @pytest.mark.parametrize(
     "options",
     [{"method": name} for name in ("quantile", "uniform", "extrema")]
-    + [{"method": "golden", "n_knots": 8}, {"penalty": "jump", "n_knots": 8}, {"max_rss": 0.0101 * N}, {"degree": 7}],
+    + [
+        {"method": "golden", "n_knots": 8},
+        {"penalty": "jump", "n_knots": 8},
+        {"max_rss": 0.0101 * N},
+        {"degree": 7},
+    ],
     ids=str,
 )
 def test_every_method_works_and_reports_true_residuals(options, rng):

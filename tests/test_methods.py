@@ -9,7 +9,9 @@ def test_rules_place_their_knots(mcycle):
     x, y = mcycle
     distinct = np.unique(x)
     count = len(distinct) // 4
-    assert fk.fit(x, y, method="quantile").knots == pytest.approx(np.quantile(distinct, (np.arange(1, count + 1) + 1) / (count + 2)))
+    assert fk.fit(x, y, method="quantile").knots == pytest.approx(
+        np.quantile(distinct, (np.arange(1, count + 1) + 1) / (count + 2))
+    )
     assert fk.fit(x, y, method="uniform", n_knots=4).knots == pytest.approx(np.linspace(2.4, 57.6, 6)[1:-1])
     assert len(fk.fit(np.arange(500), np.arange(500) % 7, method="uniform").knots) == 35
 
@@ -39,7 +41,9 @@ def test_a_criterion_has_its_formula_and_picks_its_least(name, options, wave):
     fit = fk.fit(*wave, weights=np.full(120, 3.0), n_knots=range(1, 6), criterion=name, **options)
     assert list(fit.criteria) == [1, 2, 3, 4, 5]
     assert min(fit.criteria, key=fit.criteria.get) == len(fit.knots)
-    assert fit.criteria[len(fit.knots)] == pytest.approx(FORMULAS[name](fit.rss, 120, fit.edf, len(fit.knots)), rel=1e-7)
+    assert fit.criteria[len(fit.knots)] == pytest.approx(
+        FORMULAS[name](fit.rss, 120, fit.edf, len(fit.knots)), rel=1e-7
+    )
 
 
 def test_cross_validation_on_fixed_knots_is_the_dense_one(wave):

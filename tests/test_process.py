@@ -20,12 +20,20 @@ Y = np.sin(9 * X) + 0.1 * np.random.default_rng(0).standard_normal(300)
 
 
 def bits(n_jobs=None):
-    fits = fk.fit(X, Y, n_jobs=n_jobs), fk.fit(X, Y, n_knots=15, n_jobs=n_jobs), fk.smooth(X, Y, n_jobs=n_jobs)
-    return b"".join(np.append(fit.spline.c, fit.band(0.5) if fit is fits[0] else []).tobytes() for fit in fits)
+    fits = (
+        fk.fit(X, Y, n_jobs=n_jobs),
+        fk.fit(X, Y, n_knots=15, n_jobs=n_jobs),
+        fk.smooth(X, Y, n_jobs=n_jobs),
+    )
+    return b"".join(
+        np.append(fit.spline.c, fit.band(0.5) if fit is fits[0] else []).tobytes() for fit in fits
+    )
 
 
 def python(code, **environment):
-    result = subprocess.run([sys.executable, "-c", code], cwd=ROOT, env=os.environ | environment, capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "-c", code], cwd=ROOT, env=os.environ | environment, capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stderr
     return result.stdout.strip()
 
@@ -91,7 +99,10 @@ def test_ctrl_c_ends_the_call_and_its_threads(rng):
         assert not thread.is_alive()
 
 
-@pytest.mark.parametrize(("terminal", "progress", "shown"), [(False, None, False), (True, None, True), (False, True, True), (True, False, False)])
+@pytest.mark.parametrize(
+    ("terminal", "progress", "shown"),
+    [(False, None, False), (True, None, True), (False, True, True), (True, False, False)],
+)
 def test_the_bar_shows_only_where_someone_watches(terminal, progress, shown, capsys, monkeypatch):
     monkeypatch.setattr(_threads, "QUIET", 0.0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)

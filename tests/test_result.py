@@ -15,7 +15,11 @@ def fit(wave):
     return fk.fit(*wave)
 
 
-@pytest.mark.parametrize("options", [{}, {"min_points": 0, "n_knots": 9}, {"method": "extrema"}, {"penalty": "curvature", "n_knots": 4}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"min_points": 0, "n_knots": 9}, {"method": "extrema"}, {"penalty": "curvature", "n_knots": 4}],
+    ids=str,
+)
 @pytest.mark.parametrize("far", [[], [200.0]])
 def test_its_own_knots_and_lam_give_the_same_fit(options, far, wave):
     x, y = np.append(wave[0], far), np.append(wave[1], np.sin(far))
@@ -67,7 +71,9 @@ def test_roots_and_extrema_are_all_found(seed, degree):
     assert fit.roots(0.1) == pytest.approx(grid[1:][np.diff(values > 0.1)], abs=1e-5)
     turns = np.diff(np.diff(values) > 0)
     assert found.x == pytest.approx(grid[1:-1][turns], abs=1e-5)
-    assert list(found.is_maximum) == list((np.diff(values, 2) < 0)[turns]) and found.y == pytest.approx(fit(found.x))
+    assert list(found.is_maximum) == list((np.diff(values, 2) < 0)[turns]) and found.y == pytest.approx(
+        fit(found.x)
+    )
 
 
 def test_roots_and_extrema_on_knots_plateaus_and_tangents():

@@ -64,7 +64,11 @@ def test_the_curve_stays_near_the_data_and_does_not_swing(method, design, rng):
         truth = np.sin(8 * np.clip(x, 0, 1))
         y = truth + 0.2 * rng.standard_normal(len(x))
         fit = method(x, y)
-        curve = fit(np.append(np.linspace(x.min(), x.max(), 3000), np.linspace(x.min().clip(0), x.max().clip(0, 1), 3000)))
+        curve = fit(
+            np.append(
+                np.linspace(x.min(), x.max(), 3000), np.linspace(x.min().clip(0), x.max().clip(0, 1), 3000)
+            )
+        )
         assert y.min() - 0.2 * np.ptp(y) < curve.min() and curve.max() < y.max() + 0.2 * np.ptp(y)
         assert np.mean((fit(x) - truth) ** 2) < (0.03 if design == "sparse" else 0.008)
 
@@ -78,5 +82,8 @@ def test_a_knot_lands_on_a_kink_and_on_a_step(rng):
 
 
 def test_smooth_leaves_pure_noise_nearly_flat(rng):
-    errors = [np.mean(fk.smooth(X, (1 + 19 * X * (i % 2)) * rng.standard_normal(150) / (1 + 11 * (i % 2)))(X) ** 2) for i in range(10)]
+    errors = [
+        np.mean(fk.smooth(X, (1 + 19 * X * (i % 2)) * rng.standard_normal(150) / (1 + 11 * (i % 2)))(X) ** 2)
+        for i in range(10)
+    ]
     assert np.mean(errors) < 4 / 150

@@ -33,7 +33,9 @@ def test_the_transformer_passes_scikit_learns_checks():
 
 
 def test_the_regressor_fails_only_the_checks_that_bring_several_features():
-    results = check_estimator(SplineRegressor(), expected_failed_checks=COUNTS_ROWS, on_fail=None, on_skip=None)
+    results = check_estimator(
+        SplineRegressor(), expected_failed_checks=COUNTS_ROWS, on_fail=None, on_skip=None
+    )
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     assert {name.removeprefix("check_") for name in failed} <= set(SEVERAL_FEATURES.split())
     for error in failed.values():
@@ -44,7 +46,11 @@ def test_the_regressor_is_fit_with_weights_and_keeps_no_rows(rng):
     x, w = rng.random(5000), rng.uniform(1, 3, 5000)
     y = np.sin(8 * x) + 0.1 * rng.standard_normal(5000)
     for model in (SplineRegressor(4), make_pipeline(KnotTransformer(4), LinearRegression())):
-        names = ["sample_weight"] if hasattr(model, "n_knots") else [f"{step}__sample_weight" for step in model.named_steps]
+        names = (
+            ["sample_weight"]
+            if hasattr(model, "n_knots")
+            else [f"{step}__sample_weight" for step in model.named_steps]
+        )
         model.fit(x[:, None], y, **dict.fromkeys(names, w))
         assert model.predict(x[:, None]) == pytest.approx(fk.fit(x, y, weights=w, n_knots=4)(x), abs=1e-6)
         assert len(pickle.dumps(model)) < 5000
@@ -62,7 +68,10 @@ def test_the_transformer_learns_each_features_knots_and_beats_even_ones(rng):
     ours = KnotTransformer(1, 1, include_bias=False).fit(X, y)
     assert np.concatenate(ours.knots_) == pytest.approx([0.3, 0.8], abs=0.01)
     assert list(ours.get_feature_names_out()) == ["a_sp_0", "a_sp_1", "b_sp_0", "b_sp_1", "flag_sp_0"]
-    scores = [cross_val_score(make_pipeline(step, LinearRegression()), X, y).mean() for step in (ours, SplineTransformer(3, 1))]
+    scores = [
+        cross_val_score(make_pipeline(step, LinearRegression()), X, y).mean()
+        for step in (ours, SplineTransformer(3, 1))
+    ]
     assert scores[0] > scores[1]
 
 

@@ -9,14 +9,18 @@ def mean_error(problem, count, method):
     return np.mean([ase(method(x, y)(x), problem.curve(x)) for x, y in problem.samples(count, 5)])
 
 
-@pytest.mark.parametrize("problem", [*PLAIN[:2], marron("noise", 3), marron("variance", 1)], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "problem", [*PLAIN[:2], marron("noise", 3), marron("variance", 1)], ids=lambda p: p.name
+)
 def test_it_beats_one_best_knot_set_and_the_extrema_rule(problem):
     ours = mean_error(problem, 12, fk.smooth)
     assert ours < mean_error(problem, 12, fk.fit)
     assert ours < mean_error(problem, 12, lambda x, y: fk.fit(x, y, method="extrema"))
 
 
-@pytest.mark.parametrize(("problem", "mgcv"), zip(DONOHO_JOHNSTONE, (0.82, 1.3, 0.068, 0.27)), ids=lambda p: getattr(p, "name", ""))
+@pytest.mark.parametrize(
+    ("problem", "mgcv"), zip(DONOHO_JOHNSTONE, (0.82, 1.3, 0.068, 0.27)), ids=lambda p: getattr(p, "name", "")
+)
 def test_spikes_and_jumps_get_far_less_error_than_mgcvs(problem, mgcv):
     assert mean_error(problem, 1, fk.smooth) < 0.4 * mgcv
 

@@ -31,7 +31,13 @@ def test_given_knots_give_dense_least_squares(seed, degree, count, tied, double)
 
 
 @settings(max_examples=400)
-@given(seeds, st.sampled_from(["jump", "curvature"]), st.integers(0, 5), st.floats(-16, 8), st.sampled_from([0.03, 1e-4, 1e-6]))
+@given(
+    seeds,
+    st.sampled_from(["jump", "curvature"]),
+    st.integers(0, 5),
+    st.floats(-16, 8),
+    st.sampled_from([0.03, 1e-4, 1e-6]),
+)
 def test_penalties_agree_with_dense_qr(seed, penalty, degree, power, apart):
     rng, degree = np.random.default_rng(seed), max(degree, 2 * (penalty == "curvature"))
     x, y, w = sample(rng)
@@ -49,7 +55,9 @@ def test_a_knot_at_every_x_gives_scipys_smoothing_spline(lam, rng):
     x, y, w = np.sort(rng.uniform(2, 9, 50)), rng.standard_normal(50), rng.uniform(1, 4, 50)
     fit = fk.fit(x, y, weights=w, knots=x[1:-1], penalty="curvature", lam=lam)
     grid = np.linspace(x[0], x[-1], 300)
-    assert fit(grid) == pytest.approx(make_smoothing_spline(x, y, w, lam * np.ptp(x) ** 3 * w.mean())(grid), abs=1e-6)
+    assert fit(grid) == pytest.approx(
+        make_smoothing_spline(x, y, w, lam * np.ptp(x) ** 3 * w.mean())(grid), abs=1e-6
+    )
 
 
 @pytest.mark.parametrize("penalty", ["jump", "curvature"])
@@ -59,7 +67,9 @@ def test_lam_is_gcvs_global_minimum(penalty, ripple, rng):
     y = np.sin(5 * x) + ripple * np.sin(60 * x) + 0.3 * rng.standard_normal(200)
     fit = fk.fit(x, y, method="uniform", penalty=penalty)
     dense = [naive.penalised(x, y, fit.knots, 3, penalty, lam) for lam in np.geomspace(1e-14, 1e3, 100)]
-    assert fit.gcv <= min(np.mean((y - fitted) ** 2) / (1 - edf / 200) ** 2 for fitted, edf in dense) * (1 + 1e-7)
+    assert fit.gcv <= min(np.mean((y - fitted) ** 2) / (1 - edf / 200) ** 2 for fitted, edf in dense) * (
+        1 + 1e-7
+    )
 
 
 def test_a_degree_10_polynomial_keeps_its_digits(rng):

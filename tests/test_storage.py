@@ -9,7 +9,22 @@ import pytest
 import fastknots as fk
 from fastknots._result import storage
 
-FIGURES = ["knots", "added_knots", "domain", "degree", "n", "n_dropped", "rss", "edf", "gcv", "lam", "criteria", "sigma", "correlation", "time_unit"]
+FIGURES = [
+    "knots",
+    "added_knots",
+    "domain",
+    "degree",
+    "n",
+    "n_dropped",
+    "rss",
+    "edf",
+    "gcv",
+    "lam",
+    "criteria",
+    "sigma",
+    "correlation",
+    "time_unit",
+]
 
 
 @pytest.fixture
@@ -19,13 +34,26 @@ def saved(wave, tmp_path):
 
 
 @pytest.mark.parametrize("dated", [False, True])
-@pytest.mark.parametrize("method", [fk.fit, fk.smooth, lambda x, y: fk.fit(x, y, method="extrema", extrapolate="nan"), lambda x, y: fk.fit(x[:2], y[:2])])
+@pytest.mark.parametrize(
+    "method",
+    [
+        fk.fit,
+        fk.smooth,
+        lambda x, y: fk.fit(x, y, method="extrema", extrapolate="nan"),
+        lambda x, y: fk.fit(x[:2], y[:2]),
+    ],
+)
 def test_a_loaded_fit_has_the_same_bits(method, dated, wave, tmp_path):
-    x = pd.Series(pd.Timestamp("2020-01-01", tz="Asia/Tokyo") + pd.to_timedelta(wave[0], "D") if dated else wave[0], name='é "$x"')
+    x = pd.Series(
+        pd.Timestamp("2020-01-01", tz="Asia/Tokyo") + pd.to_timedelta(wave[0], "D") if dated else wave[0],
+        name='é "$x"',
+    )
     fit = method(x, wave[1])
     fit.save(tmp_path / "fit.json")
     loaded = fk.load(tmp_path / "fit.json")
-    np.testing.assert_equal([getattr(loaded, name) for name in FIGURES], [getattr(fit, name) for name in FIGURES])
+    np.testing.assert_equal(
+        [getattr(loaded, name) for name in FIGURES], [getattr(fit, name) for name in FIGURES]
+    )
     np.testing.assert_array_equal(loaded(x, 1), fit(x, 1))
     assert loaded.summary() == fit.summary()
 
@@ -40,7 +68,12 @@ def test_a_version_1_file_opens():
 def test_the_file_holds_no_rows_and_a_loaded_fit_says_so(saved, wave):
     assert sum(repr(float(value)) in saved.read_text() for value in np.ravel(wave)) <= 2  # The two ends.
     loaded = fk.load(saved)
-    for need in (lambda: loaded.band(1), loaded.knot_intervals, lambda: loaded.residuals, loaded.plot_residuals):
+    for need in (
+        lambda: loaded.band(1),
+        loaded.knot_intervals,
+        lambda: loaded.residuals,
+        loaded.plot_residuals,
+    ):
         with pytest.raises(ValueError, match="loaded fit holds no data"):
             need()
 

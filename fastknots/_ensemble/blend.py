@@ -54,7 +54,9 @@ def carrier(rows: Rows, estimates: list[Estimate], shares: Floats) -> Curve:
 
     def blended(x: Floats) -> Floats:
         level = rows.y[0]
-        return level + sum(share * sum(member(x) - level for member in members) / len(members) for members, share in used)
+        return level + sum(
+            share * sum(member(x) - level for member in members) / len(members) for members, share in used
+        )
 
     curve, gaps = _following(rows, places, p, blended), likely_gaps(rows, places)
     if not p or not len(gaps := gaps[swinging(rows, curve, gaps)]):

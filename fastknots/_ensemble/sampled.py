@@ -18,7 +18,7 @@ from .._threads import Crew
 from .blend import DRAWS, Estimate
 
 # Independent chains, the members that each gives at most and at least, and the sweeps that each runs.
-CHAINS, MEMBERS, FEWEST, SWEEPS = 2, 50, 16, 1000
+CHAINS, MEMBERS, FEWEST, SWEEPS = 2, 34, 16, 800
 # Rows times members, and knots times sweeps, that a chain may spend.
 ROW_BUDGET, KNOT_BUDGET = 400_000, 2_000_000
 # The prior: see the sampler. A knot's price is this share of the log of n.
@@ -36,9 +36,13 @@ class _Sampler:
         self.rows, self.degree, self.variance, self.natural = rows, start.degree, variance, start.degree == 3
         self.land = land = Landscape(rows, start.degree, 0, natural=self.natural)
         knots = land.inward(start.knots)
-        alone = knots[np.unique(np.searchsorted(land.x, knots), return_index=True)[1]]  # A bridge can't be scored.
+        alone = knots[
+            np.unique(np.searchsorted(land.x, knots), return_index=True)[1]
+        ]  # A bridge can't be scored.
         ends = (land.x[[0, -2]] + land.x[[1, -1]]) / 2
-        starts = [np.sort(np.append(some, ends[:free])) for some in (knots, alone) for free in (0, 2 * self.natural)]
+        starts = [
+            np.sort(np.append(some, ends[:free])) for some in (knots, alone) for free in (0, 2 * self.natural)
+        ]
         self.first = min([*starts, np.empty(0)], key=land.score)
         self.wide = np.column_stack([rows.x[:-1], rows.x[1:]])[np.diff(land.x) > WIDE_GAP]
         self.ridge = np.sqrt(variance / (LEEWAY * np.cov(rows.y, aweights=rows.w, ddof=0) + variance))
@@ -49,7 +53,7 @@ class _Sampler:
         rows, p = self.rows, self.degree
         system = System(rows, Basis.on(knots, rows.ends, p))
         held = [_penalties.steps(system.basis).times(self.ridge)]
-        if p and len(gaps) and system.with_rows(*held).rss > system.least_rss + 2 * self.variance:
+        if p and len(gaps) and system.with_rows(*held).excess > 2 * self.variance:
             return self.solved(reduce(lambda knots, gap: bridge(rows, knots, p, gap), gaps, knots), gaps[:0])
         if self.natural:
             held.append(_penalties.straight_ends(system.basis).times(np.sqrt(STRAIGHTEN * rows.w.sum())))
@@ -65,12 +69,18 @@ class _Sampler:
         members, draws, sums, edf = [], [], np.zeros((2, m)), 0.0
         for i in crew.each(range(-each // 5, each), "sampling"):  # The first fifth lets the chain settle.
             for done in crew.each(range(0, sweeps, step := max(BATCH // (count + 1), 1)), "sampling"):
-                count = sample.sample(land.problem, tape, knots, (count, min(step, sweeps - done)), prior, stream)
+                count = sample.sample(
+                    land.problem, tape, knots, (count, min(step, sweeps - done)), prior, stream
+                )
             if i >= 0:
                 system, trial = self.solved(land.outward(knots[:count]), self.wide)
-                noise = np.sqrt(self.variance) * rng.standard_normal((len(trial.c), -(-DRAWS // (CHAINS * each))))
+                noise = np.sqrt(self.variance) * rng.standard_normal(
+                    (len(trial.c), -(-DRAWS // (CHAINS * each)))
+                )
                 members.append(system.curve(trial.c))
-                draws.append(Curve(system.basis, system.level + trial.c + banded.back_substitute(trial.r, noise)))
+                draws.append(
+                    Curve(system.basis, system.level + trial.c + banded.back_substitute(trial.r, noise))
+                )
                 sums[0] += (residuals := system.residuals(trial.c)[:, 0])
                 sums[1] += residuals**2
                 edf += trial.edf
@@ -79,9 +89,13 @@ class _Sampler:
 
 def estimate(rows: Rows, start: Basis, variance: float, crew: Crew, rng: np.random.Generator) -> Estimate:
     sampler = _Sampler(rows, start, variance)
-    members, draws, sums, edfs = zip(*crew.map(lambda own: sampler.chain(crew, own), rng.spawn(CHAINS), "sampling"))
+    members, draws, sums, edfs = zip(
+        *crew.map(lambda own: sampler.chain(crew, own), rng.spawn(CHAINS), "sampling")
+    )
     (mean, square), edf = sum(sums) / (CHAINS * sampler.each), sum(edfs) / (CHAINS * sampler.each)
     # Stein's identity: the members' disagreement is the freedom that the choice of knots took.
     df = edf + float((square - mean**2).sum()) / variance
     singles = [Curve(curve.basis, c.copy()) for chain in draws for curve in chain for c in curve.c.T]
-    return Estimate([member for chain in members for member in chain], singles, rows.y - mean / np.sqrt(rows.w), edf, df)
+    return Estimate(
+        [member for chain in members for member in chain], singles, rows.y - mean / np.sqrt(rows.w), edf, df
+    )

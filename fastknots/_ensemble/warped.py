@@ -31,7 +31,9 @@ _GRID = np.linspace(0, 1, 201)
 def _warps(rows: Rows, pilot: Floats) -> list[Floats]:
     """Each is increasing from 0 to 1 over _GRID."""
     x = (rows.x - rows.x[0]) / (rows.x[-1] - rows.x[0])
-    slopes = np.interp((_GRID[1:] + _GRID[:-1]) / 2, (x[1:] + x[:-1]) / 2, np.diff(pilot) / np.maximum(np.diff(x), 1e-12))
+    slopes = np.interp(
+        (_GRID[1:] + _GRID[:-1]) / 2, (x[1:] + x[:-1]) / 2, np.diff(pilot) / np.maximum(np.diff(x), 1e-12)
+    )
     bends, warps = np.diff(slopes / (np.abs(slopes).max() or 1.0)) ** 2, []
     for width, power in WARPS:
         kernel = np.exp(-0.5 * (((_GRID[1:] + _GRID[:-1])[:, None] / 2 - _GRID[1:-1]) / width) ** 2)
@@ -65,7 +67,9 @@ def estimate(rows: Rows, pilot: Floats, degree: int, variance: float, rng: np.ra
     gaps = [np.subtract.outer(*[np.interp(sites, _GRID, warp)] * 2) for warp in warps]
     kernels = [_matern(gap / length) for gap in gaps for length in LENGTHS]
     kernels.append(12 * np.outer(sites - 0.5, sites - 0.5))
-    prior = to_coefficients @ (np.array(kernels) + 3.0) @ to_coefficients.T  # The constant leaves the mean free.
+    prior = (
+        to_coefficients @ (np.array(kernels) + 3.0) @ to_coefficients.T
+    )  # The constant leaves the mean free.
     values, vectors = np.linalg.eigh(factor @ prior @ factor.T)
     amplitudes = AMPLITUDES * np.average((rows.y - mean) ** 2, weights=rows.w)
     signal = np.maximum(values, 0)[:, None] * amplitudes[:, None]  # (kernels, amplitudes, size)

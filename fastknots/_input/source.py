@@ -54,10 +54,14 @@ class Source:
             ]
             _check_lengths(self._columns)
         streamed = self._lazy or any(isinstance(values, np.memmap) for values in given)
-        first = x if lazy.is_dask(x) else to_array(x[:0], "x") if streamed and isinstance(x, np.ndarray) else None
+        first = (
+            x if lazy.is_dask(x) else to_array(x[:0], "x") if streamed and isinstance(x, np.ndarray) else None
+        )
         first = first if first is not None else to_array(x, "x") if self._lazy else self._columns[0]
         numeric = first.dtype.kind in "fiub"
-        self.axis = Axis.spanning(np.zeros(1) if numeric else self._reduce(_span, _widest), time_unit, is_zoned(x))
+        self.axis = Axis.spanning(
+            np.zeros(1) if numeric else self._reduce(_span, _widest), time_unit, is_zoned(x)
+        )
         if not streamed:
             self.held = _read(self.axis, *self._columns, copy=True)
             self._columns = list(self.held[: len(given)])
@@ -75,7 +79,9 @@ class Source:
         if self._lazy:
             return lazy.add_up(self._columns, task, add)
         columns, starts = self._columns, range(0, max(len(self._columns[0]), 1), CHUNK)
-        return reduce(add, self.crew.map(lambda i: task(*(c[i : i + CHUNK] for c in columns)), starts, "reading"))
+        return reduce(
+            add, self.crew.map(lambda i: task(*(c[i : i + CHUNK] for c in columns)), starts, "reading")
+        )
 
 
 def _check_lengths(columns: Any, where: str = "") -> None:

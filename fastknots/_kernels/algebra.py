@@ -135,7 +135,10 @@ class Message:
         for level in range(p - 1, 0, -1):
             for k in range(level, p):
                 inverse = 1 / (beyond[k - level] - near[p - k] + TINY)
-                keep, spill = (near[0] - near[p - k] + TINY) * inverse, (beyond[k - level] - near[0]) * inverse
+                keep, spill = (
+                    (near[0] - near[p - k] + TINY) * inverse,
+                    (beyond[k - level] - near[0]) * inverse,
+                )
                 for form in self.forms:
                     form.blend(k, keep, spill, [*self.model.carried, *self.ys])
                 self.top[k - 1], self.top[k] = self.top[k - 1] + spill * self.top[k], keep * self.top[k]
@@ -281,7 +284,9 @@ def end_messages(model: Model, m: int, ends: tuple[float, float], straighten: fl
     """
     messages, near = np.array([_blank_message(model, straighten)] * 2), max(model.degree, 1)
     messages[1, ROW] = m
-    messages[:, KNOT : KNOT + near] = np.array(ends)[:, None] + np.outer([-0.1, 0.1], np.arange(near)) * (straighten > 0)
+    messages[:, KNOT : KNOT + near] = np.array(ends)[:, None] + np.outer([-0.1, 0.1], np.arange(near)) * (
+        straighten > 0
+    )
     return np.repeat(messages, LANES, axis=1)
 
 

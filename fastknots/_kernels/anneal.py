@@ -14,12 +14,12 @@ from .score import (
     advance,
     best_lane,
     copy,
-    spread,
     join,
     knot_of,
     lowest,
     row_of,
     same,
+    spread,
     stack,
 )
 

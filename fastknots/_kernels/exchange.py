@@ -15,13 +15,13 @@ from .score import (
     advance,
     best_lane,
     copy,
-    spread,
     join,
     knot_of,
     lowest,
     row_of,
     same,
     sort,
+    spread,
     stack,
 )
 
@@ -69,7 +69,12 @@ def insert(problem: Problem, tape: Floats, knots: Floats, size: int, tries: int,
                 for lane in range(LANES):
                     cluster[LANES * i + lane] = _following(problem, tape, source, lane, ranks[lane])
                     ranks[lane] += abs(nudge(stream)) * (stop - ranks[lane]) / size
-                four = cluster[LANES * i], cluster[LANES * i + 1], cluster[LANES * i + 2], cluster[LANES * i + 3]
+                four = (
+                    cluster[LANES * i],
+                    cluster[LANES * i + 1],
+                    cluster[LANES * i + 2],
+                    cluster[LANES * i + 3],
+                )
                 advance(problem, tape, source, TRIAL, four, FORWARD)
                 source = TRIAL
             scores = join(problem, tape, TRIAL, STACK + j)
@@ -85,7 +90,9 @@ def insert(problem: Problem, tape: Floats, knots: Floats, size: int, tries: int,
 
 
 @inner
-def _remove(problem: Problem, tape: Floats, knots: Floats, costs: Floats, luck: float, stream: Stream) -> None:
+def _remove(
+    problem: Problem, tape: Floats, knots: Floats, costs: Floats, luck: float, stream: Stream
+) -> None:
     """Shift out the least useful knot. With `luck`, costs count for less and chance for more."""
     score = removal_scores(problem, tape, knots, costs)
     chosen, least = below(stream, len(knots)), np.inf

@@ -18,14 +18,15 @@ class Locator(NamedTuple):
     rate: float  # Buckets for each unit of x.
 
 
-def locator(points: Floats) -> Locator:
+def locator(points: Floats, buckets: int = BUCKETS) -> Locator:
     """The buckets span the middle 98% of the points, so that a far one doesn't crowd the rest."""
     n = len(points)
     start, stop = float(points[n // 100]), float(points[n - 1 - n // 100])
-    rate = BUCKETS * n / (stop - start) if stop > start else 0.0
-    buckets = np.minimum(np.maximum((points - start) * rate, 0), BUCKETS * n).astype(np.intp)
-    guide = np.zeros(BUCKETS * n + 2, np.int32)
-    np.cumsum(np.bincount(buckets, minlength=BUCKETS * n + 1), out=guide[1:])
+    size = buckets * n
+    rate = size / (stop - start) if stop > start else 0.0
+    places = np.minimum(np.maximum((points - start) * rate, 0), size).astype(np.intp)
+    guide = np.zeros(size + 2, np.int32)
+    np.cumsum(np.bincount(places, minlength=size + 1), out=guide[1:])
     return Locator(np.append(points, np.inf), guide, start, rate)
 
 

@@ -12,7 +12,7 @@ from .chance import Stream, at_rank, nudge, uniform
 from .lanes import LANES
 from .locate import locate
 from .options import ONE, ZERO, Floats, inline, inner, kernel
-from .score import FORWARD, HELD, STACK, TRIAL, Four, Problem, advance, copy, spread, join, knot_of, stack
+from .score import FORWARD, HELD, STACK, TRIAL, Four, Problem, advance, copy, join, knot_of, spread, stack
 
 # Added to each gap, in rows, so that the prior stays finite where knots meet.
 CUSHION = 0.5
@@ -27,7 +27,12 @@ def _rank(problem: Problem, knot: float) -> float:
 
 @inner
 def _weigh(
-    problem: Problem, tape: Floats, ahead: int, places: Four, room: tuple[float, float, float, float], out: Floats
+    problem: Problem,
+    tape: Floats,
+    ahead: int,
+    places: Four,
+    room: tuple[float, float, float, float],
+    out: Floats,
 ) -> float:
     """Each lane's weight with its knot, beside the set without it, in `out`. Returns the log of their scale.
 
@@ -62,7 +67,12 @@ def _anywhere(x: Floats, low: float, high: float, stream: Stream) -> float:
 
 @inner
 def _sweep(
-    problem: Problem, tape: Floats, knots: Floats, out: Floats, prior: tuple[float, float, float], stream: Stream
+    problem: Problem,
+    tape: Floats,
+    knots: Floats,
+    out: Floats,
+    prior: tuple[float, float, float],
+    stream: Stream,
 ) -> int:
     """At each place in the set: a birth or a death, by multiple tries, and then a shift."""
     (heat, price, alpha), x, weights = prior, problem.x.points, tape[-1]
@@ -91,7 +101,12 @@ def _sweep(
         left, right = knot_of(tape, HELD, ZERO), knot_of(tape, STACK + j, ZERO)
         reach = (right - left) * 0.6 * uniform(stream) ** 2
         centre = knot + reach * nudge(stream)
-        places = knot, centre + reach * nudge(stream), centre + reach * nudge(stream), centre + reach * nudge(stream)
+        places = (
+            knot,
+            centre + reach * nudge(stream),
+            centre + reach * nudge(stream),
+            centre + reach * nudge(stream),
+        )
         _weigh(problem, tape, STACK + j, places, (low, _rank(problem, right), heat, alpha), weights)
         lane = _pick(weights, stream)
         spread(tape, TRIAL, lane, HELD)
@@ -101,7 +116,12 @@ def _sweep(
 
 @kernel
 def sample(
-    problem: Problem, tape: Floats, knots: Floats, plan: tuple[int, int], prior: tuple[float, float, float], stream: Stream
+    problem: Problem,
+    tape: Floats,
+    knots: Floats,
+    plan: tuple[int, int],
+    prior: tuple[float, float, float],
+    stream: Stream,
 ) -> int:
     """Run sweeps in place, and return the count. plan: the count in use, and sweeps. prior: heat, price, α."""
     (count, sweeps), out = plan, np.empty(len(knots))

@@ -4,7 +4,21 @@ import numpy as np
 
 from .lanes import LANES
 from .options import ZERO, Floats, kernel
-from .score import FORWARD, HELD, STACK, TRIAL, Problem, advance, highest, join, knot_of, lowest, row_of, same, stack
+from .score import (
+    FORWARD,
+    HELD,
+    STACK,
+    TRIAL,
+    Problem,
+    advance,
+    highest,
+    join,
+    knot_of,
+    lowest,
+    row_of,
+    same,
+    stack,
+)
 
 GOLDEN = (5**0.5 - 1) / 2
 # Each step keeps this share of the bracket, so these leave 1e-6 of it.

@@ -55,7 +55,9 @@ def _moments(data: _Data, lane: int, start: int, stop: int) -> tuple[int, int]:
 
 
 @inline
-def _cross(data: _Data, old: Floats, new: Floats, lane: int, knot: float, forward: int) -> tuple[int, int, bool]:
+def _cross(
+    data: _Data, old: Floats, new: Floats, lane: int, knot: float, forward: int
+) -> tuple[int, int, bool]:
     before, after = np.int64(old[LANES * ROW + lane]), locate(data.x, knot)
     step = knot - old[LANES * KNOT + lane]
     start, stop = (before, after) if forward else (after, before)
@@ -74,7 +76,12 @@ def _advance(
     a1, b1, ok1 = _cross(data, old, new, ONE, k1, forward)
     a2, b2, ok2 = _cross(data, old, new, ONE + 1, k2, forward)
     a3, b3, ok3 = _cross(data, old, new, ONE + 2, k3, forward)
-    run(head.advance, (source, ZERO, target, head.constants), (k0, k1, k2, k3), (a0, b0, a1, b1, a2, b2, a3, b3))
+    run(
+        head.advance,
+        (source, ZERO, target, head.constants),
+        (k0, k1, k2, k3),
+        (a0, b0, a1, b1, a2, b2, a3, b3),
+    )
     if not (ok0 & ok1 & ok2 & ok3):
         for lane, ok in enumerate((ok0, ok1, ok2, ok3)):
             if not ok:
@@ -97,7 +104,12 @@ def _join(header: int, sums: int, first: int, second: int, scores: int) -> None:
     a1, b1, ok1 = _between(data, left, right, ONE)
     a2, b2, ok2 = _between(data, left, right, ONE + 1)
     a3, b3, ok3 = _between(data, left, right, ONE + 2)
-    run(head.join, (first, second, scores, head.constants), (0.0, 0.0, 0.0, 0.0), (a0, b0, a1, b1, a2, b2, a3, b3))
+    run(
+        head.join,
+        (first, second, scores, head.constants),
+        (0.0, 0.0, 0.0, 0.0),
+        (a0, b0, a1, b1, a2, b2, a3, b3),
+    )
     if not (ok0 & ok1 & ok2 & ok3):
         for lane, ok in enumerate((ok0, ok1, ok2, ok3)):
             if not ok:

@@ -11,6 +11,8 @@ from .options import Floats, Ints, kernel
 CENTRE, RATE, PROBE, PILOT = 0, 1, 2, 4
 # Columns of a cell's sums. From MOMENTS on: Σwuᵏ for k < 2q, then Σwruᵏ for k < q, with r = y - pilot.
 LOW, HIGH, COUNT, SQUARES, MOMENTS = range(5)
+# Rows whose cells are found before any is added, so that a mispredicted search doesn't stall the sums.
+BLOCK = 1024
 
 
 @kernel
@@ -35,30 +37,40 @@ def survey(x: Floats, y: Floats, w: Floats, hashes: NDArray[np.uint64], sample: 
 
 @kernel
 def accumulate(
-    chunk: tuple[Floats, Floats, Floats], edges: Locator, frames: Floats, sums: Floats, q: tuple[int, ...], probed: Ints
+    chunk: tuple[Floats, Floats, Floats],
+    edges: Locator,
+    frames: Floats,
+    sums: Floats,
+    q: tuple[int, ...],
+    probed: Ints,
 ) -> int:
     """Add each row to its cell. Rows at or below their cell's PROBE are listed in `probed`, and counted.
 
     q is a tuple of that length, so that the loops unroll.
     """
-    (x, y, w), found = chunk, 0
-    for i in range(len(x)):
-        xi, yi, wi = x[i], y[i], w[i] if len(w) else 1.0
-        if not (xi == xi and yi == yi and wi > 0):
-            continue
-        j = np.uint64(locate(edges, xi))
-        u = (xi - frames[j, CENTRE]) * frames[j, RATE]
-        r = yi - frames[j, PILOT] - u * (frames[j, PILOT + 1] + u * (frames[j, PILOT + 2] + u * frames[j, PILOT + 3]))
-        if xi <= frames[j, PROBE]:
-            probed[found] = i
-            found += 1
-        sums[j, LOW], sums[j, HIGH] = min(sums[j, LOW], xi), max(sums[j, HIGH], xi)
-        sums[j, COUNT] += 1.0
-        sums[j, SQUARES] += wi * r * r
-        power = wi
-        for k in range(2 * len(q)):
-            sums[j, MOMENTS + k] += power
-            if k < len(q):
-                sums[j, MOMENTS + 2 * len(q) + k] += power * r
-            power *= u
+    (x, y, w), found, cells = chunk, 0, np.empty(BLOCK, np.uint32)
+    for start in range(0, len(x), BLOCK):
+        block = x[start : start + BLOCK]
+        for i in range(len(block)):
+            cells[i] = locate(edges, block[i])
+        for i in range(len(block)):
+            row = np.uint64(start + i)
+            xi, yi, wi = x[row], y[row], w[row] if len(w) else 1.0
+            if not (xi == xi and yi == yi and wi > 0):
+                continue
+            frame, cell = frames[cells[i]], sums[cells[i]]
+            u = (xi - frame[CENTRE]) * frame[RATE]
+            r = yi - frame[PILOT] - u * (frame[PILOT + 1] + u * (frame[PILOT + 2] + u * frame[PILOT + 3]))
+            if xi <= frame[PROBE]:
+                probed[found] = start + i
+                found += 1
+            cell[LOW], cell[HIGH] = min(cell[LOW], xi), max(cell[HIGH], xi)
+            cell[COUNT] += 1.0
+            cell[SQUARES] += wi * r * r
+            power = wi
+            for k in range(2 * len(q)):
+                cell[MOMENTS + k] += power
+                if k < len(q):
+                    cell[MOMENTS + 2 * len(q) + k] += power * r
+                power *= u
     return found

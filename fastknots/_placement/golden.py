@@ -18,13 +18,20 @@ TOLERANCE, MAX_MOVES = 1e-8, 5000
 
 
 def best_knots(
-    land: Landscape, count: int, settings: Settings, crew: Crew, rng: np.random.Generator, starts: Sequence[Floats] = ()
+    land: Landscape,
+    count: int,
+    settings: Settings,
+    crew: Crew,
+    rng: np.random.Generator,
+    starts: Sequence[Floats] = (),
 ) -> Found:
     def run(task: tuple[int, Mover]) -> Found:
         number, mover = task
         sets = np.empty((min(RANDOM_SETS, 4 * BATCH // count), count))
         genetic.draw(land.problem, sets, mover.stream)
-        sets[0] = starts[number] if number < len(starts) else mover.even(count).knots if number == 0 else sets[0]
+        sets[0] = (
+            starts[number] if number < len(starts) else mover.even(count).knots if number == 0 else sets[0]
+        )
         knots, tape, score = sets[np.argmin(land.scores(sets))], land.tape(count), np.inf
         for _ in crew.each(range(max(MAX_MOVES // count, 10)), "sweeping"):
             score, before = section.sweep(land.problem, tape, knots), score
@@ -34,5 +41,7 @@ def best_knots(
 
     if count == 0:
         return Mover(land, crew, rng).scored(np.empty(0))
-    tasks = [(i, Mover(land, crew, rng)) for i in range(settings.restarts or max(min(STARTS, 400 // count), 2))]
+    tasks = [
+        (i, Mover(land, crew, rng)) for i in range(settings.restarts or max(min(STARTS, 400 // count), 2))
+    ]
     return best_of(list(crew.map(run, tasks, "searching")))

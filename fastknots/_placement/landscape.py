@@ -25,7 +25,13 @@ class Landscape:
     """Knots here are in scaled units; `inward` and `outward` convert them. Scores are RSS / `unit`."""
 
     def __init__(
-        self, rows: Rows, degree: int, min_points: int, penalty: str | None = None, lam: float = 0.0, natural: bool = False
+        self,
+        rows: Rows,
+        degree: int,
+        min_points: int,
+        penalty: str | None = None,
+        lam: float = 0.0,
+        natural: bool = False,
     ) -> None:
         """natural: a cubic whose second derivative vanishes at both ends."""
         self.rows, self.degree, self.min_points = rows, degree, min_points
@@ -49,7 +55,9 @@ class Landscape:
         fields = (*arrays, m, *table.shape, degree, *code, among.start, among.rate)
         self._header = np.array([fields], steps.HEADER)
         advance, join = steps.compiled()
-        self.problem = score.Problem(among, reach, degree, self._header.ctypes.data, advance.address, join.address)
+        self.problem = score.Problem(
+            among, reach, degree, self._header.ctypes.data, advance.address, join.address
+        )
 
     def set_lam(self, lam: float) -> None:
         self._constants[algebra.LAM] = lam
@@ -72,7 +80,9 @@ class Landscape:
     @property
     def floor(self) -> float:
         """An RSS that is as good as none: the limit of the scores' digits, or of y's own."""
-        return max(RESOLUTION * self.unit, self.rows.n * (2e-15 * float(np.abs(self.rows.y).max())) ** 2, 1e-290)
+        return max(
+            RESOLUTION * self.unit, self.rows.n * (2e-15 * float(np.abs(self.rows.y).max())) ** 2, 1e-290
+        )
 
     def inward(self, knots: Floats) -> Floats:
         return _carry(knots, self.rows.x, self.x)
@@ -84,7 +94,9 @@ class Landscape:
         left, right = self.x[gap - 1], self.x[gap]
         close = (np.diff(knots) < COINCIDENT * (right - left)[1:]) & (gap[1:] == gap[:-1])
         if self.model.penalty != "jump":
-            knots = knots[np.maximum.accumulate(np.arange(len(knots)) * np.append(True, ~close)[: len(knots)])]
+            knots = knots[
+                np.maximum.accumulate(np.arange(len(knots)) * np.append(True, ~close)[: len(knots)])
+            ]
         if not self.model.penalty and len(knots) > p:
             for first in np.flatnonzero(gap[p:] == gap[: len(gap) - p]):
                 knots[first : first + p + 1] = (left[first] + right[first]) / 2

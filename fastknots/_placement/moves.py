@@ -107,7 +107,9 @@ class Mover:
         stages: list[Found] = []
         knots, target = found.knots.copy(), min(target, found.size)
         for _ in self.crew.each(range(1 << 20), "pruning"):
-            stop = target if len(knots) < share * BATCH / 4 else max(target, int(len(knots) * (1 - share)) + 1)
+            stop = (
+                target if len(knots) < share * BATCH / 4 else max(target, int(len(knots) * (1 - share)) + 1)
+            )
             log = np.full(int((len(knots) + 2) * (4 / share + 4)) if stop == target else 0, -1.0)
             tape, plan = self._tape(len(knots)), (stop, share, shifts)
             count, score = exchange.prune(self.land.problem, tape, knots, plan, log, self.stream)
@@ -136,7 +138,13 @@ class Mover:
         return found if found.size == count else self.even(count)
 
     def anneal(
-        self, found: Found, price: float, sweeps: int, count: int = 0, score: float = 0.0, most: int | None = None
+        self,
+        found: Found,
+        price: float,
+        sweeps: int,
+        count: int = 0,
+        score: float = 0.0,
+        most: int | None = None,
     ) -> Found:
         """Local moves at a price for each knot, which is steered toward a `count` or a `score` if one is given."""
         knots = np.zeros(max(min(2 * max(found.size, count) + 16, most or self.capacity), found.size))
@@ -146,7 +154,9 @@ class Mover:
         price, goal = max(price, 1e-18), (float(count), float(score))
         for done in self.crew.each(range(0, sweeps, step), "annealing"):
             batch = heats[done : done + step]
-            size, price, reached = anneal.anneal(self.land.problem, tape, knots, (size, price), goal, batch, self.stream)
+            size, price, reached = anneal.anneal(
+                self.land.problem, tape, knots, (size, price), goal, batch, self.stream
+            )
         return Found(reached, knots[:size]) if reached < np.inf else found
 
 

@@ -20,7 +20,12 @@ TURNS = 8
 
 
 def penalised_knots(
-    search: Callable[..., Found], rows: Rows, count: int, options: Options, crew: Crew, rng: np.random.Generator
+    search: Callable[..., Found],
+    rows: Rows,
+    count: int,
+    options: Options,
+    crew: Crew,
+    rng: np.random.Generator,
 ) -> Floats:
     land = Landscape(rows, options.degree, options.min_points, options.penalty, options.lam or 0.0)
     mover = Mover(land, crew, rng)

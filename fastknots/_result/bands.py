@@ -37,7 +37,9 @@ class KnotIntervals(NamedTuple):
     def __str__(self) -> str:
         text = table({"knot": self.knots, "lower": self.lower, "upper": self.upper})
         if self.slopes is not None:
-            text += "\n\n" + table({"slope": self.slopes, "lower": self.slope_lower, "upper": self.slope_upper})
+            text += "\n\n" + table(
+                {"slope": self.slopes, "lower": self.slope_lower, "upper": self.slope_upper}
+            )
         return text
 
 
@@ -50,7 +52,9 @@ def _quantile(data: Data, level: float) -> float:
     if data.rows.n - data.parameters < 0.5:
         raise ValueError("The curve passes through every row, so the noise is unknown. Use fewer knots.")
     rho = data.noise.correlation
-    free = (data.rows.n - data.parameters) / (1 if np.ptp(data.noise.shape) == 0 else 5)  # A local variance has fewer rows.
+    free = (data.rows.n - data.parameters) / (
+        1 if np.ptp(data.noise.shape) == 0 else 5
+    )  # A local variance has fewer rows.
     free = max(free, min(data.rows.n - data.parameters, 10))
     # An estimated correlation leaves the long-run variance far less sure than the variance itself.
     return float(stdtrit(max(free * (1 - rho) ** 2 / 3, 1.0) if rho else free, (1 + level) / 2))
@@ -62,7 +66,9 @@ def _deviations(data: Data, curves: list[Curve], x: Floats, nu: int, extrapolate
     return np.hstack(values) - evaluate(data.curve, x, nu, extrapolate)[:, None]
 
 
-def half_width(data: Data, level: float, nu: int, kind: str, method: str, extrapolate: str) -> Callable[[Floats], Floats]:
+def half_width(
+    data: Data, level: float, nu: int, kind: str, method: str, extrapolate: str
+) -> Callable[[Floats], Floats]:
     from scipy.special import ndtri
 
     one_of(method, "method", ("search", "held"))
@@ -94,7 +100,9 @@ def half_width(data: Data, level: float, nu: int, kind: str, method: str, extrap
 
     def width(x: Floats) -> Floats:
         shape = np.interp(x, data.rows.x, data.noise.shape)
-        hidden = np.maximum(shape, 1.0) ** (HIDDEN[kind == "simultaneous"] if data.options.chooses_count and method == "search" else 0.0)
+        hidden = np.maximum(shape, 1.0) ** (
+            HIDDEN[kind == "simultaneous"] if data.options.chooses_count and method == "search" else 0.0
+        )
         return factor * np.sqrt(hidden * variance(x) + data.noise.variance * shape * (kind == "prediction"))
 
     return width
@@ -102,7 +110,9 @@ def half_width(data: Data, level: float, nu: int, kind: str, method: str, extrap
 
 def knot_intervals(data: Data, level: float, axis: Axis) -> KnotIntervals:
     if not data.options.searched:
-        raise ValueError("These knots were given, shared or placed by rule, so they have no intervals. Let fit() search them.")
+        raise ValueError(
+            "These knots were given, shared or placed by rule, so they have no intervals. Let fit() search them."
+        )
     factor, curves, basis = _quantile(data, level), draws(data, "count"), data.curve.basis
 
     def limits(estimate: Floats, resampled: Floats) -> tuple[Floats, Floats]:
@@ -116,7 +126,9 @@ def knot_intervals(data: Data, level: float, axis: Axis) -> KnotIntervals:
         widths = np.diff(curve.basis.t[1:-1])
         return np.atleast_2d(np.diff(curve.c, axis=0).T) / np.where(widths > 0, widths, np.nan)
 
-    lower, upper = np.clip(limits(basis.knots, np.array([curve.basis.knots for curve in curves])), *basis.ends)
+    lower, upper = np.clip(
+        limits(basis.knots, np.array([curve.basis.knots for curve in curves])), *basis.ends
+    )
     places = axis.values(basis.knots.copy()), axis.values(lower), axis.values(upper)
     if basis.degree != 1:
         return KnotIntervals(*places, None, None, None)

@@ -25,16 +25,34 @@ def curve(fit: Fit, ax: Any, band: bool | float) -> Any:
     record, data = fit._record, fit._behind
     basis, place = record.curve.basis, _placer(fit)
     shares = np.linspace(0, 1, max(1000 // len(basis.breaks), 4), endpoint=False)
-    grid = np.union1d(basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * shares, np.linspace(*basis.ends, 1000))
+    grid = np.union1d(
+        basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * shares, np.linspace(*basis.ends, 1000)
+    )
     grid = np.union1d(grid, np.nextafter(basis.knots, -np.inf))  # So that jumps are drawn upright.
     level = 0.95 if band is True else band
-    half = bands.half_width(fit._data("a band"), level, 0, "pointwise", "search", "nan")(grid) if band else None
+    half = (
+        bands.half_width(fit._data("a band"), level, 0, "pointwise", "search", "nan")(grid) if band else None
+    )
     ax, values = _axes(fit, ax, record.labels[1]), record.curve(grid)
     if isinstance(data, Data):
         _draw_data(fit, ax, data, residual=False)
     if half is not None:
-        ax.fill_between(place(grid), values - half, values + half, color=CURVE, alpha=0.25, lw=0, label=f"{100 * level:g}% band")
-    ax.plot(place(grid), values, color=CURVE, lw=2 if len(basis.knots) < 200 or fit.method == "smooth" else 1, label="fit")
+        ax.fill_between(
+            place(grid),
+            values - half,
+            values + half,
+            color=CURVE,
+            alpha=0.25,
+            lw=0,
+            label=f"{100 * level:g}% band",
+        )
+    ax.plot(
+        place(grid),
+        values,
+        color=CURVE,
+        lw=2 if len(basis.knots) < 200 or fit.method == "smooth" else 1,
+        label="fit",
+    )
     _draw_knots(fit, ax)
     ax.legend(loc="best" if len(grid) < 5000 and fit.n < 5000 else "upper right", fontsize="small")
     return ax
@@ -98,7 +116,16 @@ def _draw_knots(fit: Fit, ax: Any) -> None:
     if fit.method != "smooth" and len(knots):
         top, style = (1.0, ":") if len(knots) <= KNOT_LINES else (0.025, "-")
         where = ax.get_xaxis_transform()
-        ax.vlines(_placer(fit)(knots), 0, top, transform=where, colors=KNOTS, linestyles=style, lw=0.9, label="knots")
+        ax.vlines(
+            _placer(fit)(knots),
+            0,
+            top,
+            transform=where,
+            colors=KNOTS,
+            linestyles=style,
+            lw=0.9,
+            label="knots",
+        )
 
 
 def _draw_data(fit: Fit, ax: Any, data: Data, residual: bool) -> None:
@@ -109,7 +136,9 @@ def _draw_data(fit: Fit, ax: Any, data: Data, residual: bool) -> None:
         group = np.minimum(((rows.x - ends[0]) / (ends[1] - ends[0]) * BINS[0]).astype(int), BINS[0] - 1)
         group = np.unique(group, return_inverse=True)[1]
         x, mean = (np.bincount(group, rows.w * v) / np.bincount(group, rows.w) for v in (rows.x, y))
-        sd = np.sqrt(np.bincount(group, rows.w * (y - mean[group]) ** 2 + rows.spread) / np.bincount(group, rows.w))
+        sd = np.sqrt(
+            np.bincount(group, rows.w * (y - mean[group]) ** 2 + rows.spread) / np.bincount(group, rows.w)
+        )
         ax.vlines(place(x), mean - 2 * sd, mean + 2 * sd, colors=DATA, alpha=0.3, lw=1, label="data, ± 2 sd")
         ax.plot(place(x), mean, ".", color=DATA, ms=2)
         return
@@ -119,14 +148,25 @@ def _draw_data(fit: Fit, ax: Any, data: Data, residual: bool) -> None:
         y = y - evaluate(data.curve, x, 0, "nan")
     if len(x) <= MAX_POINTS:
         few = len(x) < 1000
-        ax.plot(place(x), y, "o", color=DATA, ms=3.5 if few else 1.8, mew=0, alpha=0.8 if few else 0.5, label="data")
+        ax.plot(
+            place(x),
+            y,
+            "o",
+            color=DATA,
+            ms=3.5 if few else 1.8,
+            mew=0,
+            alpha=0.8 if few else 0.5,
+            label="data",
+        )
         return
     limits = float(y.min()), float(y.max()) + (y.max() == y.min())
     cell = _bin(x, ends, BINS[0]) * BINS[1] + _bin(y, limits, BINS[1])
     shade = np.log1p(np.bincount(cell, minlength=BINS[0] * BINS[1])).reshape(BINS).T
     edges = place(np.linspace(*ends, BINS[0] + 1)), np.linspace(*limits, BINS[1] + 1)
     top = shade.max()
-    ax.pcolormesh(*edges, np.ma.masked_equal(shade, 0), cmap="Greys", vmin=-0.3 * top, vmax=1.6 * top, rasterized=True)
+    ax.pcolormesh(
+        *edges, np.ma.masked_equal(shade, 0), cmap="Greys", vmin=-0.3 * top, vmax=1.6 * top, rasterized=True
+    )
     ax.use_sticky_edges = False
 
 

@@ -82,14 +82,23 @@ class Data:
         return NoiseFigures(sigma, model_free, self.noise.correlation)
 
 
-def wrap(summary: Summary, options: Options, solution: Solution, placed: Placed, method: str | None = None, df: float = 0.0) -> Fit:
+def wrap(
+    summary: Summary,
+    options: Options,
+    solution: Solution,
+    placed: Placed,
+    method: str | None = None,
+    df: float = 0.0,
+) -> Fit:
     """method and df, the degrees of freedom used, are for results that the options don't describe."""
     from .fit import Fit
 
     source, scale, n = summary.source, summary.mean_weight, summary.n
     name = "gcv" if options.criterion == "auto" and not options.searched else options.criterion
     in_logs = name in ("aic", "aicc", "bic", "adj_aic")
-    criteria = {k: float(v + n * np.log(scale) if in_logs else v * scale) for k, v in (placed.criteria or {}).items()}
+    criteria = {
+        k: float(v + n * np.log(scale) if in_logs else v * scale) for k, v in (placed.criteria or {}).items()
+    }
     record = Record(
         curve=solution.curve,
         axis=source.axis,

@@ -20,6 +20,8 @@ from .rows import Rows, merge_ties
 MIN_NORM = 1e-11
 # Runs of neighbouring rows that a pass brings back whole, and their length, to estimate the correlation.
 PROBES, PROBE_ROWS = 16, 512
+# Buckets of the look-up table for each cell. So many keep skewed x from needing a search for most rows.
+BUCKETS = 24
 _CHEBYSHEV = np.cos(np.pi * (np.arange(4) + 0.5) / 4)
 
 
@@ -52,11 +54,13 @@ class Grid(NamedTuple):
         np.divide(1.0, half, out=frames[:, RATE], where=half > 1e-290)
         if isinstance(pilot, Curve):
             values = pilot((frames[:, [CENTRE]] + half[:, None] * _CHEBYSHEV).ravel()).reshape(-1, 4)
-            frames[:, PILOT:] = (values - values[:, :1]) @ np.linalg.inv(np.vander(_CHEBYSHEV, increasing=True)).T
+            frames[:, PILOT:] = (values - values[:, :1]) @ np.linalg.inv(
+                np.vander(_CHEBYSHEV, increasing=True)
+            ).T
             frames[:, PILOT] += values[:, 0]
         else:
             frames[:, PILOT] = pilot
-        return cls(locator(edges), frames, 4 if degree <= 3 else 6)
+        return cls(locator(edges, BUCKETS), frames, 4 if degree <= 3 else 6)
 
     def aim_probes(self, distinct: Floats, n: int) -> None:
         """Mark windows that should each hold about PROBE_ROWS rows."""
@@ -125,7 +129,9 @@ class Cells:
         """
 
         def usual(values: Floats) -> Floats:
-            return np.median(np.lib.stride_tricks.sliding_window_view(np.pad(values, 7, "reflect"), 15), axis=1)
+            return np.median(
+                np.lib.stride_tricks.sliding_window_view(np.pad(values, 7, "reflect"), 15), axis=1
+            )
 
         noise = np.maximum(usual(self._variance), floor + 1e-300)
         # The cube root makes a ratio of variances nearly normal. Heavy tails raise its spread.
@@ -138,7 +144,9 @@ class Cells:
 
     def around(self, knots: Floats) -> np.ndarray:
         """The cells at and beside the knots that can still be split."""
-        near = np.unique(np.clip(np.searchsorted(self.high, knots)[:, None] + [-1, 0, 1], 0, len(self.low) - 1))
+        near = np.unique(
+            np.clip(np.searchsorted(self.high, knots)[:, None] + [-1, 0, 1], 0, len(self.low) - 1)
+        )
         return near[self._open[near]]
 
     def splits(self, which: np.ndarray, parts: int) -> Floats:

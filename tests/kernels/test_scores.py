@@ -36,7 +36,11 @@ def test_a_score_is_the_dense_rss_or_is_rejected(seed, degree, count, tied, apar
 
 
 @settings(max_examples=100)
-@given(seeds, st.sampled_from([(1, "jump"), (3, "jump"), (5, "jump"), (2, "curvature"), (3, "curvature")]), st.floats(-14, -3))
+@given(
+    seeds,
+    st.sampled_from([(1, "jump"), (3, "jump"), (5, "jump"), (2, "curvature"), (3, "curvature")]),
+    st.floats(-14, -3),
+)
 def test_a_penalised_score_is_the_dense_gcv(seed, model, power):
     rng = np.random.default_rng(seed)
     x, knots = np.sort(rng.random(100)), (np.arange(1, 7) + rng.uniform(-0.4, 0.4, 6)) / 7
@@ -63,7 +67,10 @@ def test_several_columns_score_their_summed_rss(rng):
     assert found == pytest.approx(sum(naive.rss(x, column, knots) for column in y.T), rel=1e-10)
 
 
-@pytest.mark.parametrize(("knots", "min_points"), [([4.1, 4.2, 4.3, 4.4, 4.5], 0), ([0.5, 0.6], 0), ([4.5, 5.5], 2), ([6.0, 3.0], 0)])
+@pytest.mark.parametrize(
+    ("knots", "min_points"),
+    [([4.1, 4.2, 4.3, 4.4, 4.5], 0), ([0.5, 0.6], 0), ([4.5, 5.5], 2), ([6.0, 3.0], 0)],
+)
 def test_singular_crowded_and_unsorted_sets_lose(knots, min_points, rng):
     land = Landscape(merge_ties(np.arange(20.0), rng.standard_normal(20), np.ones(20)), 3, min_points)
     assert land.score(land.inward(np.array(knots))) == np.inf
@@ -72,4 +79,6 @@ def test_singular_crowded_and_unsorted_sets_lose(knots, min_points, rng):
 def test_locate_is_searchsorted(rng):
     points = np.sort(rng.lognormal(0, 3, 300))
     values = np.concatenate([points, rng.lognormal(0, 4, 300), [-1.0, 1e30]])
-    assert [locate.py_func(locator(points), value) for value in values] == list(np.searchsorted(points, values))
+    assert [locate.py_func(locator(points), value) for value in values] == list(
+        np.searchsorted(points, values)
+    )
