@@ -31,14 +31,10 @@ STUDIES = {
 def main(arguments=None):
     parser = argparse.ArgumentParser("python -m bench", description=__doc__)
     parser.add_argument("studies", nargs="*", metavar="study", help=f"all by default: {', '.join(STUDIES)}")
-    parser.add_argument(
-        "--quick", action="store_true", help="tiny sizes, which only check that the studies run"
-    )
+    parser.add_argument("--quick", action="store_true", help="tiny sizes, which only check that the studies run")
     parser.add_argument("--data", type=Path, help="a folder of CSV files with a header, then x and y")
     parser.add_argument("--reference", type=Path, help="a CSV file of freeknotsplines' results on that data")
-    parser.add_argument(
-        "--out", type=Path, default=Path("bench-results"), help="the folder for CSV and plots"
-    )
+    parser.add_argument("--out", type=Path, default=Path("bench-results"), help="the folder for CSV and plots")
     parser.add_argument("--update-docs", action="store_true", help="put the tables and plots into docs/")
     options = parser.parse_args(arguments)
     if unknown := [name for name in options.studies if name not in (*STUDIES, "all")]:

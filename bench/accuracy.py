@@ -24,18 +24,14 @@ def _against_mgcv(run, problem, samples, kinds, pilot):
     ours, taken = _ours(problem, samples)
     if not mgcv.version():
         return [ours[0], NOT_RUN, NOT_RUN, "", duration(taken), ""]
-    results = [
-        mgcv.best(problem, samples, adaptive, pilot, run.size(mgcv.MAX_SECONDS, 0)) for adaptive in kinds
-    ]
+    results = [mgcv.best(problem, samples, adaptive, pilot, run.size(mgcv.MAX_SECONDS, 0)) for adaptive in kinds]
     errors = np.array([mgcv.errors(problem, samples, result.values).mean(axis=0) for result in results])
     ks = " / ".join(str(result.k) for result in results)
     return [ours[0], *(ours / errors.min(axis=0)), ks, duration(taken), duration(results[-1].seconds)]
 
 
 def _geometric_means(rows, columns):
-    means = [
-        np.exp(np.mean(np.log([row[i] for row in rows]))) if rows[0][i] != NOT_RUN else "" for i in columns
-    ]
+    means = [np.exp(np.mean(np.log([row[i] for row in rows]))) if rows[0][i] != NOT_RUN else "" for i in columns]
     return ["geometric mean", "", *means]
 
 
@@ -63,15 +59,9 @@ def smooth(run):
 
     rows = []
     for problem, statistic, published in run.each(PUBLISHED, "published"):
-        errors = [
-            ase(fk.smooth(x, y)(x), problem.curve(x)) for x, y in problem.samples(run.size(100, 2), SEED)
-        ]
-        rows.append(
-            [problem.name, statistic.__name__, float(statistic(errors)), mean_and_error(errors)[1], published]
-        )
-    run.table(
-        "published", ["problem", "statistic", "our ASE", "standard error of the mean", "published"], rows
-    )
+        errors = [ase(fk.smooth(x, y)(x), problem.curve(x)) for x, y in problem.samples(run.size(100, 2), SEED)]
+        rows.append([problem.name, statistic.__name__, float(statistic(errors)), mean_and_error(errors)[1], published])
+    run.table("published", ["problem", "statistic", "our ASE", "standard error of the mean", "published"], rows)
 
 
 def spiky(run):
@@ -94,9 +84,7 @@ def spiky(run):
         if mgcv.version():
             theirs, x = mgcv.fits(samples, "ad", 40), samples[0][0]
             grid = mgcv.fine_grid(x)
-            ratio = ase(ours(grid), problem.curve(grid)) / ase(
-                theirs.values[0][-len(grid) :], problem.curve(grid)
-            )
+            ratio = ase(ours(grid), problem.curve(grid)) / ase(theirs.values[0][-len(grid) :], problem.curve(grid))
             row += [duration(theirs.seconds), ratio]
         rows.append(row if len(row) > 3 else [*row, NOT_RUN])
     run.table(

@@ -71,9 +71,7 @@ def _restart(x, y, count, degree, rng):
             child.sort()
             for j in range(count):
                 if rng.random() * count < 1:
-                    child[j] = rng.uniform(
-                        child[j - 1] if j else x[0], child[j + 1] if j + 1 < count else x[-1]
-                    )
+                    child[j] = rng.uniform(child[j - 1] if j else x[0], child[j + 1] if j + 1 < count else x[-1])
             scores[i] = rss(x, y, child, degree)
         if generation % CHECK == 0:
             stalls = stalls + 1 if checked - scores.min() < GAIN * checked else 0

@@ -27,9 +27,7 @@ def measure(problem, samples, method, held=False):
             for kind in ("pointwise", "simultaneous", "prediction")
         )
         covered = _held(whole, truth).all(), _held(new, truth + problem.noise(x, rng)).mean()
-        results.append(
-            [_held(point, truth).mean(), np.mean(point[1] - point[0]), *covered, not len(fit.knots)]
-        )
+        results.append([_held(point, truth).mean(), np.mean(point[1] - point[0]), *covered, not len(fit.knots)])
     return np.mean(results, axis=0)
 
 
@@ -47,16 +45,12 @@ def bands(run):
         ):
             point, ours, whole, new, _ = measure(problem, samples, method, held)
             rows.append([name, label, point, ours / width if width else NOT_RUN, whole, new])
-    run.table(
-        "bands", ["curve", "band", "pointwise", "width over mgcv's", "simultaneous", "prediction"], rows
-    )
+    run.table("bands", ["curve", "band", "pointwise", "width over mgcv's", "simultaneous", "prediction"], rows)
 
     rows = []
     for rho in run.each((0.5, 0.7), "correlation"):
         problem = Problem(f"line {rho}", lambda x: 1 + 2 * x, even(0, 1, 300), 0.3, rho)
-        fit, smooth = (
-            measure(problem, problem.samples(repeats, SEED), method) for method in (fk.fit, fk.smooth)
-        )
+        fit, smooth = (measure(problem, problem.samples(repeats, SEED), method) for method in (fk.fit, fk.smooth))
         rows.append([rho, fit[4], fit[0], smooth[0]])
     run.table("correlation", ["lag-1 correlation", "no knots", "coverage of `fit`", "of `smooth`"], rows)
 

@@ -44,9 +44,7 @@ def fits(samples, basis, k):
             table = np.vstack([np.column_stack([np.full(len(s[0]), i), *s]) for i, s in enumerate(sets)])
             np.savetxt(Path(folder, f"{name}.csv"), table, "%.17g", ",", header=header, comments="")
         command = ["Rscript", str(Path(__file__).with_suffix(".R")), folder, basis, str(k)]
-        subprocess.run(
-            command, check=True, capture_output=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-        )
+        subprocess.run(command, check=True, capture_output=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
         _, values, errors, seconds = np.loadtxt(Path(folder, "fits.csv"), delimiter=",", skiprows=1).T
     cuts = np.cumsum([len(x) for x in places])[:-1]
     return Fits(k, np.split(values, cuts), np.split(errors, cuts), float(np.median(seconds)))

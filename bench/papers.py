@@ -21,9 +21,7 @@ def sawblade(run):
     problem, counts = bump_problem(50), range(5, 20)
     samples = problem.samples(run.size(400, 2), 2027)
     errors = [
-        mean_and_error(
-            [ase(fk.fit(x, y, method="uniform", n_knots=count)(x), problem.curve(x)) for x, y in samples]
-        )
+        mean_and_error([ase(fk.fit(x, y, method="uniform", n_knots=count)(x), problem.curve(x)) for x, y in samples])
         for count in counts
     ]
     run.table(
@@ -95,12 +93,8 @@ def holey(run):
 
     fixed = errors(method="uniform", n_knots=20, penalty="curvature")
     rows = [["20 uniform, curvature penalty", 1e4 * fixed.mean(), 1.0]]
-    cases = [
-        (f"{k} searched, curvature penalty", {"n_knots": k, "penalty": "curvature"}) for k in (4, 6, 8, 12)
-    ]
-    cases += [(f"{k} searched, no penalty", {"n_knots": k}) for k in (4, 5, 6, 7, 8, 12)] + [
-        ("free count", {})
-    ]
+    cases = [(f"{k} searched, curvature penalty", {"n_knots": k, "penalty": "curvature"}) for k in (4, 6, 8, 12)]
+    cases += [(f"{k} searched, no penalty", {"n_knots": k}) for k in (4, 5, 6, 7, 8, 12)] + [("free count", {})]
     for name, options in run.each(cases, "Holey"):
         searched = errors(**options)
         rows.append(

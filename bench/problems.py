@@ -44,9 +44,7 @@ def bump_problem(n):
 
 
 def marron_curve(x):
-    return (1.5 * np.exp(-(((x - 0.35) / 0.15) ** 2) / 2) - np.exp(-(((x - 0.8) / 0.04) ** 2) / 2)) / np.sqrt(
-        2 * np.pi
-    )
+    return (1.5 * np.exp(-(((x - 0.35) / 0.15) ** 2) / 2) - np.exp(-(((x - 0.8) / 0.04) ** 2) / 2)) / np.sqrt(2 * np.pi)
 
 
 def marron(factor, j):
@@ -57,16 +55,12 @@ def marron(factor, j):
     if factor == "design":
         return Problem(name, marron_curve, lambda rng: rng.beta((j + 4) / 5, (11 - j) / 5, 200), 0.1)
     if factor == "spatial":
-        return Problem(
-            name, lambda x: np.sqrt(x * (1 - x)) * np.sin(2 * np.pi * (1 + a) / (x + a)), middles, 0.2
-        )
+        return Problem(name, lambda x: np.sqrt(x * (1 - x)) * np.sin(2 * np.pi * (1 + a) / (x + a)), middles, 0.2)
     return Problem(name, marron_curve, middles, lambda x: 0.15 * (1 + 0.4 * (2 * j - 7) * (x - 0.5)))
 
 
 MARRON = [marron(factor, j) for factor in ("noise", "design", "spatial", "variance") for j in range(1, 7)]
-HOLEY = Problem(
-    "Holey", lambda x: np.sinc(x / np.pi) + 0.5 * np.cos(2 * x + np.pi / 4), even(-5, 5, 300), 0.1
-)
+HOLEY = Problem("Holey", lambda x: np.sinc(x / np.pi) + 0.5 * np.cos(2 * x + np.pi / 4), even(-5, 5, 300), 0.1)
 PLAIN = [
     Problem("line", lambda x: 1 + 2 * x, even(0, 1, 200), 0.3),
     Problem("sine wave", lambda x: np.sin(2 * np.pi * x), even(0, 1, 200), 0.3),
@@ -82,9 +76,7 @@ def blocks(x):
 
 def bumps(x):
     widths = np.array([5, 5, 6, 10, 10, 30, 10, 10, 5, 8, 5]) / 1000
-    return (1 + np.abs(x[:, None] - _PLACES) / widths) ** -4 @ np.array(
-        [4, 5, 3, 4, 5, 4.2, 2.1, 4.3, 3.1, 5.1, 4.2]
-    )
+    return (1 + np.abs(x[:, None] - _PLACES) / widths) ** -4 @ np.array([4, 5, 3, 4, 5, 4.2, 2.1, 4.3, 3.1, 5.1, 4.2])
 
 
 def heavisine(x):
@@ -110,9 +102,7 @@ PUBLISHED = [
         0.008,
     ),
     (
-        Problem(
-            "GeDS spike", lambda x: 40 * x / (1 + 100 * x**2) + 4, lambda rng: rng.uniform(-2, 2, 500), 0.2
-        ),
+        Problem("GeDS spike", lambda x: 40 * x / (1 + 100 * x**2) + 4, lambda rng: rng.uniform(-2, 2, 500), 0.2),
         np.median,
         0.0013,
     ),

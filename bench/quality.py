@@ -41,9 +41,7 @@ def reference(run):
     rows = []
     for routine, options in routines.items():
         figure, ratios, seconds = "gcv" if "penalty" in options else "rss", [], []
-        for record in run.each(
-            [r for r in records if r["routine"] == routine and run.data(r["data"])], routine
-        ):
+        for record in run.each([r for r in records if r["routine"] == routine and run.data(r["data"])], routine):
             data, size = run.data(record["data"]), {name: int(record[name]) for name in ("degree", "n_knots")}
             fits = [timed(lambda _: fk.fit(*data, seed=seed, **size, **options)) for seed in range(11)]
             ratios.append([getattr(fit, figure) / float(record[figure]) for fit, _ in fits])
@@ -86,11 +84,7 @@ def _pulses(n):
     """A stand-in for an ECG: sharp, slightly irregular pulses on a drifting line."""
     rng, x = np.random.default_rng(0), np.arange(float(n))
     phase = (x / 290 + 0.3 * np.sin(x / 1700)) % 1
-    y = (
-        np.exp(-(((phase - 0.3) / 0.012) ** 2))
-        + 0.3 * np.exp(-(((phase - 0.6) / 0.07) ** 2))
-        + 0.2 * np.sin(x / 900)
-    )
+    y = np.exp(-(((phase - 0.3) / 0.012) ** 2)) + 0.3 * np.exp(-(((phase - 0.6) / 0.07) ** 2)) + 0.2 * np.sin(x / 900)
     return x, y + 0.01 * rng.standard_normal(n)
 
 
@@ -100,9 +94,7 @@ def signals(run):
         if data := run.data(name):
             fit, taken = timed(lambda _: fk.fit(data[0][:n], data[1][:n], n_knots=count, min_points=0))
             rows.append([name, fit.n, count, f"{fit.rss:.6g}", f"{fit.rss / lowest:.5f}", duration(taken)])
-    run.table(
-        "lowest", ["data", "rows", "knots", "RSS", "over the lowest known", "time"], rows or [[NOT_RUN]]
-    )
+    run.table("lowest", ["data", "rows", "knots", "RSS", "over the lowest known", "time"], rows or [[NOT_RUN]])
 
     ecg = run.data("ecg_208")
     long_name, (x, y) = ("ecg_208", ecg) if ecg else ("simulated pulses", _pulses(run.size(108_000, 1080)))
@@ -139,12 +131,8 @@ def signals(run):
             else ""
         )
         knots = count or f"free: {len(fit.knots):,}"
-        rows.append(
-            [long_name, size, knots, fit.rss, ratio, duration(taken), duration(alone) if alone else ""]
-        )
-    run.table(
-        "long", ["data", "rows", "knots", "RSS", "over that of FITPACK's knots", "time", "one thread"], rows
-    )
+        rows.append([long_name, size, knots, fit.rss, ratio, duration(taken), duration(alone) if alone else ""])
+    run.table("long", ["data", "rows", "knots", "RSS", "over that of FITPACK's knots", "time", "one thread"], rows)
 
 
 def folder(run):

@@ -76,9 +76,7 @@ class Run:
         with open(self.options.out / f"{name}.csv", "w", newline="") as file:
             csv.writer(file).writerows([header, *rows])
         lines = [header, ["---"] * len(header), *rows]
-        text = "".join(
-            "| " + " | ".join(_text(cell).replace("|", "\\|") for cell in line) + " |\n" for line in lines
-        )
+        text = "".join("| " + " | ".join(_text(cell).replace("|", "\\|") for cell in line) + " |\n" for line in lines)
         print(f"\n## {name}\n\n{text}", flush=True)
         if self.options.update_docs:
             block = re.compile(f"(<!-- {name} -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -103,9 +101,7 @@ class Run:
 
         cpu = Path("/proc/cpuinfo")
         model = re.search(r"model name\s*: (.*)", cpu.read_text()) if cpu.exists() else None
-        packages = [
-            f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "dask", "pwlf", "pygam")
-        ]
+        packages = [f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "dask", "pwlf", "pygam")]
         rows = [
             [
                 "processor",

@@ -18,9 +18,7 @@ NOISE = 0.3
 def _noisy_spline(n, skewed=False):
     rng = np.random.default_rng(n)
     x = rng.lognormal(size=n) if skewed else rng.random(n)
-    truth = clear_spline(
-        20, rng, (x.min(), x.max()), (lambda share: np.exp(ndtri(share))) if skewed else np.asarray
-    )
+    truth = clear_spline(20, rng, (x.min(), x.max()), (lambda share: np.exp(ndtri(share))) if skewed else np.asarray)
     return x, truth(x) + NOISE * rng.standard_normal(n), truth.t[4:-4]
 
 
@@ -42,9 +40,7 @@ def rows(run):
         extra = tracemalloc.get_traced_memory()[1] - x.nbytes - y.nbytes
         tracemalloc.stop()
         times = map(duration, (ours, alone, qr, normal, summing))
-        table.append(
-            [f"{n:,}" + ", log-normal" * skewed, *times, ours / normal, excess, f"{extra / 1e6:.0f} MB"]
-        )
+        table.append([f"{n:,}" + ", log-normal" * skewed, *times, ours / normal, excess, f"{extra / 1e6:.0f} MB"])
         curves += [] if skewed else [(n, ours, alone, qr, normal, summing)]
     header = [
         "rows",
@@ -109,8 +105,7 @@ def many(run):
         "series",
     ):
         one, two = (
-            count / timed(lambda _: fk.fit_many(x, Y, n_jobs=jobs, progress=False, **options))[1]
-            for jobs in (1, 2)
+            count / timed(lambda _: fk.fit_many(x, Y, n_jobs=jobs, progress=False, **options))[1] for jobs in (1, 2)
         )
         peer = []
         if options and ("degree" not in options or peers.installed("pwlf")):
@@ -138,7 +133,7 @@ def many(run):
 
 
 def _noisy_chunk(x, t, c, block_id):
-    return BSpline(t, c, 3)(x) + NOISE * np.random.default_rng(block_id).standard_normal(len(x))
+    return BSpline(t, c, 3)(x.view(float)) + NOISE * np.random.default_rng(block_id).standard_normal(len(x))
 
 
 def billion(run):

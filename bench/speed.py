@@ -24,9 +24,7 @@ from .run import NOT_RUN, duration, timed
 SEEDS = 21
 # For the estimate: a core starts about four vector additions or multiplications in each cycle.
 OPERATIONS_PER_SECOND = 4 * 3e9
-FIRST_FIT = (
-    "import numpy as np, fastknots as fk; x = np.arange(200.); fk.fit(x, np.sin(x / 9) + np.cos(x * x))"
-)
+FIRST_FIT = "import numpy as np, fastknots as fk; x = np.arange(200.); fk.fit(x, np.sin(x / 9) + np.cos(x * x))"
 
 
 def _ours(run, x, y, **options):
@@ -41,9 +39,7 @@ def _ours(run, x, y, **options):
 
 
 def speed(run):
-    small, large = (
-        run.data(f"bump{n}") or bump_problem(n).samples(1, 0)[0] for n in (200, run.size(2000, 300))
-    )
+    small, large = (run.data(f"bump{n}") or bump_problem(n).samples(1, 0)[0] for n in (200, run.size(2000, 300)))
     baseline.search(*small, 1, restarts=1)
     rows = []
 
@@ -99,9 +95,7 @@ def limits(run):
         estimate = f"{operations / 4 / OPERATIONS_PER_SECOND * 1e9:.0f} ns for {operations:,} operations"
         rows.append([f"one cubic candidate, {count} knots", f"{taken * 1e9:.0f} ns", estimate])
     arithmetic = [
-        line
-        for line in advance.assembly().splitlines()
-        if any(op in line for op in ("mul", "fma", "fnma", "fms"))
+        line for line in advance.assembly().splitlines() if any(op in line for op in ("mul", "fma", "fnma", "fms"))
     ]
     packed = sum("ymm" in line or "zmm" in line for line in arithmetic)
     rows.append(["multiplications that use all four lanes", f"{packed} of {len(arithmetic)}"])
@@ -112,12 +106,8 @@ def limits(run):
 
     if not run.quick:
         with tempfile.TemporaryDirectory() as empty:
-            rows.append(
-                ["first fit ever, with import", duration(timed(new_process({"NUMBA_CACHE_DIR": empty}))[1])]
-            )
-    rows.append(
-        ["first fit in a new process, with import", duration(timed(new_process({}), run.size(5, 1))[1])]
-    )
+            rows.append(["first fit ever, with import", duration(timed(new_process({"NUMBA_CACHE_DIR": empty}))[1])])
+    rows.append(["first fit in a new process, with import", duration(timed(new_process({}), run.size(5, 1))[1])])
 
     if not run.quick and os.name == "posix":
         x = np.arange(1e6)

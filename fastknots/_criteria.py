@@ -8,9 +8,7 @@ def long_run(correlation: float) -> float:
     return (1 + correlation) / (1 - correlation)
 
 
-def criterion(
-    name: str, rss: float, n: int, edf: float, count: float, weight: float = 1.0, free: int = 0
-) -> float:
+def criterion(name: str, rss: float, n: int, edf: float, count: float, weight: float = 1.0, free: int = 0) -> float:
     """`count` is the number of knots, and `free` the p + 1 parameters of the polynomial.
 
     `weight` multiplies the charge for size. Under correlated noise it is `long_run`, since each parameter

@@ -1,6 +1,6 @@
 """A spline as two plain arrays, so that fitting needs no import of SciPy."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Basis(NamedTuple):
     def rows(self, x: Floats, nu: int = 0) -> tuple[Floats, Ints]:
         """The design matrix at x, banded. Outside the ends, the end pieces go on."""
         first = np.searchsorted(self.knots, x, side="right")
-        return banded.basis(self.t, self.degree, np.require(x, float, "CW"), first, nu), first
+        return banded.basis(self.t, self.degree, np.require(x, float, ("C", "W")), first, nu), first
 
 
 class Curve(NamedTuple):
@@ -50,3 +50,9 @@ class Curve(NamedTuple):
         # About its first coefficient, so that a large constant in y doesn't leak into derivatives.
         values = banded.multiply(*self.basis.rows(x, nu), c - c[0]) + (c[0] if nu == 0 else 0.0)
         return values.reshape(len(x), *self.c.shape[1:])
+
+    def to_scipy(self) -> Any:
+        """A `BSpline` on copies. SciPy refuses the equal but distinct dtype that unpickled arrays have."""
+        from scipy.interpolate import BSpline
+
+        return BSpline(self.basis.t.copy().view(float), self.c.copy().view(float), self.basis.degree)

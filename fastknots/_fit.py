@@ -104,17 +104,11 @@ def fit_checked(x: Any, y: Any, weights: Any, options: Options, crew: Crew) -> F
         options = replace(options, knots=_read_knots(options.knots, source))
     counts = options.n_knots
     expected = (
-        len(options.knots) // 4
-        if options.knots is not None
-        else counts[0]
-        if isinstance(counts, range)
-        else counts
+        len(options.knots) // 4 if options.knots is not None else counts[0] if isinstance(counts, range) else counts
     )
     summary = Summary(source, options.degree, expected or 0, whole=options.max_error is not None)
     if options.max_error is not None and summary.n > MAX_WHOLE:
-        raise ValueError(
-            f"max_error takes at most {MAX_WHOLE:,} rows. Use max_rss, or fit the signal in parts."
-        )
+        raise ValueError(f"max_error takes at most {MAX_WHOLE:,} rows. Use max_rss, or fit the signal in parts.")
     options = options.for_data(summary.n, len(summary.rows.x))
     if options.knots is not None:
         options = replace(options, knots=_inside(options.knots, summary, options.degree))
@@ -122,11 +116,7 @@ def fit_checked(x: Any, y: Any, weights: Any, options: Options, crew: Crew) -> F
     placed = locate(summary, options, crew)
     solution = _solved(summary, placed.knots, options)
     aim = options.max_rss
-    while (
-        options.max_rss is not None
-        and aim is not None
-        and solution.rss * summary.mean_weight > options.max_rss
-    ):
+    while options.max_rss is not None and aim is not None and solution.rss * summary.mean_weight > options.max_rss:
         # Cells misjudged the true RSS, so aim lower. That ends in success or in `Unreachable`.
         aim -= 2 * (solution.rss * summary.mean_weight - options.max_rss) + 1e-12 * options.max_rss
         placed = locate(summary, replace(options, max_rss=aim), crew)

@@ -39,11 +39,7 @@ def guarded(system: System) -> tuple[Solution, list[Band]]:
     extra = [system.faint()] if singular else []
     if not singular:
         solution = system.plain()
-        if (
-            not len(empty)
-            or is_exact(rows, solution)
-            or not len(empty := empty[swinging(rows, solution.curve, empty)])
-        ):
+        if not len(empty) or is_exact(rows, solution) or not len(empty := empty[swinging(rows, solution.curve, empty)]):
             return solution, extra
     if not len(empty) or basis.degree == 0:
         trial = system.with_rows(system.faint())
@@ -86,9 +82,7 @@ def bridge(rows: Rows, knots: Floats, degree: int, gap: Floats) -> Floats:
     left, right = gap
     step = min((right - left) / 50, float(np.median(np.diff(rows.x)))) / degree * np.arange(1, degree + 1)
     inside = np.unique(np.append(left + step, right - step))
-    return np.sort(
-        np.append(knots[(knots <= left) | (knots > right)], inside[(inside > left) & (inside < right)])
-    )
+    return np.sort(np.append(knots[(knots <= left) | (knots > right)], inside[(inside > left) & (inside < right)]))
 
 
 def _total(rows: Rows) -> float:
@@ -97,9 +91,7 @@ def _total(rows: Rows) -> float:
 
 
 def is_exact(rows: Rows, solution: Solution) -> bool:
-    return solution.rss <= EXACT * _total(rows) and solution.edf + len(solution.curve.basis.knots) < len(
-        rows.x
-    )
+    return solution.rss <= EXACT * _total(rows) and solution.edf + len(solution.curve.basis.knots) < len(rows.x)
 
 
 def swinging(rows: Rows, curve: Curve, gaps: Floats) -> np.ndarray:
@@ -111,10 +103,6 @@ def swinging(rows: Rows, curve: Curve, gaps: Floats) -> np.ndarray:
     low, high = rows.y.min(axis=0) - scatter, rows.y.max(axis=0) + scatter
     span, ends = high - low + 1e-12 * np.abs(high), values[:, [0, -1]]
     ends = np.clip(ends, low - span, high + span)  # An end of the range may have no row.
-    top = np.minimum(
-        np.maximum(high, ends.max(axis=1)) + BEYOND_RANGE * span, ends.max(axis=1) + BEYOND_ENDS * span
-    )
-    floor = np.maximum(
-        np.minimum(low, ends.min(axis=1)) - BEYOND_RANGE * span, ends.min(axis=1) - BEYOND_ENDS * span
-    )
+    top = np.minimum(np.maximum(high, ends.max(axis=1)) + BEYOND_RANGE * span, ends.max(axis=1) + BEYOND_ENDS * span)
+    floor = np.maximum(np.minimum(low, ends.min(axis=1)) - BEYOND_RANGE * span, ends.min(axis=1) - BEYOND_ENDS * span)
     return ((values.max(axis=1) > top) | (values.min(axis=1) < floor)).any(axis=1)

@@ -71,9 +71,7 @@ def fit_many(
     with Crew(n_jobs, progress) as crew:
         if shared_knots:
             if Y is None or executor is not None:
-                raise ValueError(
-                    "shared_knots needs x and the columns Y, and can't be combined with executor."
-                )
+                raise ValueError("shared_knots needs x and the columns Y, and can't be combined with executor.")
             results = fit_shared([one[1:] for one in series], checked, crew)
         elif executor is None:
             results = list(crew.map(lambda one: _attempt(one, checked, crew), series, "fitting"))

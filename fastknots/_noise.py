@@ -35,9 +35,7 @@ class Noise(NamedTuple):
         used = parameters * long_run(correlation)
         free = max(rows.n - used, (rows.n - parameters) / 3, 1e-9)
         shape = variance_shape(rows, squares)
-        return cls(
-            float(squares.sum() / free), np.ones(len(squares)) if shape is None else shape, correlation
-        )
+        return cls(float(squares.sum() / free), np.ones(len(squares)) if shape is None else shape, correlation)
 
     def draw(self, rows: Rows, rng: np.random.Generator, columns: int) -> Floats:
         """Noise like the data's for each row, (m, columns). A node averages over a long run of observations."""

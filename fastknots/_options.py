@@ -128,9 +128,7 @@ class Options:
         return options
 
     def _refuse_contradictions(self) -> None:
-        given = [
-            name for name in ("knots", "n_knots", "max_rss", "max_error") if getattr(self, name) is not None
-        ]
+        given = [name for name in ("knots", "n_knots", "max_rss", "max_error") if getattr(self, name) is not None]
         if len(given) > 1:
             raise ValueError(f"{' and '.join(given)} each decide the number of knots. Give only one.")
         if self.method != "genetic" and given and given != ["n_knots"]:
@@ -152,9 +150,7 @@ class Options:
         if self.degree is None:
             counted = self.knots is not None or isinstance(self.n_knots, int)
             degree = min(3, distinct - 1, 3 if counted else max(1, (n - 1) // 2))
-            return replace(self, degree=max(degree, 2) if self.penalty == "curvature" else degree).for_data(
-                n, distinct
-            )
+            return replace(self, degree=max(degree, 2) if self.penalty == "curvature" else degree).for_data(n, distinct)
         if self.degree >= distinct:
             raise ValueError(
                 f"degree={self.degree} needs at least {self.degree + 1} distinct x, but there are {distinct}. "

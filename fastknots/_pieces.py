@@ -32,10 +32,7 @@ class Pieces:
 
     def integral(self, x: Floats) -> Floats:
         """From the left end to each x. Outside the ends, the end pieces go on."""
-        terms = (
-            np.pad(self._unit / np.arange(1, self._unit.shape[1] + 1), ((0, 0), (1, 0)))
-            * self.widths[:, None]
-        )
+        terms = np.pad(self._unit / np.arange(1, self._unit.shape[1] + 1), ((0, 0), (1, 0))) * self.widths[:, None]
         before = np.append(0.0, np.cumsum(terms.sum(axis=1)))
         i = np.searchsorted(self.breaks[1:-1], x, side="right")
         return before[i] + _horner(terms[i], (x - self.breaks[i]) / self.widths[i])
@@ -67,7 +64,8 @@ class Pieces:
         first = np.searchsorted(levels[order], np.minimum(start, end) - self._same)
         counts = np.searchsorted(levels[order], np.maximum(start, end) + self._same, side="right") - first
         which = order[np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)]
-        piece, j, start, end = (np.repeat(values, counts) for values in (piece, j, start, end))
+        piece, j = np.repeat(piece, counts), np.repeat(j, counts)
+        start, end = y[piece, j], y[piece, j + 1]
         level = levels[which]
         at_start, at_end = np.abs(start - level) <= self._same, np.abs(end - level) <= self._same
         root = _bisect(self._unit[piece], level, u[piece, j], u[piece, j + 1], end > start)

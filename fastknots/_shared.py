@@ -39,15 +39,11 @@ def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> l
         "criterion='cv'": options.criterion == "cv",
     }
     if names := [name for name, given in refused.items() if given]:
-        raise ValueError(
-            f"shared_knots searches for least-squares knots, so it can't be combined with {names[0]}."
-        )
+        raise ValueError(f"shared_knots searches for least-squares knots, so it can't be combined with {names[0]}.")
     results: list[Any] = []
     for x, y, weights in crew.each(series, "reading"):
         try:
-            results.append(
-                Summary(Source(x, y, weights, options.time_unit, crew), options.degree, whole=True)
-            )
+            results.append(Summary(Source(x, y, weights, options.time_unit, crew), options.degree, whole=True))
         except (ValueError, TypeError) as error:
             results.append(error)
     summaries = [result for result in results if isinstance(result, Summary)]
@@ -85,13 +81,11 @@ def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> l
             curve = Curve(together.curve.basis, together.curve.c[:, i].copy())
             solution = Solution(curve, float(squared_residuals(summary.rows, curve).sum()), together.edf)
         elif len(summary.rows.x) <= options.degree:
-            return ValueError(
-                f"degree={options.degree} needs more than its {len(summary.rows.x)} distinct x."
-            )
+            return ValueError(f"degree={options.degree} needs more than its {len(summary.rows.x)} distinct x.")
         else:  # It keeps the shared range, so that its coefficients line up with the others'.
             own = summary.source.axis
-            knots, ends = (own.numbers(axis.values(np.array(x)), "x") for x in (placed.knots, rows.ends))
-            ends = min(ends[0], summary.rows.x[0]), max(ends[1], summary.rows.x[-1])
+            knots, (low, high) = (own.numbers(axis.values(np.array(x)), "x") for x in (placed.knots, rows.ends))
+            ends = min(low, summary.rows.x[0]), max(high, summary.rows.x[-1])
             solution = least_squares(summary.rows, Basis.on(knots, ends, options.degree))
         return wrap(
             summary,

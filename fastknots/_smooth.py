@@ -52,9 +52,7 @@ def smooth(
         solution = least_squares(rows, Basis.on(start.knots, rows.ends, options.degree))
         curve, edf, df, draws = solution.curve, solution.edf, solution.edf + len(start.knots), None
         if len(rows.x) >= FEWEST_ROWS and rows.n > df + 1 and not is_exact(rows, solution):
-            curve, edf, df, draws = _ensemble(
-                rows, curve, correlation, crew, np.random.default_rng(options.seed)
-            )
+            curve, edf, df, draws = _ensemble(rows, curve, correlation, crew, np.random.default_rng(options.seed))
         summary.settle(curve)
         solution = Solution(curve, float(squared_residuals(summary.rows, curve).sum()), edf)
         result = wrap(summary, options, solution, Placed(np.empty(0), correlation=correlation), "smooth", df)

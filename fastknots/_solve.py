@@ -52,7 +52,7 @@ class System:
             {"jump": _penalties.jumps, "curvature": _penalties.curvature}[penalty](basis) if penalty else None
         )
         self._least: float | None = None
-        self._stacked: tuple[Floats, ...] | None = None
+        self._stacked: tuple[np.ndarray, ...] | None = None
 
     @property
     def singular(self) -> bool:
@@ -125,9 +125,9 @@ class System:
         for step, beyond, settled in ((-STEP, balance.min(), 1e-6), (STEP, balance.max(), 1e-4)):
             for power in start + step * np.arange(1, 160):
                 value(power)
-                if (power - beyond) * step > 0 and abs(seen[power][1] - seen[power - step][1]) < settled:
-                    if step < 0 or seen[power][1] < self.basis.size - self._rank + 0.01:
-                        break
+                still = (power - beyond) * step > 0 and abs(seen[power][1] - seen[power - step][1]) < settled
+                if still and (step < 0 or seen[power][1] < self.basis.size - self._rank + 0.01):
+                    break
         powers = sorted(seen)
         values = [np.inf, *(seen[power][0] for power in powers), np.inf]
         dips = [(v, p) for p, u, v, w in zip(powers, values, values[1:], values[2:]) if u >= v < w]
@@ -142,7 +142,7 @@ class System:
         is_jump = self.penalty.values.shape[1] > self.r.shape[1]
         return len(self.penalty.first) if is_jump else self.basis.size - 2
 
-    def _stack(self, extra: list[Band], z: Floats | None = None) -> tuple[Floats, ...]:
+    def _stack(self, extra: list[Band], z: Floats | None = None) -> tuple[np.ndarray, ...]:
         z = self.z if z is None else z
         parts = [Band(self.r, self._places), *extra]
         first = np.concatenate([part.first for part in parts])
@@ -155,8 +155,9 @@ class System:
         order = np.argsort(first, kind="stable")
         return values[order], first[order], y[order], (order < len(z)).astype(float)
 
-    def _solve(self, *stacked: Floats) -> tuple[Floats, Floats, float]:
-        r, z, edf = banded.triangulate(*stacked, self.basis.size)
+    def _solve(self, *stacked: np.ndarray) -> tuple[Floats, Floats, float]:
+        values, first, y, is_data = stacked
+        r, z, edf = banded.triangulate(values, first, y, is_data, self.basis.size)
         return banded.back_substitute(r, z), r, edf
 
     def _excess(self, c: Floats) -> float:

@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 from ._options import whole
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 # Seconds of work before a bar appears.
 QUIET = 2.0
@@ -74,7 +75,7 @@ class Crew:
         return self.each(self._shared(task, items), label, len(items))
 
     def _shared(self, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-        """The caller works too, on tasks that it takes back from the pool. Waking it would cost more than a short task."""
+        """The caller works too, on tasks that it takes back from the pool. Waking it would cost more."""
         self._pool = pool = self._pool or ThreadPoolExecutor(self.threads - 1)
         self._sharing = True
         futures: dict[int, Future[R]] = {}

@@ -39,9 +39,7 @@ def _best_lam(system: System, options: Options) -> float:
     rows, basis = system.rows, system.basis
     if options.criterion == "cv":
         parts = [(System(train, basis, options.penalty), test) for train, test in folds(rows, options.folds)]
-        return system.best_lam(
-            lambda lam, _: sum(held_out_rss(test, s.curve(s.at(lam).c)) for s, test in parts)
-        )
+        return system.best_lam(lambda lam, _: sum(held_out_rss(test, s.curve(s.at(lam).c)) for s, test in parts))
     name = "gcv" if options.criterion == "auto" else options.criterion
     # Below this an RSS is rounding, and the smoothest curve that reaches it wins.
     floor = rows.n * (1e-14 * float(np.abs(rows.y).max())) ** 2 + 1e-290

@@ -14,7 +14,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from ._curve import Basis
+from ._curve import Basis, Curve
 from ._fit import fit
 from ._kernels.options import Floats
 from ._options import Seed, one_of
@@ -29,9 +29,7 @@ _EXTRAPOLATIONS = {"constant": "constant", "linear": "linear", "continue": "poly
 
 
 def _seed(random_state: Any) -> Seed:
-    return (
-        int(random_state.randint(2**31)) if isinstance(random_state, np.random.RandomState) else random_state
-    )
+    return int(random_state.randint(2**31)) if isinstance(random_state, np.random.RandomState) else random_state
 
 
 class SplineRegressor(RegressorMixin, BaseEstimator):
@@ -160,14 +158,12 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
 
     @property
     def bsplines_(self) -> list[BSpline]:
-        return [BSpline(basis.t, np.eye(basis.size), basis.degree) for basis in self._bases]
+        return [Curve(basis, np.eye(basis.size)).to_scipy() for basis in self._bases]
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
         X, mode = validate_data(self, X, dtype=float, reset=False), _EXTRAPOLATIONS[self.extrapolation]
-        blocks = [
-            design_matrix(basis, x, mode)[:, :size] for basis, x, size in zip(self._bases, X.T, self._sizes())
-        ]
+        blocks = [design_matrix(basis, x, mode)[:, :size] for basis, x, size in zip(self._bases, X.T, self._sizes())]
         matrix = sparse.hstack(blocks, format="csr")
         if np.isnan(matrix.data).any():
             raise ValueError("X holds values outside the range that was fitted, and extrapolation='error'.")
@@ -176,9 +172,7 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
         names = _check_feature_names_in(self, input_features)
-        return np.array(
-            [f"{name}_sp_{i}" for name, size in zip(names, self._sizes()) for i in range(size)], object
-        )
+        return np.array([f"{name}_sp_{i}" for name, size in zip(names, self._sizes()) for i in range(size)], object)
 
     def _sizes(self) -> list[int]:
         return [basis.size - (not self.include_bias) for basis in self._bases]

@@ -32,8 +32,7 @@ def penalty_rows(knots, degree, penalty):
         return np.diff(basis((breaks[1:] + breaks[:-1]) / 2, degree), axis=0) / factorial(degree)
     nodes, weights = np.polynomial.legendre.leggauss(degree - 1)
     parts = [
-        basis((a + b + (b - a) * nodes) / 2, 2) * np.sqrt((b - a) * weights / 2)[:, None]
-        for a, b in pairwise(breaks)
+        basis((a + b + (b - a) * nodes) / 2, 2) * np.sqrt((b - a) * weights / 2)[:, None] for a, b in pairwise(breaks)
     ]
     return np.vstack(parts)
 
@@ -42,9 +41,7 @@ def penalised(x, y, knots, degree, penalty, lam, w=None):
     """Fitted values and edf, from a QR of the penalty's rows stacked on the design's."""
     root = np.ones(len(x)) if w is None else np.sqrt(w / w.mean())
     x, knots = (x - x.min()) / np.ptp(x), (knots - x.min()) / np.ptp(x)
-    stacked = np.vstack(
-        [design(x, knots, degree) * root[:, None], np.sqrt(lam) * penalty_rows(knots, degree, penalty)]
-    )
+    stacked = np.vstack([design(x, knots, degree) * root[:, None], np.sqrt(lam) * penalty_rows(knots, degree, penalty)])
     order = np.argsort(-np.abs(stacked).max(axis=1))  # With pivoting, this keeps QR accurate row by row.
     q = linalg.qr(stacked[order], mode="economic", pivoting=True)[0][np.argsort(order)][: len(x)]
     return q @ (q.T @ (y * root)) / root, np.sum(q**2)

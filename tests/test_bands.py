@@ -67,9 +67,7 @@ def test_a_band_for_many_rows_has_the_textbook_width(rng):
 
 
 def test_a_breakpoint_and_its_slopes_are_covered():
-    found = [
-        fk.fit(x, y, degree=1, n_knots=1).knot_intervals() for x, y in coverage.BROKEN_LINE.samples(30, 5)
-    ]
+    found = [fk.fit(x, y, degree=1, n_knots=1).knot_intervals() for x, y in coverage.BROKEN_LINE.samples(30, 5)]
     assert np.mean([f.lower < 0.6 < f.upper for f in found]) >= 0.85
     assert np.mean([(f.slope_lower < [1, -1.5]) & (f.slope_upper > [1, -1.5]) for f in found]) >= 0.85
     assert np.mean([f.upper - f.lower for f in found]) < 0.1 and "slope" in str(found[0])

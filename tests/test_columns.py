@@ -96,9 +96,7 @@ MISSING = {
 @pytest.mark.parametrize("kind", MISSING)
 @pytest.mark.parametrize("column", range(3))
 def test_rows_with_a_missing_value_are_left_out_and_counted(method, kind, column):
-    x, y, w = (
-        MISSING[kind](v) if i == column else np.append(v, 999) for i, v in enumerate([X, Y, np.ones(80)])
-    )
+    x, y, w = (MISSING[kind](v) if i == column else np.append(v, 999) for i, v in enumerate([X, Y, np.ones(80)]))
     fit = method(x, y, weights=w)
     assert (fit.n, fit.n_dropped, fit.rss) == (80, 1, method(X, Y).rss)
     assert "1 dropped" in fit.summary() and np.isnan(fit.residuals[80])
@@ -124,9 +122,7 @@ def test_a_weight_of_zero_leaves_the_row_out_altogether(method):
 def test_units_change_nothing(method, x_shift, x_unit, y_shift, y_unit, weight):
     fit = method(x_shift + x_unit * X, y_shift + y_unit * Y, weights=np.full(80, weight))
     assert_same(method, fit, x_shift + x_unit * X, y_unit, y_shift)
-    assert fit.rss == pytest.approx(
-        method(X, Y).rss * y_unit**2 * weight, rel=1e-4 if method is fk.fit else 0.03
-    )
+    assert fit.rss == pytest.approx(method(X, Y).rss * y_unit**2 * weight, rel=1e-4 if method is fk.fit else 0.03)
 
 
 DAYS = np.datetime64("2021-03-01") + np.arange(80)
@@ -138,9 +134,7 @@ DATES = {
     "zoned objects": list(ZONED.dt.to_pydatetime()),
     "zoned arrow": ZONED.astype("timestamp[us, Europe/Berlin][pyarrow]"),
     "polars": pl.Series(DAYS),
-    "zoned polars": pl.Series(DAYS.astype("M8[us]"))
-    .dt.replace_time_zone("UTC")
-    .dt.convert_time_zone("Asia/Tokyo"),
+    "zoned polars": pl.Series(DAYS.astype("M8[us]")).dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Tokyo"),
     "objects": DAYS.tolist(),
     "xarray": xr.DataArray(DAYS.astype("M8[ns]")),
 }
@@ -159,10 +153,15 @@ def test_dates_give_the_same_curve_per_day(method, kind):
 
 @pytest.mark.parametrize(
     "x",
-    [X.astype("m8[h]"), pd.to_timedelta(X, "h"), [dt.timedelta(hours=h) for h in X], np.datetime64("1066-10-14") + X.astype("m8[h]"),
-     np.datetime64("2021-01-01") + X.astype("m8[ns]") * 1000],
+    [
+        X.astype("m8[h]"),
+        pd.to_timedelta(X, "h"),
+        [dt.timedelta(hours=h) for h in X],
+        np.datetime64("1066-10-14") + X.astype("m8[h]"),
+        np.datetime64("2021-01-01") + X.astype("m8[ns]") * 1000,
+    ],
     ids=["numpy", "pandas", "objects", "long ago", "microseconds"],
-)  # fmt: skip
+)
 def test_durations_and_far_or_fine_dates(x):
     fit = fk.fit(x, Y)
     assert_same(fk.fit, fit, x)

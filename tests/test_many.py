@@ -65,15 +65,11 @@ def test_any_executor_gives_the_same_fits():
 @pytest.mark.parametrize("count", [4, None])
 def test_shared_knots_find_the_columns_common_ones(width, count, rng):
     knots = clear_spline(4, rng).t[4:-4]
-    columns = naive.design(X, knots, 3) @ rng.normal(0, 3, (8, width)) + 0.05 * rng.standard_normal(
-        (90, width)
-    )
+    columns = naive.design(X, knots, 3) @ rng.normal(0, 3, (8, width)) + 0.05 * rng.standard_normal((90, width))
     fits = fk.fit_many(X, columns, shared_knots=True, n_knots=count)
     assert fits[0].knots == pytest.approx(knots, abs=0.02)
     for fit, y in zip(fits, columns.T):
-        assert np.array_equal(fit.knots, fits[0].knots) and fit.rss == pytest.approx(
-            naive.rss(X, y, fit.knots)
-        )
+        assert np.array_equal(fit.knots, fits[0].knots) and fit.rss == pytest.approx(naive.rss(X, y, fit.knots))
     assert sum(fit.rss for fit in fits) <= 1.001 * sum(naive.rss(X, y, knots) for y in columns.T)
 
 
@@ -83,7 +79,4 @@ def test_shared_knots_with_missing_values_and_dates():
     fits = fk.fit_many(days, holed, shared_knots=True, n_knots=4)
     for fit, y in zip(fits, holed.T):
         assert (abs(fit.knots - fits[2].knots) < np.timedelta64(1, "ms")).all()
-        assert (
-            fit.rss == pytest.approx(fk.fit(days, y, knots=fit.knots).rss)
-            and fit.n_dropped == np.isnan(y).sum()
-        )
+        assert fit.rss == pytest.approx(fk.fit(days, y, knots=fit.knots).rss) and fit.n_dropped == np.isnan(y).sum()

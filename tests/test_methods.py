@@ -58,10 +58,17 @@ def test_cross_validation_on_fixed_knots_is_the_dense_one(wave):
 
 @pytest.mark.parametrize(
     "options",
-    [{"criterion": "cv", "folds": 4}, {"criterion": "cv", "method": "quantile"}, {"penalty": "curvature"}, {"method": "golden"},
-     {"penalty": "jump", "lam": 1e-7, "n_knots": 4, "criterion": "rss"}, {"n_knots": range(8, 1, -2)}, {"criterion": "bic"}],
+    [
+        {"criterion": "cv", "folds": 4},
+        {"criterion": "cv", "method": "quantile"},
+        {"penalty": "curvature"},
+        {"method": "golden"},
+        {"penalty": "jump", "lam": 1e-7, "n_knots": 4, "criterion": "rss"},
+        {"n_knots": range(8, 1, -2)},
+        {"criterion": "bic"},
+    ],
     ids=str,
-)  # fmt: skip
+)
 def test_every_route_finds_the_curve(options, wave):
     fit = fk.fit(*wave, **options)
     assert np.mean((fit.fitted - np.sin(wave[0])) ** 2) < 0.003

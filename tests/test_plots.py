@@ -33,9 +33,7 @@ def test_names_stay_plain_text(wave, ax):
 @pytest.mark.parametrize("n", [100, 100_000])
 @pytest.mark.parametrize("start", [np.datetime64("2020-01-01"), np.timedelta64(0, "s")])
 def test_times_and_many_rows_make_a_light_plot(n, start, ax, rng):
-    fit = fk.fit(
-        start + np.arange(n).astype("m8[h]"), np.sin(np.linspace(0, 9, n)) + rng.standard_normal(n) / 5
-    )
+    fit = fk.fit(start + np.arange(n).astype("m8[h]"), np.sin(np.linspace(0, 9, n)) + rng.standard_normal(n) / 5)
     assert max(len(line.get_xdata()) for line in fit.plot(ax, band=True).lines) < 3000
     assert "knots" in drawn(ax) and "knots" in drawn(fit.plot_residuals(Figure().subplots()))
 

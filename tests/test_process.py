@@ -25,9 +25,7 @@ def bits(n_jobs=None):
         fk.fit(X, Y, n_knots=15, n_jobs=n_jobs),
         fk.smooth(X, Y, n_jobs=n_jobs),
     )
-    return b"".join(
-        np.append(fit.spline.c, fit.band(0.5) if fit is fits[0] else []).tobytes() for fit in fits
-    )
+    return b"".join(np.append(fit.spline.c, fit.band(0.5) if fit is fits[0] else []).tobytes() for fit in fits)
 
 
 def python(code, **environment):
@@ -70,7 +68,8 @@ def test_import_compiles_nothing_and_imports_no_optional_package():
     code = """
 import sys, fastknots
 from numba.core.dispatcher import Dispatcher
-kernels = [v for n, m in sys.modules.items() if n.startswith("fastknots") for v in vars(m).values() if isinstance(v, Dispatcher)]
+modules = [module for name, module in sys.modules.items() if name.startswith("fastknots")]
+kernels = [value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)]
 optional = {"matplotlib", "pandas", "polars", "sklearn", "dask", "scipy.interpolate"} & set(sys.modules)
 print(len(kernels) > 20, sum(len(kernel.signatures) for kernel in kernels), optional)
 """

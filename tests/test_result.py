@@ -71,9 +71,7 @@ def test_roots_and_extrema_are_all_found(seed, degree):
     assert fit.roots(0.1) == pytest.approx(grid[1:][np.diff(values > 0.1)], abs=1e-5)
     turns = np.diff(np.diff(values) > 0)
     assert found.x == pytest.approx(grid[1:-1][turns], abs=1e-5)
-    assert list(found.is_maximum) == list((np.diff(values, 2) < 0)[turns]) and found.y == pytest.approx(
-        fit(found.x)
-    )
+    assert list(found.is_maximum) == list((np.diff(values, 2) < 0)[turns]) and found.y == pytest.approx(fit(found.x))
 
 
 def test_roots_and_extrema_on_knots_plateaus_and_tangents():
@@ -129,3 +127,4 @@ def test_text(wave):
 def test_results_pickle_with_their_data(fit):
     copy = pickle.loads(pickle.dumps(fit))
     assert np.array_equal(copy.residuals, fit.residuals) and copy.band(2.0) == fit.band(2.0)
+    assert copy.spline(2.0) == fit.spline(2.0)

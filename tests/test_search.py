@@ -60,10 +60,7 @@ def test_the_free_count_finds_the_true_one(rng):
     misses = 0
     for count in [3, 4, 5, 6, 7, 8] * 5:
         x = rng.random(300)
-        misses += (
-            abs(len(fk.fit(x, clear_spline(count, rng)(x) + 0.1 * rng.standard_normal(300)).knots) - count)
-            > 1
-        )
+        misses += abs(len(fk.fit(x, clear_spline(count, rng)(x) + 0.1 * rng.standard_normal(300)).knots) - count) > 1
     assert misses <= 3
 
 
@@ -77,10 +74,7 @@ def test_the_free_count_has_no_low_ceiling(rng):
 @pytest.mark.parametrize(("growth", "share"), [(0, 0.9), (19, 0.8)])
 def test_pure_noise_gets_no_knots(growth, share, rng):
     x = rng.random((50, 200))
-    assert (
-        np.mean([not len(fk.fit(row, (1 + growth * row**2) * rng.standard_normal(200)).knots) for row in x])
-        >= share
-    )
+    assert np.mean([not len(fk.fit(row, (1 + growth * row**2) * rng.standard_normal(200)).knots) for row in x]) >= share
 
 
 @pytest.mark.parametrize("rho", [0.5, 0.7])
@@ -96,16 +90,12 @@ def test_correlated_noise_buys_no_knots(rho, rng):
 
 def test_a_narrow_peak_is_not_taken_for_uneven_noise(rng):
     x = np.linspace(-2, 2, 101)
-    peaks = [
-        fk.fit(x, np.sin(x) + 2 * np.exp(-30 * x**2) + 0.3 * rng.standard_normal(101))(0.0) for _ in range(40)
-    ]
+    peaks = [fk.fit(x, np.sin(x) + 2 * np.exp(-30 * x**2) + 0.3 * rng.standard_normal(101))(0.0) for _ in range(40)]
     assert min(peaks) > 1.2
 
 
 def test_settings_reach_the_search(mcycle, monkeypatch):
     calls, evolve = [], genetic.evolve
-    monkeypatch.setattr(
-        genetic, "evolve", lambda *given: calls.append((given[2].shape, given[3])) or evolve(*given)
-    )
+    monkeypatch.setattr(genetic, "evolve", lambda *given: calls.append((given[2].shape, given[3])) or evolve(*given))
     fk.fit(*mcycle, n_knots=3, settings=fk.Settings(population=20, generations=7, restarts=4, mutation=1))
     assert calls == [((20, 3), (7, 5, 0.7, 1.0))] * 3  # One restart begins from pruned knots.

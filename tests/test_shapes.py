@@ -24,7 +24,7 @@ def test_three_distinct_x_get_a_parabola_and_refuse_a_cubic(method, rng):
     x = np.repeat([0.0, 1, 2], 20)
     y = x**2 + 0.1 * rng.standard_normal(60)
     assert method(x, y)([0, 1, 2]) == pytest.approx(y.reshape(3, -1).mean(axis=1))
-    with pytest.raises(ValueError, match="degree=3 needs at least 4 distinct x.*degree=2"):
+    with pytest.raises(ValueError, match=r"degree=3 needs at least 4 distinct x.*degree=2"):
         method(x, y, degree=3)
 
 
@@ -65,9 +65,7 @@ def test_the_curve_stays_near_the_data_and_does_not_swing(method, design, rng):
         y = truth + 0.2 * rng.standard_normal(len(x))
         fit = method(x, y)
         curve = fit(
-            np.append(
-                np.linspace(x.min(), x.max(), 3000), np.linspace(x.min().clip(0), x.max().clip(0, 1), 3000)
-            )
+            np.append(np.linspace(x.min(), x.max(), 3000), np.linspace(x.min().clip(0), x.max().clip(0, 1), 3000))
         )
         assert y.min() - 0.2 * np.ptp(y) < curve.min() and curve.max() < y.max() + 0.2 * np.ptp(y)
         assert np.mean((fit(x) - truth) ** 2) < (0.03 if design == "sparse" else 0.008)

@@ -33,9 +33,7 @@ def test_the_transformer_passes_scikit_learns_checks():
 
 
 def test_the_regressor_fails_only_the_checks_that_bring_several_features():
-    results = check_estimator(
-        SplineRegressor(), expected_failed_checks=COUNTS_ROWS, on_fail=None, on_skip=None
-    )
+    results = check_estimator(SplineRegressor(), expected_failed_checks=COUNTS_ROWS, on_fail=None, on_skip=None)
     failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     assert {name.removeprefix("check_") for name in failed} <= set(SEVERAL_FEATURES.split())
     for error in failed.values():
@@ -47,9 +45,7 @@ def test_the_regressor_is_fit_with_weights_and_keeps_no_rows(rng):
     y = np.sin(8 * x) + 0.1 * rng.standard_normal(5000)
     for model in (SplineRegressor(4), make_pipeline(KnotTransformer(4), LinearRegression())):
         names = (
-            ["sample_weight"]
-            if hasattr(model, "n_knots")
-            else [f"{step}__sample_weight" for step in model.named_steps]
+            ["sample_weight"] if hasattr(model, "n_knots") else [f"{step}__sample_weight" for step in model.named_steps]
         )
         model.fit(x[:, None], y, **dict.fromkeys(names, w))
         assert model.predict(x[:, None]) == pytest.approx(fk.fit(x, y, weights=w, n_knots=4)(x), abs=1e-6)

@@ -9,9 +9,7 @@ def mean_error(problem, count, method):
     return np.mean([ase(method(x, y)(x), problem.curve(x)) for x, y in problem.samples(count, 5)])
 
 
-@pytest.mark.parametrize(
-    "problem", [*PLAIN[:2], marron("noise", 3), marron("variance", 1)], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("problem", [*PLAIN[:2], marron("noise", 3), marron("variance", 1)], ids=lambda p: p.name)
 def test_it_beats_one_best_knot_set_and_the_extrema_rule(problem):
     ours = mean_error(problem, 12, fk.smooth)
     assert ours < mean_error(problem, 12, fk.fit)

@@ -55,9 +55,7 @@ def test_a_knot_at_every_x_gives_scipys_smoothing_spline(lam, rng):
     x, y, w = np.sort(rng.uniform(2, 9, 50)), rng.standard_normal(50), rng.uniform(1, 4, 50)
     fit = fk.fit(x, y, weights=w, knots=x[1:-1], penalty="curvature", lam=lam)
     grid = np.linspace(x[0], x[-1], 300)
-    assert fit(grid) == pytest.approx(
-        make_smoothing_spline(x, y, w, lam * np.ptp(x) ** 3 * w.mean())(grid), abs=1e-6
-    )
+    assert fit(grid) == pytest.approx(make_smoothing_spline(x, y, w, lam * np.ptp(x) ** 3 * w.mean())(grid), abs=1e-6)
 
 
 @pytest.mark.parametrize("penalty", ["jump", "curvature"])
@@ -67,9 +65,7 @@ def test_lam_is_gcvs_global_minimum(penalty, ripple, rng):
     y = np.sin(5 * x) + ripple * np.sin(60 * x) + 0.3 * rng.standard_normal(200)
     fit = fk.fit(x, y, method="uniform", penalty=penalty)
     dense = [naive.penalised(x, y, fit.knots, 3, penalty, lam) for lam in np.geomspace(1e-14, 1e3, 100)]
-    assert fit.gcv <= min(np.mean((y - fitted) ** 2) / (1 - edf / 200) ** 2 for fitted, edf in dense) * (
-        1 + 1e-7
-    )
+    assert fit.gcv <= min(np.mean((y - fitted) ** 2) / (1 - edf / 200) ** 2 for fitted, edf in dense) * (1 + 1e-7)
 
 
 def test_a_degree_10_polynomial_keeps_its_digits(rng):

@@ -36,13 +36,9 @@ class _Sampler:
         self.rows, self.degree, self.variance, self.natural = rows, start.degree, variance, start.degree == 3
         self.land = land = Landscape(rows, start.degree, 0, natural=self.natural)
         knots = land.inward(start.knots)
-        alone = knots[
-            np.unique(np.searchsorted(land.x, knots), return_index=True)[1]
-        ]  # A bridge can't be scored.
+        alone = knots[np.unique(np.searchsorted(land.x, knots), return_index=True)[1]]  # A bridge can't be scored.
         ends = (land.x[[0, -2]] + land.x[[1, -1]]) / 2
-        starts = [
-            np.sort(np.append(some, ends[:free])) for some in (knots, alone) for free in (0, 2 * self.natural)
-        ]
+        starts = [np.sort(np.append(some, ends[:free])) for some in (knots, alone) for free in (0, 2 * self.natural)]
         self.first = min([*starts, np.empty(0)], key=land.score)
         self.wide = np.column_stack([rows.x[:-1], rows.x[1:]])[np.diff(land.x) > WIDE_GAP]
         self.ridge = np.sqrt(variance / (LEEWAY * np.cov(rows.y, aweights=rows.w, ddof=0) + variance))
@@ -69,18 +65,12 @@ class _Sampler:
         members, draws, sums, edf = [], [], np.zeros((2, m)), 0.0
         for i in crew.each(range(-each // 5, each), "sampling"):  # The first fifth lets the chain settle.
             for done in crew.each(range(0, sweeps, step := max(BATCH // (count + 1), 1)), "sampling"):
-                count = sample.sample(
-                    land.problem, tape, knots, (count, min(step, sweeps - done)), prior, stream
-                )
+                count = sample.sample(land.problem, tape, knots, (count, min(step, sweeps - done)), prior, stream)
             if i >= 0:
                 system, trial = self.solved(land.outward(knots[:count]), self.wide)
-                noise = np.sqrt(self.variance) * rng.standard_normal(
-                    (len(trial.c), -(-DRAWS // (CHAINS * each)))
-                )
+                noise = np.sqrt(self.variance) * rng.standard_normal((len(trial.c), -(-DRAWS // (CHAINS * each))))
                 members.append(system.curve(trial.c))
-                draws.append(
-                    Curve(system.basis, system.level + trial.c + banded.back_substitute(trial.r, noise))
-                )
+                draws.append(Curve(system.basis, system.level + trial.c + banded.back_substitute(trial.r, noise)))
                 sums[0] += (residuals := system.residuals(trial.c)[:, 0])
                 sums[1] += residuals**2
                 edf += trial.edf
@@ -89,10 +79,8 @@ class _Sampler:
 
 def estimate(rows: Rows, start: Basis, variance: float, crew: Crew, rng: np.random.Generator) -> Estimate:
     sampler = _Sampler(rows, start, variance)
-    members, draws, sums, edfs = zip(
-        *crew.map(lambda own: sampler.chain(crew, own), rng.spawn(CHAINS), "sampling")
-    )
-    (mean, square), edf = sum(sums) / (CHAINS * sampler.each), sum(edfs) / (CHAINS * sampler.each)
+    members, draws, sums, edfs = zip(*crew.map(lambda own: sampler.chain(crew, own), rng.spawn(CHAINS), "sampling"))
+    (mean, square), edf = np.sum(sums, axis=0) / (CHAINS * sampler.each), sum(edfs) / (CHAINS * sampler.each)
     # Stein's identity: the members' disagreement is the freedom that the choice of knots took.
     df = edf + float((square - mean**2).sum()) / variance
     singles = [Curve(curve.basis, c.copy()) for chain in draws for curve in chain for c in curve.c.T]

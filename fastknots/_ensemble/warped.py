@@ -67,9 +67,7 @@ def estimate(rows: Rows, pilot: Floats, degree: int, variance: float, rng: np.ra
     gaps = [np.subtract.outer(*[np.interp(sites, _GRID, warp)] * 2) for warp in warps]
     kernels = [_matern(gap / length) for gap in gaps for length in LENGTHS]
     kernels.append(12 * np.outer(sites - 0.5, sites - 0.5))
-    prior = (
-        to_coefficients @ (np.array(kernels) + 3.0) @ to_coefficients.T
-    )  # The constant leaves the mean free.
+    prior = to_coefficients @ (np.array(kernels) + 3.0) @ to_coefficients.T  # The constant leaves the mean free.
     values, vectors = np.linalg.eigh(factor @ prior @ factor.T)
     amplitudes = AMPLITUDES * np.average((rows.y - mean) ** 2, weights=rows.w)
     signal = np.maximum(values, 0)[:, None] * amplitudes[:, None]  # (kernels, amplitudes, size)
@@ -96,6 +94,6 @@ def estimate(rows: Rows, pilot: Floats, degree: int, variance: float, rng: np.ra
     curve = Curve(basis, blend + mean)
     tilted = np.exp((tilt := TILT * edfs - deviance / 2) - tilt.max())
     picks = np.searchsorted(np.cumsum(tilted) / tilted.sum(), (np.arange(DRAWS // 10) + 0.5) / (DRAWS // 10))
-    columns = np.hstack([draw(*divmod(pick, len(amplitudes)), 10) for pick in picks])
+    columns = np.hstack([draw(pick // len(amplitudes), pick % len(amplitudes), 10) for pick in picks])
     draws = [Curve(basis, column + mean) for column in rng.permutation(columns.T)]
     return Estimate([curve], draws, curve(rows.x), edf, df)

@@ -54,9 +54,7 @@ class Axis(NamedTuple):
         # Whole seconds and their fractions apart, so that no unit overflows or loses digits.
         seconds = array.astype(f"{kind}8[s]")
         fraction = (array - seconds) / _SECOND
-        return np.asarray(
-            ((seconds - np.array(self.origin, seconds.dtype)) / _SECOND + fraction) / self._seconds
-        )
+        return np.asarray(((seconds - np.array(self.origin, seconds.dtype)) / _SECOND + fraction) / self._seconds)
 
     def values(self, numbers: Floats) -> Any:
         """The inverse of `numbers`. Dates come in nanoseconds where those reach, or else in microseconds."""

@@ -23,11 +23,7 @@ def to_array(values: Any, name: str) -> np.ndarray:
         array = _from_objects(array.ravel(), name).reshape(array.shape)
     kind = array.dtype.kind
     if kind in "Mm":
-        return (
-            array.astype(f"{kind}8[s]")
-            if np.datetime_data(array.dtype)[0] in ("Y", "M", "generic")
-            else array
-        )
+        return array.astype(f"{kind}8[s]") if np.datetime_data(array.dtype)[0] in ("Y", "M", "generic") else array
     if kind not in "fiub":
         raise _refusal(name, {"c": "complex numbers", "V": "records"}.get(kind, "text"))
     return array.astype(float, copy=False)
@@ -61,16 +57,12 @@ def is_zoned(values: Any) -> bool:
     dtype = getattr(values, "dtype", None)
     dtype = getattr(dtype, "pyarrow_dtype", dtype)
     first = values[0] if isinstance(values, list | tuple) and values else None
-    return bool(
-        getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None) or getattr(first, "tzinfo", None)
-    )
+    return bool(getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None) or getattr(first, "tzinfo", None))
 
 
 def _refusal(name: str, held: str) -> TypeError:
     hint = " Convert it first, as with pandas.to_numeric or pandas.to_datetime." if held == "text" else ""
-    return TypeError(
-        f"{name} holds {held}, but it must hold real numbers{' or dates' * (name[0] == 'x')}.{hint}"
-    )
+    return TypeError(f"{name} holds {held}, but it must hold real numbers{' or dates' * (name[0] == 'x')}.{hint}")
 
 
 def _is_present(value: Any) -> bool:
@@ -100,9 +92,7 @@ def _from_objects(objects: np.ndarray, name: str) -> np.ndarray:
     for kind in sorted(kinds, key=str):
         if issubclass(kind, str | bytes):
             raise _refusal(name, "text")
-        if not issubclass(kind, Number | np.bool_) or (
-            issubclass(kind, Complex) and not issubclass(kind, Real)
-        ):
+        if not issubclass(kind, Number | np.bool_) or (issubclass(kind, Complex) and not issubclass(kind, Real)):
             raise _refusal(name, f"{kind.__name__} values")
     result = np.full(len(objects), np.nan)
     result[present] = values.astype(float)

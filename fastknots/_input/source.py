@@ -45,6 +45,7 @@ class Source:
         self.axis = Axis()
         given = [x, y] if weights is None else [x, y, weights]
         self._lazy = any(map(lazy.is_dask, given))
+        self._columns: list[Any]
         if self._lazy:
             self._columns = lazy.aligned(given, NAMES)
         else:
@@ -54,14 +55,9 @@ class Source:
             ]
             _check_lengths(self._columns)
         streamed = self._lazy or any(isinstance(values, np.memmap) for values in given)
-        first = (
-            x if lazy.is_dask(x) else to_array(x[:0], "x") if streamed and isinstance(x, np.ndarray) else None
-        )
-        first = first if first is not None else to_array(x, "x") if self._lazy else self._columns[0]
-        numeric = first.dtype.kind in "fiub"
-        self.axis = Axis.spanning(
-            np.zeros(1) if numeric else self._reduce(_span, _widest), time_unit, is_zoned(x)
-        )
+        first = self._columns[0] if not self._lazy else x if lazy.is_dask(x) else to_array(x, "x")
+        numeric = getattr(first, "dtype", np.dtype(object)).kind in "fiub"  # Otherwise a pass finds out.
+        self.axis = Axis.spanning(np.zeros(1) if numeric else self._reduce(_span, _widest), time_unit, is_zoned(x))
         if not streamed:
             self.held = _read(self.axis, *self._columns, copy=True)
             self._columns = list(self.held[: len(given)])
@@ -79,9 +75,7 @@ class Source:
         if self._lazy:
             return lazy.add_up(self._columns, task, add)
         columns, starts = self._columns, range(0, max(len(self._columns[0]), 1), CHUNK)
-        return reduce(
-            add, self.crew.map(lambda i: task(*(c[i : i + CHUNK] for c in columns)), starts, "reading")
-        )
+        return reduce(add, self.crew.map(lambda i: task(*(c[i : i + CHUNK] for c in columns)), starts, "reading"))
 
 
 def _check_lengths(columns: Any, where: str = "") -> None:
@@ -93,11 +87,11 @@ def _check_lengths(columns: Any, where: str = "") -> None:
             )
 
 
-def _read(axis: Axis, x: Any, y: Any, w: Any = None, copy: bool = False) -> Chunk:
+def _read(axis: Axis, x: Any, y: Any, w: Any = None, *, copy: bool = False) -> Chunk:
     columns = [axis.numbers(x, "x"), to_floats(y, "y"), *([] if w is None else [to_floats(w, "weights")])]
     columns = [to_column(column, name) for column, name in zip(columns, NAMES)]
     _check_lengths(columns, " in each chunk")
-    own = [np.array(c, order="C") if copy else np.require(c, float, "CWA") for c in columns]
+    own = [np.array(c, order="C") if copy else np.require(c, float, ("C", "W", "A")) for c in columns]
     return Chunk(own[0], own[1], np.empty(0) if w is None else own[2])
 
 

@@ -73,7 +73,7 @@ def _sweep(
             out[count] = knots[j]
             count += 1
         j += 1
-    return count, score  # type: ignore[return-value]
+    return count, score
 
 
 @kernel

@@ -46,9 +46,7 @@ def _turn(a: Floats, b: Floats, cos: float, sin: float) -> None:
 
 
 @kernel
-def triangulate(
-    values: Floats, first: Ints, y: Floats, is_data: Floats, size: int
-) -> tuple[Floats, Floats, float]:
+def triangulate(values: Floats, first: Ints, y: Floats, is_data: Floats, size: int) -> tuple[Floats, Floats, float]:
     """QR of banded rows in order of `first`: R (size, band) from its diagonal, Qᵀy (size, k), and edf.
 
     edf is the squared norm of Q's data rows. It is tracked through the rotations, so no inverse is

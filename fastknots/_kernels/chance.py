@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .options import Floats, inline
+from .options import Floats, inline, int64
 
 Stream = NDArray[np.uint64]
 
@@ -23,7 +23,7 @@ def scramble(bits: np.uint64) -> np.uint64:
 @inline
 def uniform(stream: Stream) -> float:
     stream[0] += np.uint64(0x9E3779B97F4A7C15)
-    return np.int64(scramble(stream[0]) >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return int64(scramble(stream[0]) >> np.uint64(11)) * 2.0**-53
 
 
 @inline

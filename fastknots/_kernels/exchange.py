@@ -4,7 +4,7 @@ import numpy as np
 
 from .chance import Stream, at_rank, below, nudge, uniform
 from .lanes import LANES
-from .options import ONE, ZERO, Floats, inline, inner, kernel
+from .options import ONE, ZERO, Floats, inline, inner, int64, kernel
 from .refine import descend
 from .score import (
     FORWARD,
@@ -28,7 +28,7 @@ from .score import (
 # The most knots that one exchange moves: enough for a jump or a spike in a cubic.
 MAX_MOVED = 5
 # Steps and tolerance of the descent after an exchange. The winner is refined further afterwards.
-STEPS, TOLERANCE = np.int64(40), 2e-5
+STEPS, TOLERANCE = int64(40), 2e-5
 # Random places that an insertion tries in all, a vector at a time. Fewer make it less greedy.
 TRIES = 16
 
@@ -90,9 +90,7 @@ def insert(problem: Problem, tape: Floats, knots: Floats, size: int, tries: int,
 
 
 @inner
-def _remove(
-    problem: Problem, tape: Floats, knots: Floats, costs: Floats, luck: float, stream: Stream
-) -> None:
+def _remove(problem: Problem, tape: Floats, knots: Floats, costs: Floats, luck: float, stream: Stream) -> None:
     """Shift out the least useful knot. With `luck`, costs count for less and chance for more."""
     score = removal_scores(problem, tape, knots, costs)
     chosen, least = below(stream, len(knots)), np.inf

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .options import Floats, inline
+from .options import Floats, inline, int64
 
 # Buckets for each point: more of them need fewer searches on uneven points, and more cache.
 BUCKETS = 4
@@ -36,14 +36,14 @@ def locate(among: Locator, value: float) -> int:
     place = (value - among.start) * among.rate
     place = place if place > 0.0 else 0.0
     bucket = np.uint32(min(place, len(among.guide) - 2.0))
-    low = np.int64(np.uint32(among.guide[bucket]))
+    low = int64(np.uint32(among.guide[bucket]))
     low += among.points[np.uint64(low)] < value
     if among.points[np.uint64(low)] < value:
-        high = np.int64(among.guide[bucket + 1])
+        high = int64(among.guide[bucket + 1])
         while low < high:
             middle = (low + high) >> 1
             if among.points[np.uint64(middle)] < value:
                 low = middle + 1
             else:
                 high = middle
-    return low  # type: ignore[return-value]
+    return low

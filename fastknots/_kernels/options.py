@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -16,7 +16,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 _COMMON = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Numba compiles a callee again for each distinct literal argument. NumPy scalars are not literals.
-ZERO, ONE = np.int64(0), np.int64(1)
+int64 = cast(Callable[[Any], int], np.int64)
+ZERO, ONE = int64(0), int64(1)
 
 
 def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:

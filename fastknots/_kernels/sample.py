@@ -57,7 +57,7 @@ def _pick(weights: Floats, stream: Stream) -> int:
     while lane < LANES - 1 and left >= weights[lane] and left > 0:
         left -= weights[lane]
         lane += ONE
-    return lane  # type: ignore[return-value]
+    return lane
 
 
 @inline
@@ -95,7 +95,7 @@ def _sweep(
                 knot, present, j = places[_pick(weights, stream)], born, beyond
         if not present:
             if j == len(knots):
-                return count  # type: ignore[return-value]
+                return count
             knot, j = knots[j], j + 1
         # Tries scatter around a centre that is itself scattered around the knot, which makes them symmetric.
         left, right = knot_of(tape, HELD, ZERO), knot_of(tape, STACK + j, ZERO)

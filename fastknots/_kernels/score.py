@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from .algebra import KNOT, ROW
 from .lanes import LANES, run
 from .locate import Locator, locate
-from .options import ONE, ZERO, Floats, inline, inner, kernel
+from .options import ONE, ZERO, Floats, inline, inner, int64, kernel
 
 Four = tuple[float, float, float, float]
 
 # Rows of the tape: the two ends, the scores, working messages, each lane's sums across blocks,
 # and from STACK on the message at each knot from the right.
-LEFT_END, RIGHT_END, SCORES, HELD, TRIAL, SUMS, STACK = (np.int64(row) for row in (0, 1, 2, 3, 4, 5, 9))
+LEFT_END, RIGHT_END, SCORES, HELD, TRIAL, SUMS, STACK = (int64(row) for row in (0, 1, 2, 3, 4, 5, 9))
 FORWARD, BACKWARD = ONE, ZERO
 
 
@@ -49,13 +49,13 @@ def same(value: float) -> Four:
 @inline
 def _address(array: Floats, row: int) -> int:
     array[np.uint64(row), 0]  # Free, unless bounds are being checked.
-    return np.int64(array.ctypes.data) + row * array.strides[0]  # type: ignore[return-value]
+    return int64(array.ctypes.data) + row * array.strides[0]
 
 
 @inline
 def row_of(tape: Floats, message: int, lane: int) -> int:
     """The number of rows to the left of a message's knot."""
-    return np.int64(tape[np.uint64(message), np.uint64(LANES * ROW + lane)])  # type: ignore[return-value]
+    return int64(tape[np.uint64(message), np.uint64(LANES * ROW + lane)])
 
 
 @inline
@@ -158,5 +158,5 @@ def best_lane(scores: Four) -> int:
     best = ZERO
     for lane in range(1, LANES):
         if scores[lane] < scores[best]:
-            best = np.int64(lane)
-    return best  # type: ignore[return-value]
+            best = int64(lane)
+    return best

@@ -15,7 +15,7 @@ from .algebra import KNOT, LOSS, ROW
 from .lanes import LANES, array_at, run
 from .locate import BUCKETS, Locator, locate
 from .moments import BLOCK_LEVELS, WHOLE_ROWS, entries, sum_blocks
-from .options import ONE, ZERO, Floats, c_function, inline
+from .options import ONE, ZERO, Floats, c_function, inline, int64
 
 _ARRAYS = ["points", "guide", "table", "reach", "constants"]
 _WORDS = [*_ARRAYS, "m", "length", "width", "degree", "advance", "join"]
@@ -44,25 +44,23 @@ def _unpack(header: Any, sums: int) -> _Data:
 def _moments(data: _Data, lane: int, start: int, stop: int) -> tuple[int, int]:
     """The addresses of two table rows that add up to the moments of rows start..stop - 1."""
     table, m = data.table, len(data.reach) - 1
-    base, stride = np.int64(table.ctypes.data), 8 * table.shape[1]
+    base, stride = int64(table.ctypes.data), 8 * table.shape[1]
     if m <= WHOLE_ROWS or stop <= start or (start ^ (stop - 1)) >> BLOCK_LEVELS == 0:
         a, b = entries(m, start, stop)
         table[np.uint64(a), 0], table[np.uint64(b), 0]  # Free, unless bounds are being checked.
-        return base + a * stride, base + b * stride  # type: ignore[return-value]
+        return base + a * stride, base + b * stride
     sums = data.sums + 2 * lane * stride
     sum_blocks(table, data.x.points, data.degree, start, stop, array_at(sums, np.float64, (stride // 4,)))
-    return sums, base  # type: ignore[return-value]
+    return sums, base
 
 
 @inline
-def _cross(
-    data: _Data, old: Floats, new: Floats, lane: int, knot: float, forward: int
-) -> tuple[int, int, bool]:
-    before, after = np.int64(old[LANES * ROW + lane]), locate(data.x, knot)
+def _cross(data: _Data, old: Floats, new: Floats, lane: int, knot: float, forward: int) -> tuple[int, int, bool]:
+    before, after = int64(old[LANES * ROW + lane]), locate(data.x, knot)
     step = knot - old[LANES * KNOT + lane]
     start, stop = (before, after) if forward else (after, before)
     new[LANES * ROW + lane] = after
-    a, b = _moments(data, lane, start, stop)  # type: ignore[arg-type]
+    a, b = _moments(data, lane, start, stop)
     return a, b, (stop >= data.reach[np.uint64(start)]) & ((step >= 0) if forward else (step <= 0))
 
 
@@ -90,9 +88,9 @@ def _advance(
 
 @inline
 def _between(data: _Data, left: Floats, right: Floats, lane: int) -> tuple[int, int, bool]:
-    start, stop = np.int64(left[LANES * ROW + lane]), np.int64(right[LANES * ROW + lane])
+    start, stop = int64(left[LANES * ROW + lane]), int64(right[LANES * ROW + lane])
     ordered = left[LANES * KNOT + lane] <= right[LANES * KNOT + lane]
-    a, b = _moments(data, lane, start, stop)  # type: ignore[arg-type]
+    a, b = _moments(data, lane, start, stop)
     return a, b, ordered & (stop >= data.reach[np.uint64(start)])
 
 

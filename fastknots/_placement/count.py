@@ -67,15 +67,11 @@ class Ladder:
         annealed = not anneal
         for _ in range(4 * FEW_KNOTS):
             best = self.best(judge)
-            near = [
-                count for count in range(best.size - BELOW, best.size + ABOVE + 1) if count in self.counts
-            ]
+            near = [count for count in range(best.size - BELOW, best.size + ABOVE + 1) if count in self.counts]
             if best.size > FEW_KNOTS and not annealed:
                 annealed = True
                 self._anneal(best, judge)
-            elif best.size <= FEW_KNOTS and (
-                fresh := [count for count in near if count not in self._searched]
-            ):
+            elif best.size <= FEW_KNOTS and (fresh := [count for count in near if count not in self._searched]):
                 tasks = [(count, Mover(self.land, self.crew, self.rng)) for count in fresh]
                 self.offer(*self.crew.map(self._search, tasks, "counting"))
                 self._searched.update(fresh)
@@ -96,9 +92,7 @@ class Ladder:
         if start <= 1.2 * self._pruned_from:
             return
         self._pruned_from, mover = start, self.mover
-        stages = mover.prune(
-            self._nearest(start, above=True), min(start, max(FEW_KNOTS, start // 8)), 0.08, 2
-        )
+        stages = mover.prune(self._nearest(start, above=True), min(start, max(FEW_KNOTS, start // 8)), 0.08, 2)
         self.offer(*stages)
         found = stages[-1]
         while 0 < found.size <= FEW_KNOTS:
@@ -122,9 +116,7 @@ class Ladder:
         per_score = (judge(Found(found.score + nudge, found.knots)) - value) / nudge
         price = per_knot / per_score if per_score > 0 and np.isfinite(per_knot) else found.score / found.size
         annealed = self.mover.anneal(found, price, SWEEPS, most=self.counts[-1])
-        nearest = min(
-            max(round((annealed.size - self.counts[0]) / self.counts.step), 0), len(self.counts) - 1
-        )
+        nearest = min(max(round((annealed.size - self.counts[0]) / self.counts.step), 0), len(self.counts) - 1)
         annealed = self.mover.descend(self.mover.resize(annealed, self.counts[nearest]), 30, 1e-5)
         self.offer(annealed)
 
@@ -175,9 +167,7 @@ def choose(rows: Rows, probe: Rows, options: Options, crew: Crew, rng: np.random
             ladder.offer(ladder.mover.scored(start.knots))
             found = ladder.climb(judge)
 
-    thorough = (
-        options.settings if counts else replace(options.settings, restarts=options.settings.restarts or 2)
-    )
+    thorough = options.settings if counts else replace(options.settings, restarts=options.settings.restarts or 2)
     short = counts is not None and len(ladder.counts) <= SHORT_RANGE
     for count in ladder.counts if short else [found.size] * (found.size <= FEW_KNOTS):
         ladder.search_fully(count, thorough)

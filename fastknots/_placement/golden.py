@@ -29,9 +29,7 @@ def best_knots(
         number, mover = task
         sets = np.empty((min(RANDOM_SETS, 4 * BATCH // count), count))
         genetic.draw(land.problem, sets, mover.stream)
-        sets[0] = (
-            starts[number] if number < len(starts) else mover.even(count).knots if number == 0 else sets[0]
-        )
+        sets[0] = starts[number] if number < len(starts) else mover.even(count).knots if number == 0 else sets[0]
         knots, tape, score = sets[np.argmin(land.scores(sets))], land.tape(count), np.inf
         for _ in crew.each(range(max(MAX_MOVES // count, 10)), "sweeping"):
             score, before = section.sweep(land.problem, tape, knots), score
@@ -41,7 +39,5 @@ def best_knots(
 
     if count == 0:
         return Mover(land, crew, rng).scored(np.empty(0))
-    tasks = [
-        (i, Mover(land, crew, rng)) for i in range(settings.restarts or max(min(STARTS, 400 // count), 2))
-    ]
+    tasks = [(i, Mover(land, crew, rng)) for i in range(settings.restarts or max(min(STARTS, 400 // count), 2))]
     return best_of(list(crew.map(run, tasks, "searching")))

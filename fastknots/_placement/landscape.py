@@ -43,7 +43,7 @@ class Landscape:
         y = y / (np.sqrt(self.unit) or 1.0)
 
         m = len(x)
-        table = moments.build_table(x, y, np.require(rows.w, float, "CW"), degree, model.width)
+        table = moments.build_table(x, y, np.require(rows.w, float, ("C", "W")), degree, model.width)
         straighten = natural * STRAIGHTEN * float(rows.w.sum())
         self._ends = algebra.end_messages(model, m, (x[0], x[-1]), straighten)
         constants = [float(self.unit > 0), lam, self.spread / (self.unit or 1.0), 1 / rows.n]
@@ -55,9 +55,7 @@ class Landscape:
         fields = (*arrays, m, *table.shape, degree, *code, among.start, among.rate)
         self._header = np.array([fields], steps.HEADER)
         advance, join = steps.compiled()
-        self.problem = score.Problem(
-            among, reach, degree, self._header.ctypes.data, advance.address, join.address
-        )
+        self.problem = score.Problem(among, reach, degree, self._header.ctypes.data, advance.address, join.address)
 
     def set_lam(self, lam: float) -> None:
         self._constants[algebra.LAM] = lam
@@ -68,7 +66,7 @@ class Landscape:
 
     def scores(self, sets: Floats) -> Floats:
         scores = np.empty(len(sets))
-        score.score_rows(self.problem, self.tape(0), np.require(sets, float, "CW"), scores)
+        score.score_rows(self.problem, self.tape(0), np.require(sets, float, ("C", "W")), scores)
         return scores
 
     def score(self, knots: Floats) -> float:
@@ -80,9 +78,7 @@ class Landscape:
     @property
     def floor(self) -> float:
         """An RSS that is as good as none: the limit of the scores' digits, or of y's own."""
-        return max(
-            RESOLUTION * self.unit, self.rows.n * (2e-15 * float(np.abs(self.rows.y).max())) ** 2, 1e-290
-        )
+        return max(RESOLUTION * self.unit, self.rows.n * (2e-15 * float(np.abs(self.rows.y).max())) ** 2, 1e-290)
 
     def inward(self, knots: Floats) -> Floats:
         return _carry(knots, self.rows.x, self.x)
@@ -94,9 +90,7 @@ class Landscape:
         left, right = self.x[gap - 1], self.x[gap]
         close = (np.diff(knots) < COINCIDENT * (right - left)[1:]) & (gap[1:] == gap[:-1])
         if self.model.penalty != "jump":
-            knots = knots[
-                np.maximum.accumulate(np.arange(len(knots)) * np.append(True, ~close)[: len(knots)])
-            ]
+            knots = knots[np.maximum.accumulate(np.arange(len(knots)) * np.append(True, ~close)[: len(knots)])]
         if not self.model.penalty and len(knots) > p:
             for first in np.flatnonzero(gap[p:] == gap[: len(gap) - p]):
                 knots[first : first + p + 1] = (left[first] + right[first]) / 2

@@ -107,9 +107,7 @@ class Mover:
         stages: list[Found] = []
         knots, target = found.knots.copy(), min(target, found.size)
         for _ in self.crew.each(range(1 << 20), "pruning"):
-            stop = (
-                target if len(knots) < share * BATCH / 4 else max(target, int(len(knots) * (1 - share)) + 1)
-            )
+            stop = target if len(knots) < share * BATCH / 4 else max(target, int(len(knots) * (1 - share)) + 1)
             log = np.full(int((len(knots) + 2) * (4 / share + 4)) if stop == target else 0, -1.0)
             tape, plan = self._tape(len(knots)), (stop, share, shifts)
             count, score = exchange.prune(self.land.problem, tape, knots, plan, log, self.stream)

@@ -61,9 +61,8 @@ def place(summary: Summary, options: Options, crew: Crew, start: Floats | None =
         capacity(rows, options.degree, options.min_points),
     )
     count = len(guide.knots)
-    counts = options.n_knots or np.linspace(
-        count // 2 * (count > 8), count * 3 // 2 + 4, COUNTS_TRIED
-    ).astype(int)
+    around = np.linspace(count // 2 * (count > 8), count * 3 // 2 + 4, COUNTS_TRIED).tolist()
+    counts = options.n_knots if isinstance(options.n_knots, range) else around
     placed = _best_count(
         rows,
         sorted({int(k) for k in counts if k <= most}),
@@ -71,9 +70,7 @@ def place(summary: Summary, options: Options, crew: Crew, start: Floats | None =
         options,
         crew,
     )
-    knots = (
-        placed.knots if options.n_knots or options.penalty else bridged(rows, placed.knots, options.degree)
-    )
+    knots = placed.knots if options.n_knots or options.penalty else bridged(rows, placed.knots, options.degree)
     return placed._replace(knots=knots, correlation=guide.correlation, too_smooth=guide.too_smooth)
 
 
@@ -102,11 +99,7 @@ def _by_rule(summary: Summary, options: Options, crew: Crew) -> Placed:
     distinct = rows.x if options.method == "uniform" else summary.distinct()
 
     def placed(part: Rows, count: int) -> Placed:
-        knots = (
-            rules.uniform(rows.ends, count)
-            if options.method == "uniform"
-            else rules.quantile(distinct, count)
-        )
+        knots = rules.uniform(rows.ends, count) if options.method == "uniform" else rules.quantile(distinct, count)
         if options.method != "extrema":
             return Placed(knots)
         added = rules.extrema(fit_on(part, Basis.on(knots, rows.ends, options.degree), options).curve)
@@ -133,9 +126,7 @@ def _best_count(
 
     for count in crew.each(list(counts), "counting"):
         if name == "cv":
-            criteria[count] = (
-                max(sum(fold_rss(count, *fold) for fold in folds(rows, options.folds)), floor) / rows.n
-            )
+            criteria[count] = max(sum(fold_rss(count, *fold) for fold in folds(rows, options.folds)), floor) / rows.n
             continue
         results[count] = placed(rows, count)
         fit = fit_on(rows, Basis.on(results[count].knots, rows.ends, p), options)

@@ -38,9 +38,7 @@ def check_room(rows: Rows, degree: int, min_points: int, count: int) -> None:
     if count <= most:
         return
     if rows.n < (count + 1) * min_points:
-        need = (
-            f"at least {(count + 1) * min_points} rows with min_points={min_points}, but there are {rows.n}"
-        )
+        need = f"at least {(count + 1) * min_points} rows with min_points={min_points}, but there are {rows.n}"
     elif len(rows.x) < count + degree + 1:
         need = f"at least {count + degree + 1} distinct x at degree {degree}, but there are {len(rows.x)}"
     else:

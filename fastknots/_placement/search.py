@@ -72,18 +72,14 @@ def _restarts(
             start = mover.evolve(count, settings)
         if not start.score < np.inf:
             start = best_of([mover.evolve(count, settings), mover.even(count)])
-        return mover.exchange(
-            start, PATIENCE // 2 if number < short else PATIENCE + count * (count > RANDOM_STARTS)
-        )
+        return mover.exchange(start, PATIENCE // 2 if number < short else PATIENCE + count * (count > RANDOM_STARTS))
 
     rows_per_knot, results = len(land.x) / count, list[Found]()
     thorough = count <= CHEAP or (count <= RANDOM_STARTS and rows_per_knot < RUGGED)
     short = 0 if thorough or count > RANDOM_STARTS or settings.restarts else ROUND
     size = settings.restarts or (THOROUGH if thorough else ROUND)
     while True:
-        results += crew.map(
-            restart, [(len(results) + i, Mover(land, crew, rng)) for i in range(size)], "searching"
-        )
+        results += crew.map(restart, [(len(results) + i, Mover(land, crew, rng)) for i in range(size)], "searching")
         best, size = best_of(results), ROUND // (2 if rows_per_knot > GENTLE else 1)
         bar = best.score + AGREE * (best.score + land.spread / (land.unit or 1.0)) + 1e-14
         enough = sum(found.score <= bar for found in results) >= (short if len(results) == short else HITS)
@@ -94,9 +90,7 @@ def _restarts(
 def _pruned(mover: Mover, count: int, number: int) -> Found:
     """Too many knots, pruned. It finds narrow features, which random knots miss."""
     m = len(mover.land.x)
-    many = mover.prune(
-        mover.dense(count, (2 if m < 1000 else 4) + number * (m > 16 * count)), 4 * count, 0.4, 0
-    )[-1]
+    many = mover.prune(mover.dense(count, (2 if m < 1000 else 4) + number * (m > 16 * count)), 4 * count, 0.4, 0)[-1]
     return mover.resize(mover.prune(many, count, 0.15, 1)[-1], count)
 
 

@@ -57,9 +57,7 @@ def within_rss(
     enough = [stage for stage in reversed(stages) if stage.score <= goal]
     found = next((stage for stage in enough if meets(stage)), start)
     if found.size > FEW_KNOTS:
-        annealed = mover.descend(
-            mover.anneal(found, price_at(stages, found.size), SWEEPS, score=goal), 100, 1e-6
-        )
+        annealed = mover.descend(mover.anneal(found, price_at(stages, found.size), SWEEPS, score=goal), 100, 1e-6)
         for _ in crew.each(range(found.size - annealed.size), "inserting"):
             if meets(annealed):
                 found = annealed
@@ -67,9 +65,7 @@ def within_rss(
             annealed = mover.resize(annealed, annealed.size + 1)
     found = _fewest(mover, found, meets, options, rng)
     if found.size > MAX_KNOTS:
-        raise ValueError(
-            f"max_rss={options.max_rss:g} needs more than {MAX_KNOTS:,} knots. Use a larger max_rss."
-        )
+        raise ValueError(f"max_rss={options.max_rss:g} needs more than {MAX_KNOTS:,} knots. Use a larger max_rss.")
     return land.outward(found.knots)
 
 
@@ -81,9 +77,7 @@ def _fewest(
     while found.size > 0:
         fewer = mover.descend(mover.resize(found, max(found.size - step, 0)), 30, 1e-5)
         if not (met := meets(fewer)) and 0 < fewer.size <= FEW_KNOTS:
-            met = meets(
-                fewer := best_knots(mover.land, fewer.size, options.settings, mover.crew, rng, [fewer.knots])
-            )
+            met = meets(fewer := best_knots(mover.land, fewer.size, options.settings, mover.crew, rng, [fewer.knots]))
         if met:
             found = fewer
         elif step == 1:
@@ -121,9 +115,7 @@ def within_error(
         raise Unreachable("max_error", replace(options, min_points=0), ties)
     stages = mover.prune(mover.dense(), 0, 0.15, 2)
     # Normal errors reach about three times their root mean square.
-    fair = [
-        stage for stage in stages if stage.score * land.unit <= len(x) * np.mean(rows.w) * (limit / 3) ** 2
-    ]
+    fair = [stage for stage in stages if stage.score * land.unit <= len(x) * np.mean(rows.w) * (limit / 3) ** 2]
     found = fair[-1] if fair else stages[0]
     price, boost, unit = price_at(stages, found.size) * land.unit, np.ones(len(x)), land
     best = next((stage for stage in fair[::-3] if meets(stage)), None)
@@ -140,7 +132,8 @@ def within_error(
         )
         boost = np.clip(boost * change * np.where(worst > limit, 1.5, 1.0), 1e-3, 1e4)
         unit = Landscape(rows._replace(w=rows.w * boost), p, options.min_points)
-    if best is None and not meets(best := mover.dense(min(mover.capacity, MAX_KNOTS) // 2 + 1)):
+    best = best or mover.dense(min(mover.capacity, MAX_KNOTS) // 2 + 1)
+    if not meets(best):
         raise Unreachable("max_error", options, least)
     return land.outward((_fewest(mover, best, meets, options, rng) if best.size <= FEW_KNOTS else best).knots)
 
@@ -165,9 +158,7 @@ def _repaired(
         # One knot helps its neighbours too, so only the worst of each run is split, or the nearest that can be.
         padded = np.pad(peak, 1)
         bad = np.flatnonzero((peak > limit) & (peak >= padded[:-2]) & (peak >= padded[2:]))
-        which = np.unique(
-            splittable[np.round(np.interp(bad, splittable, np.arange(len(splittable)))).astype(int)]
-        )
+        which = np.unique(splittable[np.round(np.interp(bad, splittable, np.arange(len(splittable)))).astype(int)])
         at = (first[which] + last[which]) // 2
         knots = np.sort(np.append(knots, (x[at - 1] + x[at]) / 2))
         worst = errors(knots)

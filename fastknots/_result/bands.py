@@ -37,9 +37,7 @@ class KnotIntervals(NamedTuple):
     def __str__(self) -> str:
         text = table({"knot": self.knots, "lower": self.lower, "upper": self.upper})
         if self.slopes is not None:
-            text += "\n\n" + table(
-                {"slope": self.slopes, "lower": self.slope_lower, "upper": self.slope_upper}
-            )
+            text += "\n\n" + table({"slope": self.slopes, "lower": self.slope_lower, "upper": self.slope_upper})
         return text
 
 
@@ -126,9 +124,7 @@ def knot_intervals(data: Data, level: float, axis: Axis) -> KnotIntervals:
         widths = np.diff(curve.basis.t[1:-1])
         return np.atleast_2d(np.diff(curve.c, axis=0).T) / np.where(widths > 0, widths, np.nan)
 
-    lower, upper = np.clip(
-        limits(basis.knots, np.array([curve.basis.knots for curve in curves])), *basis.ends
-    )
+    lower, upper = np.clip(limits(basis.knots, np.array([curve.basis.knots for curve in curves])), *basis.ends)
     places = axis.values(basis.knots.copy()), axis.values(lower), axis.values(upper)
     if basis.degree != 1:
         return KnotIntervals(*places, None, None, None)

@@ -53,9 +53,7 @@ def integral(curve: Curve, pieces: Pieces, x: Floats, extrapolate: str) -> Float
     """From the left end of the data to x."""
     inside = x if extrapolate == "polynomial" else np.clip(x, *curve.basis.ends)
     # Outside, the curve is a line, whose integral is its width times its value half way.
-    return pieces.integral(inside) + (x - inside) * evaluate(
-        curve, np.asarray((x + inside) / 2), 0, extrapolate
-    )
+    return pieces.integral(inside) + (x - inside) * evaluate(curve, np.asarray((x + inside) / 2), 0, extrapolate)
 
 
 def inverse(pieces: Pieces, levels: Floats, limits: tuple[float, ...], axis: Axis) -> Floats:
@@ -75,9 +73,7 @@ def inverse(pieces: Pieces, levels: Floats, limits: tuple[float, ...], axis: Axi
     return result
 
 
-def inverse_interval(
-    curve: Curve, width: Callable[[Floats], Floats], levels: Floats, x: Floats
-) -> list[Floats]:
+def inverse_interval(curve: Curve, width: Callable[[Floats], Floats], levels: Floats, x: Floats) -> list[Floats]:
     """On each side of x, where the band first stops holding the level, or the end of the data."""
     low, high = curve.basis.ends
     grid = np.union1d(np.linspace(low, high, WIDTHS), curve.basis.knots)

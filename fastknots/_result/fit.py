@@ -76,9 +76,7 @@ class Fit:
     @property
     def spline(self) -> BSpline:
         """The curve for SciPy. For dates, its argument counts `time_unit` from `origin`."""
-        from scipy.interpolate import BSpline
-
-        return BSpline(self._curve.basis.t.copy(), self._curve.c.copy(), self.degree)
+        return self._curve.to_scipy()
 
     @property
     def sigma(self) -> float:
@@ -113,16 +111,12 @@ class Fit:
     def __call__(self, x: ArrayLike, nu: int = 0, *, extrapolate: str | None = None) -> Any:
         """The curve, or its nu-th derivative, in the shape of x."""
         mode = one_of(extrapolate or self._record.extrapolate, "extrapolate", EXTRAPOLATIONS)
-        return calculus.evaluate(self._curve, self._axis.numbers(x, "x"), whole(nu, "nu", 0, np.inf), mode)[
-            ()
-        ]
+        return calculus.evaluate(self._curve, self._axis.numbers(x, "x"), whole(nu, "nu", 0, np.inf), mode)[()]
 
     def integral(self, a: ArrayLike | None = None, b: ArrayLike | None = None) -> Any:
         """∫ from a to b, which default to the ends of the data. Outside them it follows `extrapolate`."""
         limits = self._limits((a, b))
-        low, high = (
-            calculus.integral(self._curve, self._pieces, x, self._record.extrapolate) for x in limits
-        )
+        low, high = (calculus.integral(self._curve, self._pieces, x, self._record.extrapolate) for x in limits)
         return (high - low)[()]
 
     def roots(self, level: float = 0.0) -> np.ndarray:
@@ -133,9 +127,7 @@ class Fit:
         """The local minima and maxima inside the data's range, in order of x."""
         x, is_maximum = self._pieces.extrema()
         sides = np.array([self._curve(x), self._curve(np.nextafter(x, -np.inf))])  # They differ at a jump.
-        return Extrema(
-            self._axis.values(x), np.where(is_maximum, sides.max(axis=0), sides.min(axis=0)), is_maximum
-        )
+        return Extrema(self._axis.values(x), np.where(is_maximum, sides.max(axis=0), sides.min(axis=0)), is_maximum)
 
     def inverse(
         self,
@@ -193,9 +185,7 @@ class Fit:
     def knot_intervals(self, level: float = 0.95) -> bands.KnotIntervals:
         """How sure each searched knot's place is and, at degree 1, each segment's slope."""
         if self.method == "smooth":
-            raise ValueError(
-                "The knots of smooth() only carry its curve. Use fit() for knots that can be read."
-            )
+            raise ValueError("The knots of smooth() only carry its curve. Use fit() for knots that can be read.")
         return bands.knot_intervals(self._data("knot intervals"), level, self._axis)
 
     def summary(self) -> str:

@@ -25,14 +25,10 @@ def curve(fit: Fit, ax: Any, band: bool | float) -> Any:
     record, data = fit._record, fit._behind
     basis, place = record.curve.basis, _placer(fit)
     shares = np.linspace(0, 1, max(1000 // len(basis.breaks), 4), endpoint=False)
-    grid = np.union1d(
-        basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * shares, np.linspace(*basis.ends, 1000)
-    )
+    grid = np.union1d(basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * shares, np.linspace(*basis.ends, 1000))
     grid = np.union1d(grid, np.nextafter(basis.knots, -np.inf))  # So that jumps are drawn upright.
     level = 0.95 if band is True else band
-    half = (
-        bands.half_width(fit._data("a band"), level, 0, "pointwise", "search", "nan")(grid) if band else None
-    )
+    half = bands.half_width(fit._data("a band"), level, 0, "pointwise", "search", "nan")(grid) if band else None
     ax, values = _axes(fit, ax, record.labels[1]), record.curve(grid)
     if isinstance(data, Data):
         _draw_data(fit, ax, data, residual=False)
@@ -136,9 +132,7 @@ def _draw_data(fit: Fit, ax: Any, data: Data, residual: bool) -> None:
         group = np.minimum(((rows.x - ends[0]) / (ends[1] - ends[0]) * BINS[0]).astype(int), BINS[0] - 1)
         group = np.unique(group, return_inverse=True)[1]
         x, mean = (np.bincount(group, rows.w * v) / np.bincount(group, rows.w) for v in (rows.x, y))
-        sd = np.sqrt(
-            np.bincount(group, rows.w * (y - mean[group]) ** 2 + rows.spread) / np.bincount(group, rows.w)
-        )
+        sd = np.sqrt(np.bincount(group, rows.w * (y - mean[group]) ** 2 + rows.spread) / np.bincount(group, rows.w))
         ax.vlines(place(x), mean - 2 * sd, mean + 2 * sd, colors=DATA, alpha=0.3, lw=1, label="data, ± 2 sd")
         ax.plot(place(x), mean, ".", color=DATA, ms=2)
         return
@@ -164,9 +158,7 @@ def _draw_data(fit: Fit, ax: Any, data: Data, residual: bool) -> None:
     shade = np.log1p(np.bincount(cell, minlength=BINS[0] * BINS[1])).reshape(BINS).T
     edges = place(np.linspace(*ends, BINS[0] + 1)), np.linspace(*limits, BINS[1] + 1)
     top = shade.max()
-    ax.pcolormesh(
-        *edges, np.ma.masked_equal(shade, 0), cmap="Greys", vmin=-0.3 * top, vmax=1.6 * top, rasterized=True
-    )
+    ax.pcolormesh(*edges, np.ma.masked_equal(shade, 0), cmap="Greys", vmin=-0.3 * top, vmax=1.6 * top, rasterized=True)
     ax.use_sticky_edges = False
 
 

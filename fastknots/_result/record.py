@@ -96,9 +96,7 @@ def wrap(
     source, scale, n = summary.source, summary.mean_weight, summary.n
     name = "gcv" if options.criterion == "auto" and not options.searched else options.criterion
     in_logs = name in ("aic", "aicc", "bic", "adj_aic")
-    criteria = {
-        k: float(v + n * np.log(scale) if in_logs else v * scale) for k, v in (placed.criteria or {}).items()
-    }
+    criteria = {k: float(v + n * np.log(scale) if in_logs else v * scale) for k, v in (placed.criteria or {}).items()}
     record = Record(
         curve=solution.curve,
         axis=source.axis,
@@ -119,6 +117,17 @@ def wrap(
     if parameters > n - 1:  # Searched knots can't take more than the coefficients leave.
         parameters = solution.edf
     correlation = placed.correlation if options.correlation is None else options.correlation
-    rows = summary.rows, summary.probe, source.held, scale
-    fitted = options, solution.curve, solution.lam, parameters, correlation
-    return Fit(record, Data(*rows, *fitted, source.crew.threads, source.crew.progress))
+    data = Data(
+        rows=summary.rows,
+        probe=summary.probe,
+        held=source.held,
+        mean_weight=scale,
+        options=options,
+        curve=solution.curve,
+        lam=solution.lam,
+        parameters=parameters,
+        correlation=correlation,
+        threads=source.crew.threads,
+        progress=source.crew.progress,
+    )
+    return Fit(record, data)

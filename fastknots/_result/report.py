@@ -33,9 +33,7 @@ def texts(values: Any, span: float | None = None) -> list[str]:
         return [f"{value:.{digits}g}" for value in values]
     seconds = span or np.ptp(values) / np.timedelta64(1, "s") or np.inf
     unit = next(
-        u
-        for u, least in (("D", 1e7), ("m", 1e5), ("s", 1e3), ("ms", 1), ("us", 1e-3), ("ns", 0))
-        if seconds > least
+        u for u, least in (("D", 1e7), ("m", 1e5), ("s", 1e3), ("ms", 1), ("us", 1e-3), ("ns", 0)) if seconds > least
     )
     return [str(value) for value in values.astype(f"{values.dtype.kind}8[{unit}]")]
 
@@ -72,9 +70,7 @@ def summary(record: Record, noise: NoiseFigures) -> str:
     }
     title = f"Spline of degree {basis.degree} for {record.labels[1]} against {record.labels[0]}"
     body = [
-        textwrap.fill(
-            text, 100, initial_indent=name.ljust(14), subsequent_indent=" " * 14, break_on_hyphens=False
-        )
+        textwrap.fill(text, 100, initial_indent=name.ljust(14), subsequent_indent=" " * 14, break_on_hyphens=False)
         for name, text in lines.items()
         if text
     ]

@@ -29,18 +29,12 @@ MORE_KNOTS, CHARGE, TEMPERATURE = 6, 4.2, 1.2
 def draws(data: Data, method: str) -> list[Curve]:
     """method: "search", "held", or "count" to search with the number of knots held."""
     options = data.options
-    if (
-        method == "search"
-        and method not in data.draws
-        and not (options.chooses_count or options.to_tolerance)
-    ):
+    if method == "search" and method not in data.draws and not (options.chooses_count or options.to_tolerance):
         method = "count"
     if method not in data.draws:
         rng = np.random.default_rng([options.seed, 1])
         searched = options.searched and (method == "search" or len(data.curve.basis.knots) > 0)
-        data.draws[method] = (
-            _resampled(data, method, rng) if searched or method == "held" else [_linear(data, rng)]
-        )
+        data.draws[method] = _resampled(data, method, rng) if searched or method == "held" else [_linear(data, rng)]
     return data.draws[method]
 
 
@@ -54,9 +48,7 @@ def _linear(data: Data, rng: np.random.Generator) -> Curve:
     extra = [system.penalty.times(np.sqrt(lam))] if lam and system.penalty else guarded(system)[1]
     block = min(max(2_000_000 // len(rows.x), 4), LINEAR)
     blocks = range(min(max(20_000_000 // len(rows.x), FEWEST), LINEAR) // block)
-    moves = [
-        system.response(noise.draw(rows, rng, block), extra, np.sqrt(noise.variance), rng) for _ in blocks
-    ]
+    moves = [system.response(noise.draw(rows, rng, block), extra, np.sqrt(noise.variance), rng) for _ in blocks]
     return Curve(system.basis, data.curve.c[:, None] + np.hstack(moves))
 
 
@@ -66,9 +58,7 @@ def _resampled(data: Data, method: str, rng: np.random.Generator) -> list[Curve]
 
     def mover_on(sample: Rows, rng: np.random.Generator) -> Mover:
         even = sample._replace(w=sample.w / shape)
-        return Mover(
-            Landscape(even, basis.degree, options.min_points, options.penalty, data.lam or 0.0), crew, rng
-        )
+        return Mover(Landscape(even, basis.degree, options.min_points, options.penalty, data.lam or 0.0), crew, rng)
 
     def solved(sample: Rows, on: Basis) -> Curve:
         if not data.lam:
@@ -93,9 +83,7 @@ def _resampled(data: Data, method: str, rng: np.random.Generator) -> list[Curve]
     total = min(max(RESAMPLES * 30_000 // (len(rows.x) + 100 * len(basis.knots)), FEWEST), RESAMPLES)
     with Crew(data.threads, data.progress) as crew:
         starts = (
-            _starts(mover_on(rows, rng), basis.knots, noise, total)
-            if method == "search"
-            else [basis.knots] * total
+            _starts(mover_on(rows, rng), basis.knots, noise, total) if method == "search" else [basis.knots] * total
         )
         return list(crew.map(one, list(zip(starts, rng.spawn(total))), "resampling"))
 
@@ -124,10 +112,7 @@ def _starts(mover: Mover, knots: Floats, noise: Noise, total: int) -> list[Float
     )
     odds = (gains - CHARGE * np.arange(len(sets))) / TEMPERATURE
     shares = np.cumsum(np.exp(odds - odds.max()))
-    return [
-        land.outward(sets[i].knots)
-        for i in np.searchsorted(shares / shares[-1], (np.arange(total) + 0.5) / total)
-    ]
+    return [land.outward(sets[i].knots) for i in np.searchsorted(shares / shares[-1], (np.arange(total) + 0.5) / total)]
 
 
 def _spaced(rows: Rows, knots: np.ndarray) -> np.ndarray:

@@ -33,9 +33,7 @@ def write(path: str | os.PathLike[str], record: Record, noise: NoiseFigures) -> 
         "criteria": [[count, _finite(value)] for count, value in record.criteria.items()],
         **{name: _finite(value) for name, value in asdict(noise).items()},
     }
-    text = json.dumps(
-        {"format": FORMAT, "version": VERSION, "crc32": _checksum(body), "fit": body}, allow_nan=False
-    )
+    text = json.dumps({"format": FORMAT, "version": VERSION, "crc32": _checksum(body), "fit": body}, allow_nan=False)
     if len(text) > MAX_BYTES:
         raise ValueError(f"The file would be larger than the limit of {MAX_BYTES >> 20} MiB.")
     # The new file takes the old one's place only once it is whole.
@@ -98,9 +96,7 @@ def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
         whole(body["degree"], "degree", 0, MAX_DEGREE),
     )
     c = np.array(body["coefficients"], float)
-    inside = (
-        low < high and (np.diff(basis.t) >= 0).all() and ((basis.knots > low) & (basis.knots < high)).all()
-    )
+    inside = low < high and (np.diff(basis.t) >= 0).all() and ((basis.knots > low) & (basis.knots < high)).all()
     if not (inside and c.shape == (basis.size,) and np.isfinite(c).all() and np.isfinite(basis.t).all()):
         raise ValueError("its knots and coefficients don't make a spline.")
     one_of(
@@ -124,9 +120,7 @@ def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
         edf=real(body["edf"], "edf"),
         added=tuple(map(float, body["added"])),
         criterion=one_of(body["criterion"], "criterion", (None, *CRITERIA)),
-        criteria={
-            int(count): math.inf if value is None else float(value) for count, value in body["criteria"]
-        },
+        criteria={int(count): math.inf if value is None else float(value) for count, value in body["criteria"]},
     )
     figures = (body[name] for name in ("sigma", "sigma_model_free", "correlation"))
     return record, NoiseFigures(*(math.nan if value is None else float(value) for value in figures))

@@ -54,13 +54,11 @@ class Grid(NamedTuple):
         np.divide(1.0, half, out=frames[:, RATE], where=half > 1e-290)
         if isinstance(pilot, Curve):
             values = pilot((frames[:, [CENTRE]] + half[:, None] * _CHEBYSHEV).ravel()).reshape(-1, 4)
-            frames[:, PILOT:] = (values - values[:, :1]) @ np.linalg.inv(
-                np.vander(_CHEBYSHEV, increasing=True)
-            ).T
+            frames[:, PILOT:] = (values - values[:, :1]) @ np.linalg.inv(np.vander(_CHEBYSHEV, increasing=True)).T
             frames[:, PILOT] += values[:, 0]
         else:
             frames[:, PILOT] = pilot
-        return cls(locator(edges, BUCKETS), frames, 4 if degree <= 3 else 6)
+        return cls(locator(edges, BUCKETS), frames, max(degree + 1, 4))
 
     def aim_probes(self, distinct: Floats, n: int) -> None:
         """Mark windows that should each hold about PROBE_ROWS rows."""
@@ -76,7 +74,9 @@ class Grid(NamedTuple):
         probed = np.empty(len(chunk.x), np.int64)
         # Arrays that came from another process may be read-only, which would compile a second kernel.
         edges = self.edges._replace(points=self.edges.points.copy(), guide=self.edges.guide.copy())
-        found = tally.accumulate(tuple(chunk), edges, self.frames.copy(), sums, (0,) * self.nodes, probed)
+        found = tally.accumulate(
+            (chunk.x, chunk.y, chunk.w), edges, self.frames.copy(), sums, (0,) * self.nodes, probed
+        )
         if not found:
             return Tally(sums, np.empty((3, 0)))
         x, y, w = (column[probed[:found]] if len(column) else np.ones(found) for column in chunk)
@@ -113,7 +113,7 @@ class Cells:
         count[exact] = np.maximum(np.round(count[exact]), 1.0)
         count[cells, share.argmax(axis=1)] += self.count - (count * used).sum(axis=1)
         columns = x, y, weight[:, None] * share, np.maximum(count, 1e-9), spread[:, None] * share
-        self.rows = _distinct(Rows(*(column[used] for column in columns), np.repeat(exact, q)[used.ravel()]))
+        self.rows = _distinct(Rows._make(column[used] for column in (*columns, np.tile(exact, (q, 1)).T)))
 
         self._free = np.maximum(self.count - order, 1.0)
         self._variance = spread / self._free
@@ -129,9 +129,7 @@ class Cells:
         """
 
         def usual(values: Floats) -> Floats:
-            return np.median(
-                np.lib.stride_tricks.sliding_window_view(np.pad(values, 7, "reflect"), 15), axis=1
-            )
+            return np.median(np.lib.stride_tricks.sliding_window_view(np.pad(values, 7, "reflect"), 15), axis=1)
 
         noise = np.maximum(usual(self._variance), floor + 1e-300)
         # The cube root makes a ratio of variances nearly normal. Heavy tails raise its spread.
@@ -144,9 +142,7 @@ class Cells:
 
     def around(self, knots: Floats) -> np.ndarray:
         """The cells at and beside the knots that can still be split."""
-        near = np.unique(
-            np.clip(np.searchsorted(self.high, knots)[:, None] + [-1, 0, 1], 0, len(self.low) - 1)
-        )
+        near = np.unique(np.clip(np.searchsorted(self.high, knots)[:, None] + [-1, 0, 1], 0, len(self.low) - 1))
         return near[self._open[near]]
 
     def splits(self, which: np.ndarray, parts: int) -> Floats:
@@ -186,4 +182,4 @@ def _distinct(rows: Rows) -> Rows:
     merged = merge_ties(rows.x, rows.y, rows.w)
     group = np.searchsorted(merged.x, rows.x)
     count, spread, inexact = (np.bincount(group, column) for column in (rows.count, rows.spread, ~rows.exact))
-    return merged._replace(count=count, spread=merged.spread + spread, exact=inexact == 0)
+    return merged._replace(count=count.astype(float), spread=merged.spread + spread, exact=inexact == 0)

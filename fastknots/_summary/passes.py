@@ -27,16 +27,13 @@ class Summary:
 
     rows: Rows
     probe: Rows
+    _edges: Floats
 
-    def __init__(
-        self, source: Source, degree: int | None, expected_knots: int = 0, whole: bool = False
-    ) -> None:
+    def __init__(self, source: Source, degree: int | None, expected_knots: int = 0, whole: bool = False) -> None:
         """whole: sort the observations if at all possible."""
         self.source, self._degree = source, 3 if degree is None else degree
         few = source.held is not None and len(source.held.x) <= FEW_ROWS
-        self.survey = (
-            Survey.of(source.held, 1) if few and source.held else source.add_up(Survey.of, Survey.plus)
-        )
+        self.survey = Survey.of(source.held, 1) if few and source.held else source.add_up(Survey.of, Survey.plus)
         self.n, self.mean_weight = self.survey.checked().n, self.survey.weight / self.survey.n
         self._cells: Cells | None = None
         self._size = 0
@@ -84,9 +81,7 @@ class Summary:
         """Split the cells that seem to hide a feature. One pass is left for `sharpen` or `deepen`."""
         floor = 1e-14 * float(self.survey.highs[1] - self.survey.lows[1]) ** 2
         for _ in range(3):
-            if not (
-                self._cells and self._may_pass(spare=1) and self._split(self._cells.suspects(floor, SUSPECTS))
-            ):
+            if not (self._cells and self._may_pass(spare=1) and self._split(self._cells.suspects(floor, SUSPECTS))):
                 break
 
     def sharpen(self, knots: Floats) -> bool:

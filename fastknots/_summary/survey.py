@@ -50,9 +50,7 @@ class Survey(NamedTuple):
 
     def checked(self) -> "Survey":
         if not self.n:
-            cause = (
-                "every row has a missing value or a weight of zero" if self.dropped else "none has any weight"
-            )
+            cause = "every row has a missing value or a weight of zero" if self.dropped else "none has any weight"
             raise ValueError(f"x and y have no rows to fit: they are empty, or {cause}.")
         mean = self.weight / self.n
         for name, low, high in zip(NAMES, [*self.lows.tolist(), 0.0], [*self.highs.tolist(), mean]):
@@ -60,9 +58,7 @@ class Survey(NamedTuple):
             if size == np.inf:
                 raise ValueError(f"{name} holds inf. Use NaN to leave a row out.")
             if size > LARGEST or 0 < high - low < SMALLEST:
-                raise ValueError(
-                    f"{name} must vary on a scale from {SMALLEST:g} to {LARGEST:g}. Change its unit."
-                )
+                raise ValueError(f"{name} must vary on a scale from {SMALLEST:g} to {LARGEST:g}. Change its unit.")
         if self.lows[0] == self.highs[0]:
             raise ValueError("x has only one distinct value, and a curve needs at least two.")
         return self

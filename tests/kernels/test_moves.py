@@ -29,9 +29,7 @@ def test_a_child_is_the_head_of_one_parent_and_the_tail_of_another(seed, count):
     rng = np.random.default_rng(seed)
     parents, children = np.sort(rng.random((3, count))), np.empty((30, count))
     genetic.cross(parents, children, 1.0, new_stream(rng))
-    possible = {
-        tuple(np.sort([*a[:cut], *b[cut:]])) for a in parents for b in parents for cut in range(count)
-    }
+    possible = {tuple(np.sort([*a[:cut], *b[cut:]])) for a in parents for b in parents for cut in range(count)}
     assert set(map(tuple, children)) <= possible
     assert count == 1 or not set(map(tuple, children)) <= set(map(tuple, parents))
 
@@ -59,8 +57,7 @@ def test_the_best_score_never_gets_worse(seed, count):
     land, population = mover.land, np.empty((24, count))
     genetic.draw(land.problem, population, mover.stream)
     best = [
-        genetic.evolve(land.problem, land.tape(count), population, (1, 6, 0.7, 0.9), mover.stream)[0]
-        for _ in range(12)
+        genetic.evolve(land.problem, land.tape(count), population, (1, 6, 0.7, 0.9), mover.stream)[0] for _ in range(12)
     ]
     assert np.isfinite(best[0]) and (np.diff(best) <= 0).all()
 

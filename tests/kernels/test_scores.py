@@ -17,8 +17,15 @@ def score(land, knots):
 
 
 @settings(max_examples=400)
-@given(seeds, st.integers(0, 5), st.integers(0, 9), st.booleans(), st.sampled_from([None, 0.0, 1e-9, 1e-6, 1e-3]),
-       st.sampled_from([(0, 1), (1e3, 1), (0, 1e-9), (-1e12, 1e12)]), st.sampled_from([(0, 1), (1e6, 1), (0, 1e-12)]))  # fmt: skip
+@given(
+    seeds,
+    st.integers(0, 5),
+    st.integers(0, 9),
+    st.booleans(),
+    st.sampled_from([None, 0.0, 1e-9, 1e-6, 1e-3]),
+    st.sampled_from([(0, 1), (1e3, 1), (0, 1e-9), (-1e12, 1e12)]),
+    st.sampled_from([(0, 1), (1e6, 1), (0, 1e-12)]),
+)
 def test_a_score_is_the_dense_rss_or_is_rejected(seed, degree, count, tied, apart, x_unit, y_unit):
     rng = np.random.default_rng(seed)
     x = rng.random(150).round(2 if tied else 16)
@@ -79,6 +86,4 @@ def test_singular_crowded_and_unsorted_sets_lose(knots, min_points, rng):
 def test_locate_is_searchsorted(rng):
     points = np.sort(rng.lognormal(0, 3, 300))
     values = np.concatenate([points, rng.lognormal(0, 4, 300), [-1.0, 1e30]])
-    assert [locate.py_func(locator(points), value) for value in values] == list(
-        np.searchsorted(points, values)
-    )
+    assert [locate.py_func(locator(points), value) for value in values] == list(np.searchsorted(points, values))

@@ -1,0 +1,62 @@
+"""The code in the README, the docs and the examples runs, and the harness's studies do."""
+
+import re
+import runpy
+import subprocess
+import sys
+
+import pytest
+from matplotlib import pyplot
+
+from bench.__main__ import STUDIES
+from bench.cache import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def code_in(page):
+    return "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if code_in(page)], ids=lambda page: page.name)
+def test_a_pages_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code_in(page), names := {})
+    pyplot.close("all")
+    assert names["fit"].rss > 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists(), target
+
+
+PRINTS = {
+    "broken_line": "slope",
+    "calibration": r"9\.0: nan",
+    "compress": r"largest error 0\.00[0-5]",
+    "dated_series": r"at +2022-06",
+    "motorcycle": r"knots: \[",
+    "pipeline": r"KnotTransformer: R² = 0\.9[89]",
+}
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda script: script.name)
+def test_an_example_runs(script, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(script)
+    assert re.search(PRINTS[script.stem], capsys.readouterr().out)
+
+
+def test_every_study_runs_and_fills_the_tables_that_the_docs_hold(tmp_path):
+    (tmp_path / "line.csv").write_text("x,y\n" + "".join(f"{i},{i % 3}\n" for i in range(30)))
+    (reference := tmp_path / "reference.txt").write_text("data,routine,degree,n_knots,rss\nline,freelsgen,1,1,20\n")
+    options = ["--quick", "--out", tmp_path / "out", "--data", tmp_path, "--reference", reference]
+    result = subprocess.run(
+        [sys.executable, "-m", "bench", *STUDIES, *options], cwd=ROOT, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    tables = set(re.findall(r"<!-- ([\w-]+) -->", (ROOT / "docs" / "benchmarks.md").read_text())) - {"end"}
+    assert {path.stem for path in (tmp_path / "out").glob("*.csv")} == tables | {"folder"}
+    assert (tmp_path / "out" / "rows.png").stat().st_size > 1000
