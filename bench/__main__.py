@@ -24,6 +24,7 @@ STUDIES = {
     "holey": "papers",
     "smooth": "accuracy",
     "spiky": "accuracy",
+    "sizes": "accuracy",
     "bands": "coverage",
 }
 

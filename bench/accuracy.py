@@ -71,6 +71,8 @@ def spiky(run):
     ]
     run.table("spiky", ["curve", *HEADER], [*rows, _geometric_means(rows, (2, 3))])
 
+
+def sizes(run):
     rows = []
     for n in run.each((50, 200, 2000, 20_000, 10**6), "sizes"):
         problem = bump_problem(n)

@@ -59,6 +59,12 @@ def test_resamples_that_empty_an_interval_do_no_harm(rng):
     assert np.abs(fit.band(x, method="held")).max() < 8
 
 
+def test_held_bands_stay_narrow_with_knots_beside_an_end(wave):
+    x = np.sort(wave[0])
+    lower, upper = fk.fit(*wave, knots=[3, 6, x[-5], x[-3]]).band(x, method="held")
+    assert (upper - lower).max() < 1.5
+
+
 def test_a_band_for_many_rows_has_the_textbook_width(rng):
     x = rng.random(100_000)
     fit = fk.fit(x, x + rng.standard_normal(len(x)), degree=1, n_knots=0)

@@ -1,6 +1,7 @@
 """Choosing the number of searched knots."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from .._threads import Crew
 from .exact import finished
 from .landscape import Landscape
 from .moves import Found, Mover, best_of
-from .search import FEW_KNOTS, best_knots
+from .search import FEW_KNOTS, Unsolvable, best_knots
 
 Judge = Callable[[Found], float]
 
@@ -81,7 +82,8 @@ class Ladder:
 
     def search_fully(self, count: int, settings: Settings) -> None:
         starts = [self.mover.resize(self._nearest(count, above=True), count).knots]
-        self.offer(best_knots(self.land, count, settings, self.crew, self.rng, starts))
+        with suppress(Unsolvable):  # Another count will do.
+            self.offer(best_knots(self.land, count, settings, self.crew, self.rng, starts))
         self._searched.add(count)
 
     def _nearest(self, count: int, above: bool) -> Found:

@@ -13,7 +13,7 @@ from .._threads import Crew
 from .._tuning import fit_on
 from .landscape import Landscape
 from .moves import Found, Mover
-from .search import FEW_KNOTS
+from .search import FEW_KNOTS, Unsolvable
 
 # The most turns that knots and lam take in a row.
 TURNS = 8
@@ -59,7 +59,7 @@ def penalised_knots(
         for lam in (0.0, lams[0] / 30, lams[0] * 30):
             try:
                 results.append(settled(lam, None if lam == 0 else 4))
-            except ValueError:  # No set can be scored at that lam.
+            except Unsolvable:  # No set can be scored at that lam.
                 continue
         found, lam = min(results, key=lambda result: result[0].score)
         results.append(settled(lam, None, found.knots))

@@ -30,6 +30,10 @@ AGREE = 1e-4
 SWEEPS = 1000
 
 
+class Unsolvable(ValueError):
+    """Every set that was tried is singular, or too close to it."""
+
+
 def best_knots(
     land: Landscape,
     count: int,
@@ -47,7 +51,7 @@ def best_knots(
     else:
         found = mover.descend(_restarts(land, count, settings, crew, rng, starts))
     if not found.score < np.inf:
-        raise ValueError(
+        raise Unsolvable(
             f"No set of n_knots={count} knots that was tried can be solved at degree {land.degree} "
             "with these x. Use fewer knots or a lower degree."
         )

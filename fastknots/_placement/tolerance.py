@@ -121,7 +121,7 @@ def within_error(
     best = next((stage for stage in fair[::-3] if meets(stage)), None)
     for _ in crew.each(range(ROUNDS), "reweighting"):
         weighted = Mover(unit, crew, rng)
-        found = weighted.anneal(weighted.scored(found.knots), price / unit.unit, ROUND_SWEEPS, most=MAX_KNOTS)
+        found = weighted.anneal(weighted.scored(found.knots), price / (unit.unit or 1.0), ROUND_SWEEPS, most=MAX_KNOTS)
         worst = errors(found.knots)
         repaired = _repaired(mover, found.knots, worst, errors, limit, best.size if best else MAX_KNOTS + 1)
         best = repaired or best

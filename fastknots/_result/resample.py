@@ -22,6 +22,8 @@ RESAMPLES = 200
 FEWEST, LINEAR = 40, 2000
 # Failed exchanges that end a resample's search, and its sweeps of annealing for many knots.
 PATIENCE, SWEEPS = 8, 40
+# The weight that a row keeps when a resample doesn't draw it.
+UNDRAWN = 0.01
 # Resamples get up to this many more knots, at odds of exp((RSS saved/σ² - CHARGE·knots)/TEMPERATURE).
 MORE_KNOTS, CHARGE, TEMPERATURE = 6, 4.2, 1.2
 
@@ -69,7 +71,7 @@ def _resampled(data: Data, method: str, rng: np.random.Generator) -> list[Curve]
     def one(task: tuple[Floats, np.random.Generator]) -> Curve:
         start, rng = task
         if method == "held":
-            return solved(_with_replacement(rows, rng), basis)
+            return solved(_with_replacement(rows, data.curve(rows.x), rng), basis)
         sample = rows._replace(y=rows.y + noise.draw(rows, rng, 1)[:, 0])
         mover = mover_on(sample, rng)
         found = mover.scored(mover.land.inward(start))
@@ -121,9 +123,11 @@ def _spaced(rows: Rows, knots: np.ndarray) -> np.ndarray:
     return knots[first[counts == 1]]
 
 
-def _with_replacement(rows: Rows, rng: np.random.Generator) -> Rows:
-    """Holey's resample. A row that stands for many observations moves as their mean would."""
-    drawn = rng.multinomial(rows.n, rows.count / rows.count.sum()).astype(float)
-    w = rows.w * np.maximum(drawn, 1e-9) / rows.count
-    y = rows.y + rng.standard_normal(len(w)) * np.sqrt(rows.spread / (rows.w * np.maximum(drawn, 1.0)))
-    return rows._replace(y=y, w=w).take(drawn > 0 if np.count_nonzero(drawn) > 1 else slice(None))
+def _with_replacement(rows: Rows, fitted: Floats, rng: np.random.Generator) -> Rows:
+    """Holey's resample. A row that stands for many observations moves as their mean would.
+
+    Rows that weren't drawn hold the curve faintly at the fit, which settles the intervals that they leave empty.
+    """
+    drawn = rng.multinomial(rows.n, rows.count / rows.count.sum())
+    y = rows.y + rng.standard_normal(len(drawn)) * np.sqrt(rows.spread / (rows.w * np.maximum(drawn, 1)))
+    return rows._replace(y=np.where(drawn, y, fitted), w=rows.w * np.maximum(drawn, UNDRAWN) / rows.count)
