@@ -133,7 +133,8 @@ def many(run):
 
 
 def _noisy_chunk(x, t, c, block_id):
-    return BSpline(t, c, 3)(x.view(float)) + NOISE * np.random.default_rng(block_id).standard_normal(len(x))
+    x = np.require(x, requirements="A")  # A chunk from another worker may be unaligned, which SciPy refuses.
+    return BSpline(t, c, 3)(x) + NOISE * np.random.default_rng(block_id).standard_normal(len(x))
 
 
 def billion(run):

@@ -52,7 +52,7 @@ class Curve(NamedTuple):
         return values.reshape(len(x), *self.c.shape[1:])
 
     def to_scipy(self) -> Any:
-        """A `BSpline` on copies. SciPy refuses the equal but distinct dtype that unpickled arrays have."""
+        """A `BSpline` on copies of the arrays."""
         from scipy.interpolate import BSpline
 
-        return BSpline(self.basis.t.copy().view(float), self.c.copy().view(float), self.basis.degree)
+        return BSpline(self.basis.t.copy(), self.c.copy(), self.basis.degree)

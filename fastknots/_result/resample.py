@@ -23,7 +23,7 @@ FEWEST, LINEAR = 40, 2000
 # Failed exchanges that end a resample's search, and its sweeps of annealing for many knots.
 PATIENCE, SWEEPS = 8, 40
 # The weight that a row keeps when a resample doesn't draw it.
-UNDRAWN = 0.01
+UNDRAWN = 0.05
 # Resamples get up to this many more knots, at odds of exp((RSS saved/σ² - CHARGE·knots)/TEMPERATURE).
 MORE_KNOTS, CHARGE, TEMPERATURE = 6, 4.2, 1.2
 
