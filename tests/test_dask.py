@@ -76,9 +76,10 @@ def test_smooth_bands_and_plots_need_only_the_cells(passes):
     assert curve.plot(Figure().subplots()).collections and len(passes) <= 5
 
 
-def test_a_narrow_peak_takes_at_most_five_passes(passes):
-    y = Y + 8 * np.exp(-(((X - 0.4321) / 1e-4) ** 2))
-    fit = fk.fit(da.from_array(X, 40_000), da.from_array(y, 40_000))
+@pytest.mark.parametrize("x", [X, np.datetime64("2020-01-01") + (X * 1e12).astype("m8[ms]")], ids=["numbers", "dates"])
+def test_a_narrow_peak_takes_at_most_five_passes(x, passes):
+    y = Y + 8 * np.exp(-(((X - 0.4321) / 5e-5) ** 2))
+    fit = fk.fit(da.from_array(x, 40_000), da.from_array(y, 40_000))
     assert fit.rss < 1.01 * 0.09 * N and len(passes) <= 5
 
 

@@ -78,10 +78,13 @@ class Summary:
         return True
 
     def split_suspects(self) -> None:
-        """Split the cells that seem to hide a feature. One pass is left for `sharpen` or `deepen`."""
+        """Split the cells that seem to hide a feature."""
         floor = 1e-14 * float(self.survey.highs[1] - self.survey.lows[1]) ** 2
-        for _ in range(3):
-            if not (self._cells and self._may_pass(spare=1) and self._split(self._cells.suspects(floor, SUSPECTS))):
+        for done in range(3 if self._cells else 0):
+            assert self._cells
+            which = self._cells.suspects(floor, SUSPECTS)
+            # A few narrow features get the last free pass. Otherwise `deepen` or `sharpen` needs it more.
+            if not (self._may_pass(spare=done > 0 or len(which) == SUSPECTS) and self._split(which)):
                 break
 
     def sharpen(self, knots: Floats) -> bool:
