@@ -8,7 +8,7 @@ from . import mgcv
 from .problems import DONOHO_JOHNSTONE, MARRON, PLAIN, PUBLISHED, ase, bump_problem
 from .run import NOT_RUN, duration, mean_and_error, timed
 
-# The method was settled on samples from seed 1.
+# The method was settled on samples from other seeds than those that each study uses.
 SEED = 2027
 
 
@@ -41,7 +41,7 @@ HEADER = ["ASE", "over mgcv's", "between the rows", "mgcv's k", "time", "mgcv's 
 def smooth(run):
     rows = []
     for problem in run.each(MARRON, "Marron"):
-        samples = problem.samples(run.size(40, 1), SEED)
+        samples = problem.samples(run.size(40, 1), SEED + 1)
         row = _against_mgcv(run, problem, samples, [True], 8)
         extrema = _ours(problem, samples, lambda x, y, n_jobs: fk.fit(x, y, method="extrema"))[0]
         rows.append([problem.name, row[0], row[0] / extrema[0], *row[1:]])
@@ -52,14 +52,14 @@ def smooth(run):
     )
 
     rows = [
-        [p.name, *_against_mgcv(run, p, p.samples(run.size(200, 1), SEED), [False], 40)]
+        [p.name, *_against_mgcv(run, p, p.samples(run.size(200, 1), SEED + 1), [False], 40)]
         for p in run.each(PLAIN, "plain")
     ]
     run.table("plain", ["curve", *HEADER], rows)
 
     rows = []
     for problem, statistic, published in run.each(PUBLISHED, "published"):
-        errors = [ase(fk.smooth(x, y)(x), problem.curve(x)) for x, y in problem.samples(run.size(100, 2), SEED)]
+        errors = [ase(fk.smooth(x, y)(x), problem.curve(x)) for x, y in problem.samples(run.size(100, 2), SEED + 1)]
         rows.append([problem.name, statistic.__name__, float(statistic(errors)), mean_and_error(errors)[1], published])
     run.table("published", ["problem", "statistic", "our ASE", "standard error of the mean", "published"], rows)
 

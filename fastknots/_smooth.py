@@ -71,7 +71,7 @@ def _ensemble(
     variance = noise.variance * long_run(correlation)
     estimates = [sampled.estimate(even, start.basis, variance, crew, rng)]
     if estimates[0].edf < warped.MAX_EDF:
-        estimates.append(warped.estimate(even, estimates[0].fitted, p, variance, rng))
+        estimates.append(warped.estimate(even, estimates[0].fitted, noise.shape, p, variance, rng))
     shares = blend.weights(even, estimates, variance)
     draws = []
     for estimate, share in zip(estimates, shares):

@@ -17,6 +17,8 @@ KNOTS, MAX_EDF = 44, 36
 # A warp's slope is (FLOOR + the pilot's relative squared bend, averaged over a width) to a power.
 FLOOR = 0.3
 WARPS = ((0.15, 0.0), (0.15, 0.4), (0.15, 0.9), (0.08, 0.4), (0.08, 0.9), (0.04, 0.6))
+# Warps also stretch by this power of the noise's variance, or the quiet rows would set the smoothness for all.
+NOISY = 0.45
 # In units of the warped range, and of y's variance.
 LENGTHS, AMPLITUDES = np.geomspace(0.04, 0.6, 6), np.geomspace(0.01, 100, 12)
 # The prior odds of a straight line against all other curves together.
@@ -28,17 +30,18 @@ SCATTER = 0.9
 _GRID = np.linspace(0, 1, 201)
 
 
-def _warps(rows: Rows, pilot: Floats) -> list[Floats]:
+def _warps(rows: Rows, pilot: Floats, shape: Floats) -> list[Floats]:
     """Each is increasing from 0 to 1 over _GRID."""
     x = (rows.x - rows.x[0]) / (rows.x[-1] - rows.x[0])
     slopes = np.interp(
         (_GRID[1:] + _GRID[:-1]) / 2, (x[1:] + x[:-1]) / 2, np.diff(pilot) / np.maximum(np.diff(x), 1e-12)
     )
     bends, warps = np.diff(slopes / (np.abs(slopes).max() or 1.0)) ** 2, []
+    noisy = np.interp((_GRID[1:] + _GRID[:-1]) / 2, x, FLOOR + shape / shape.mean()) ** NOISY
     for width, power in WARPS:
         kernel = np.exp(-0.5 * (((_GRID[1:] + _GRID[:-1])[:, None] / 2 - _GRID[1:-1]) / width) ** 2)
         near = kernel @ bends / kernel.sum(axis=1)
-        warp = np.append(0.0, np.cumsum((FLOOR + near / (near.mean() or 1.0)) ** power))
+        warp = np.append(0.0, np.cumsum((FLOOR + near / (near.mean() or 1.0)) ** power * noisy))
         warps.append(warp / warp[-1])
     return warps
 
@@ -49,9 +52,11 @@ def _matern(distance: Floats) -> Floats:
     return (1 + s * (1 + s * (3 / 7 + s * (2 / 21 + s / 105)))) * np.exp(-s)
 
 
-def estimate(rows: Rows, pilot: Floats, degree: int, variance: float, rng: np.random.Generator) -> Estimate:
-    """pilot: another estimate's values at the rows."""
-    (low, high), warps = rows.ends, _warps(rows, pilot)
+def estimate(
+    rows: Rows, pilot: Floats, shape: Floats, degree: int, variance: float, rng: np.random.Generator
+) -> Estimate:
+    """pilot: another estimate's values at the rows. shape: the noise's relative variance there."""
+    (low, high), warps = rows.ends, _warps(rows, pilot, shape)
     shares = np.interp(np.linspace(0, 1, KNOTS + 2)[1:-1], warps[-1], _GRID)
     unit = Basis.on(shares, (0.0, 1.0), degree)
     scaled = rows._replace(x=(rows.x - low) / (high - low))
