@@ -63,31 +63,25 @@ def variance_shape(rows: Rows, squares: Floats) -> Floats | None:
     # Observations in one row are no proof against heavy tails, so a row has the say of a few at most.
     say = np.minimum(count, 4.0)
     both = np.array([squares / count * say, say])
-    held_out = _window(both, HELD_OUT)
     widths = np.unique(np.geomspace(max(8, m // 256), m // 2, 8).astype(int))
-
-    def deviance(variance: Floats) -> float:
-        return float(say @ np.log(variance) + (both[0] / variance).sum())
-
-    losses = []
-    for width in widths:
-        total, number = _window(both, width) - held_out
-        losses.append(deviance(np.maximum(total / number, QUIETEST)))
-    if min(losses) > deviance(np.full(m, max(both[0].sum() / say.sum(), QUIETEST))) - UNEVEN:
+    sums = _windows(both, [HELD_OUT, *widths])
+    total, number = sums[:, 1:] - sums[:, :1]
+    candidates = np.maximum(np.vstack([total / number, np.full(m, both[0].sum() / say.sum())]), QUIETEST)
+    *uneven, even = (say * np.log(candidates) + both[0] / candidates).sum(axis=1)
+    if min(uneven) > even - UNEVEN:
         return None
-    width = int(0.7 * widths[np.argmin(losses)])
-    total, number = _window(_window(both, width), width)
+    width = [int(0.7 * widths[np.argmin(uneven)])]
+    total, number = _windows(_windows(both, width)[:, 0], width)[:, 0]
     shape = np.maximum(total / number, QUIETEST)
     return shape * (squares / shape).sum() / rows.n
 
 
-def _window(values: Floats, width: int) -> Floats:
-    """Sums over each place and `width` more on either side."""
-    m = values.shape[1]
-    total = np.zeros((len(values), m + 2 * width + 1))
-    np.cumsum(values, axis=1, out=total[:, width + 1 : width + 1 + m])
-    total[:, width + 1 + m :] = total[:, [width + m]]
-    return total[:, 2 * width + 1 :] - total[:, :m]
+def _windows(values: Floats, widths: list[int]) -> Floats:
+    """Sums over each place and a width more on either side: (rows of values, widths, m)."""
+    m, half = values.shape[1], np.array(widths)[:, None]
+    total, places = np.zeros((len(values), m + 1)), np.arange(m)
+    np.cumsum(values, axis=1, out=total[:, 1:])
+    return total.take(places + half + 1, axis=1, mode="clip") - total.take(places - half, axis=1, mode="clip")
 
 
 class Evidence(NamedTuple):

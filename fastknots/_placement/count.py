@@ -132,17 +132,18 @@ class Choice(NamedTuple):
 
 def choose(rows: Rows, probe: Rows, options: Options, crew: Crew, rng: np.random.Generator) -> Choice:
     """Choose the count along with the noise's correlation and, by default, the shape of its variance."""
-    p, name = options.degree, options.criterion
+    p, name, n = options.degree, options.criterion, rows.n
     counts = options.n_knots if isinstance(options.n_knots, range) else None
     ladder = Ladder(Landscape(rows, p, options.min_points), counts, crew, rng)
     correlation, floor = options.correlation or 0.0, ladder.land.floor
 
     @cache
-    def value(rss: float, count: int, weight: float) -> float:
-        return criterion(name, max(rss, floor), rows.n, count + p + 1, count, weight, p + 1)
+    def value(land: Landscape, score: float, count: int, times: float, correlation: float) -> float:
+        rss = max(land.rss(score), floor)
+        return criterion(name, rss, n, count + p + 1, count, times * long_run(correlation), p + 1)
 
     def judge(found: Found, times: float = 1.0) -> float:
-        return value(ladder.land.rss(found.score), len(found.knots), times * long_run(correlation))
+        return value(ladder.land, found.score, len(found.knots), times, correlation)
 
     def curve_of(found: Found) -> Curve:
         return least_squares(rows, Basis.on(ladder.land.outward(found.knots), rows.ends, p)).curve
@@ -151,11 +152,11 @@ def choose(rows: Rows, probe: Rows, options: Options, crew: Crew, rng: np.random
     evidence = Evidence(0.0, False)
     if ladder.land.rss(found.score) > 100 * floor:
         curve = curve_of(found)
-        evidence = Evidence.of(probe, curve, (2 * found.size + p + 1) / rows.n)
+        evidence = Evidence.of(probe, curve, (2 * found.size + p + 1) / n)
         # Each estimate drops false knots, which had hidden some of the correlation.
         for _ in range(0 if options.correlation is not None or not evidence.ceiling else 12):
             before = found.size
-            correlation = max(correlation, evidence.correlation(probe, curve, (2 * before + p + 1) / rows.n))
+            correlation = max(correlation, evidence.correlation(probe, curve, (2 * before + p + 1) / n))
             curve = curve_of(found := ladder.climb(judge))
             if found.size >= 0.95 * before:
                 break

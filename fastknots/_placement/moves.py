@@ -123,7 +123,11 @@ class Mover:
 
     def resize(self, found: Found, count: int) -> Found:
         """Remove or insert knots to reach `count`. The score is inf where that fails."""
-        if found.size > count:
+        if count < found.size <= 4 * count + 4 < 1000:  # So short that it needs neither batches nor stages.
+            knots, tape = found.knots.copy(), self._tape(found.size)
+            size, score = exchange.prune(self.land.problem, tape, knots, (count, 0.1, 0), knots[:0], self.stream)
+            found = Found(score, knots[:size])
+        elif found.size > count:
             found = self.prune(found, count, 0.1, 0)[-1]
         if found.size == count:
             return found
