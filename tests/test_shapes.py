@@ -37,6 +37,11 @@ def test_exact_polynomials_get_no_knots(method, y):
     assert "nan" not in fit.summary()
 
 
+def test_a_far_point_on_an_exact_line_gets_no_knots():
+    x = np.append(X, 1000)
+    assert len(fk.fit(x, 2 - 3 * x).knots) == 0
+
+
 @methods
 @pytest.mark.parametrize("count", [1, 4, 9])
 def test_an_exact_spline_gets_its_own_knots(method, count, rng):
@@ -49,6 +54,7 @@ DESIGNS = {
     "gap": lambda rng: np.append(rng.random(75), 2 + rng.random(75)) / 3,
     "far point": lambda rng: np.append(rng.random(149), 10),
     "very far point": lambda rng: np.append(rng.random(149), -1e7),
+    "far on both sides": lambda rng: np.append(rng.random(149), [-50, 300]),
     "far point, many rows": lambda rng: np.append(rng.random(30_000), 1000),
     "log-normal": lambda rng: rng.lognormal(size=200) / 3,
     "mostly one value": lambda rng: np.append(rng.random(100), np.full(900, 0.4)),

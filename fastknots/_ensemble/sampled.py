@@ -10,6 +10,7 @@ from .._gaps import bridge
 from .._kernels import banded, sample
 from .._kernels.chance import new_stream
 from .._kernels.options import Floats
+from .._placement.bridges import parted
 from .._placement.landscape import STRAIGHTEN, Landscape
 from .._placement.moves import BATCH
 from .._solve import System, Trial
@@ -34,19 +35,22 @@ class _Sampler:
 
     def __init__(self, rows: Rows, start: Basis, variance: float) -> None:
         self.rows, self.degree, self.variance, self.natural = rows, start.degree, variance, start.degree == 3
-        self.land = land = Landscape(rows, start.degree, 0, natural=self.natural)
-        knots = land.inward(start.knots)
+        self.far, parts = parted(rows, start.degree)  # Stray rows beyond far gaps get bridges, and no say.
+        core = rows.take((rows.x >= parts[0].x[0]) & (rows.x <= parts[-1].x[-1]))
+        self.land = land = Landscape(core, start.degree, 0, natural=self.natural)
+        knots = land.inward(start.knots[(start.knots > core.x[0]) & (start.knots < core.x[-1])])
         alone = knots[np.unique(np.searchsorted(land.x, knots), return_index=True)[1]]  # A bridge can't be scored.
         ends = (land.x[[0, -2]] + land.x[[1, -1]]) / 2
         starts = [np.sort(np.append(some, ends[:free])) for some in (knots, alone) for free in (0, 2 * self.natural)]
         self.first = min([*starts, np.empty(0)], key=land.score)
-        self.wide = np.column_stack([rows.x[:-1], rows.x[1:]])[np.diff(land.x) > WIDE_GAP]
+        self.wide = np.column_stack([core.x[:-1], core.x[1:]])[np.diff(land.x) > WIDE_GAP]
         self.ridge = np.sqrt(variance / (LEEWAY * np.cov(rows.y, aweights=rows.w, ddof=0) + variance))
         self.each = min(max(ROW_BUDGET // len(rows.x), FEWEST), MEMBERS)
 
     def solved(self, knots: Floats, gaps: Floats) -> tuple[System, Trial]:
         """A set that can cross a wide gap only with a swing, which the ridge forbids, gets a bridge."""
         rows, p = self.rows, self.degree
+        knots = reduce(lambda knots, gap: bridge(rows, knots, p, gap), self.far, knots)
         system = System(rows, Basis.on(knots, rows.ends, p))
         held = [_penalties.steps(system.basis).times(self.ridge)]
         if p and len(gaps) and system.with_rows(*held).excess > 2 * self.variance:

@@ -179,7 +179,7 @@ def exchange(
             if found < record:
                 failures = 0 if found < record * (1 - 5 * TOLERANCE) else failures
                 record = found
-                copy(current, best)
+                copy(trial[:count], best)
     return record
 
 

@@ -1,4 +1,7 @@
-"""Mends a freely chosen set of knots where its curve swings between two rows."""
+"""Keeps a freely chosen curve from swinging between two rows, or from bending to reach far ones."""
+
+from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -7,10 +10,50 @@ from .._gaps import bridge, is_exact, least_squares, likely_gaps, swinging
 from .._kernels.options import Floats
 from .._solve import Solution
 from .._summary.rows import Rows
+from .count import Choice
 from .search import FEW_KNOTS
 
 # In units of the noise variance: the RSS that a knot must save to stay, and to stay though it causes a swing.
 CHARGE, SWING_CHARGE = 8.0, 24.0
+# A gap this many times as wide as all narrower ones together cuts the data in two.
+FAR = 2.0
+# A part with fewer distinct x than this gets no knots of its own.
+FEWEST_ROWS = 12
+
+
+def parted(rows: Rows, degree: int) -> tuple[Floats, list[Rows]]:
+    """The far gaps, as (gaps, 2) ends, and those of the parts between them that are large enough for knots."""
+    widths = np.diff(rows.x)
+    ordered = np.sort(widths)
+    far = ordered[FEWEST_ROWS:][ordered[FEWEST_ROWS:] > FAR * np.cumsum(ordered)[FEWEST_ROWS - 1 : -1]]
+    cuts = np.flatnonzero(widths >= far.min(initial=np.inf)) + 1
+    parts = [rows.take(slice(a, b)) for a, b in pairwise([0, *cuts, len(rows.x)]) if b - a >= FEWEST_ROWS + degree]
+    if not (degree and len(cuts) <= FEWEST_ROWS and parts):
+        return np.empty((0, 2)), [rows]
+    return np.column_stack([rows.x[cuts - 1], rows.x[cuts]]), parts
+
+
+def in_parts(rows: Rows, probe: Rows, degree: int, choose: Callable[[Rows, Rows], Choice]) -> Choice:
+    """Choose the knots on each side of every far gap apart. The figures are those of the largest part."""
+    gaps, parts = parted(rows, degree)
+    if not len(gaps):
+        return choose(rows, probe)
+    choices = []
+    for part in sorted(parts, key=lambda part: -len(part.x)):
+        within = (probe.x >= part.x[0]) & (probe.x <= part.x[-1])
+        choices.append(choose(part, probe.take(within) if within.any() else part))
+    knots = np.sort(np.concatenate([choice.knots for choice in choices]))
+    for gap in gaps:
+        knots = bridge(rows, knots, degree, gap)
+    for gap in gaps:  # A bridge stays only where the curve can't cross unaided.
+        fewer = knots[(knots <= gap[0]) | (knots > gap[1])]
+        now, then = (least_squares(rows, Basis.on(some, rows.ends, degree)) for some in (knots, fewer))
+        calm = (
+            then.rss - now.rss < CHARGE * now.rss / max(rows.n - now.edf, 1.0)
+            and not swinging(rows, then.curve, gaps).any()
+        )
+        knots = fewer if calm or is_exact(rows, then) else knots
+    return choices[0]._replace(knots=knots)
 
 
 def bridged(rows: Rows, knots: Floats, degree: int) -> Floats:

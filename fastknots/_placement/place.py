@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from .._summary.rows import Rows
 from .._threads import Crew
 from .._tuning import fit_on, folds, held_out_rss
 from . import exact, golden, rules, search, tolerance
-from .bridges import bridged
+from .bridges import bridged, in_parts
 from .count import choose
 from .landscape import Landscape
 from .penalised import penalised_knots
@@ -52,7 +53,10 @@ def place(summary: Summary, options: Options, crew: Crew, start: Floats | None =
     if options.n_knots:
         check_room(rows, options.degree, options.min_points, options.n_knots[0])
     if options.method == "genetic" and not options.penalty and options.criterion != "cv":
-        choice = choose(rows, summary.probe, options, crew, rng)
+        chosen = partial(choose, options=options, crew=crew, rng=rng)
+        choice = (
+            chosen(rows, summary.probe) if options.n_knots else in_parts(rows, summary.probe, options.degree, chosen)
+        )
         knots = choice.knots if options.n_knots else bridged(rows, choice.knots, options.degree)
         return Placed(knots, np.empty(0), *choice[1:])
     guide = choose(rows, summary.probe, replace(options, criterion="auto"), crew, rng)

@@ -132,9 +132,10 @@ def within_error(
         )
         boost = np.clip(boost * change * np.where(worst > limit, 1.5, 1.0), 1e-3, 1e4)
         unit = Landscape(rows._replace(w=rows.w * boost), p, options.min_points)
-    best = best or mover.dense(min(mover.capacity, MAX_KNOTS) // 2 + 1)
-    if not meets(best):
-        raise Unreachable("max_error", options, least)
+    if best is None:
+        best = mover.dense(min(mover.capacity, MAX_KNOTS) // 2 + 1)
+        if not meets(best):
+            raise Unreachable("max_error", options, least)
     return land.outward((_fewest(mover, best, meets, options, rng) if best.size <= FEW_KNOTS else best).knots)
 
 

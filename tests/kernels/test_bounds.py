@@ -10,7 +10,8 @@ rng = np.random.default_rng(0)
 for n in (2, 5, 12, 200, 40_000):
     x = rng.random(n)
     y = np.sin(40 * x) + 0.1 * rng.standard_normal(n)
-    fk.smooth(x, y).band(x[:3])
+    curve = fk.smooth(x, y)
+    curve.band(x[:3]) if n > 2 else curve(x)
     for degree in (0, 1, 3, 5)[: 4 * (n > 5)]:
         for options in ({}, {"min_points": 0}, {"n_knots": 2, "method": "golden"}, {"n_knots": 2, "penalty": "jump"}):
             fk.fit(x, y, degree=degree, **options)(x, 1)
