@@ -26,8 +26,8 @@ THOROUGH, CHEAP, RUGGED, GENTLE = 16, 6, 16, 100
 HITS, MAX_RESTARTS = 2, 24
 # Restarts agree if their scores are this close, relatively.
 AGREE = 1e-4
-# Annealing's sweeps: three times as many gain about 1% of RSS.
-SWEEPS = 1000
+# Annealing's sweeps: three times as many gain about 1% of RSS, which is worth its time up to that many knots.
+SWEEPS, FEWEST_SWEEPS, FULL_SWEEPS_TO = 1000, 300, 600
 
 
 class Unsolvable(ValueError):
@@ -98,8 +98,12 @@ def _pruned(mover: Mover, count: int, number: int) -> Found:
     return mover.resize(mover.prune(many, count, 0.15, 1)[-1], count)
 
 
+def sweeps(count: int) -> int:
+    return max(int(SWEEPS * min(FULL_SWEEPS_TO / count, 1) ** 0.5), FEWEST_SWEEPS)
+
+
 def _annealed(mover: Mover, count: int, starts: Sequence[Floats]) -> Found:
     stages = mover.prune(mover.dense(count), count, 0.1, 2)
     start = best_of([mover.resize(stages[-1], count), *map(mover.scored, starts)])
-    found = mover.resize(mover.anneal(start, price_at(stages, count), SWEEPS, count=count), count)
+    found = mover.resize(mover.anneal(start, price_at(stages, count), sweeps(count), count=count), count)
     return mover.descend(best_of([found, start]), 100, 1e-6)

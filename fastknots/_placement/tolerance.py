@@ -13,7 +13,7 @@ from .._summary.rows import Rows
 from .._threads import Crew
 from .landscape import Landscape
 from .moves import Found, Mover, price_at
-from .search import FEW_KNOTS, SWEEPS, best_knots
+from .search import FEW_KNOTS, best_knots, sweeps
 
 # For max_error: rounds of reweighting, the sweeps of annealing in each, and rounds of insertion after it.
 ROUNDS, ROUND_SWEEPS, REPAIRS = 14, 40, 30
@@ -57,7 +57,9 @@ def within_rss(
     enough = [stage for stage in reversed(stages) if stage.score <= goal]
     found = next((stage for stage in enough if meets(stage)), start)
     if found.size > FEW_KNOTS:
-        annealed = mover.descend(mover.anneal(found, price_at(stages, found.size), SWEEPS, score=goal), 100, 1e-6)
+        annealed = mover.descend(
+            mover.anneal(found, price_at(stages, found.size), sweeps(found.size), score=goal), 100, 1e-6
+        )
         for _ in crew.each(range(found.size - annealed.size), "inserting"):
             if meets(annealed):
                 found = annealed
