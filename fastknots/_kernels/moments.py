@@ -22,19 +22,23 @@ def level_start(m: int, level: int) -> int:
     return 1 + whole * m + (level - whole) * ((m >> BLOCK_LEVELS) + 1)
 
 
-@kernel
 def build_table(x: Floats, y: Floats, w: Floats, degree: int, width: int) -> Floats:
-    """x, w: (m,); y: (m, columns). Numba allocates the table, since it aligns it for vector loads."""
-    levels = 1 + bit_length(len(x) - 1)
-    table = np.empty((level_start(len(x), levels), width))
-    for k in range(width):
-        table[0, k] = 0.0
+    """x, w: (m,); y: (m, columns). Each level is a call of its own, so that Ctrl-C needn't wait for all."""
+    levels = 1 + (len(x) - 1).bit_length()
+    table = _new_table(len(x), levels, width)
+    table[0] = 0.0
     for level in range(levels):
         _fill_level(table, x, y, w, degree, level)
     return table
 
 
-@inline
+@kernel
+def _new_table(m: int, levels: int, width: int) -> Floats:
+    """Numba allocates it, since it aligns it for vector loads."""
+    return np.empty((level_start(m, levels), width))
+
+
+@kernel
 def _fill_level(table: Floats, x: Floats, y: Floats, w: Floats, degree: int, level: int) -> None:
     m, half = len(x), (1 << level) >> 1
     base, coarse = level_start(m, level), BLOCK_LEVELS * (m > WHOLE_ROWS and level > BLOCK_LEVELS)

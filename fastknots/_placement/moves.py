@@ -15,6 +15,8 @@ from .room import tightest
 
 # Knots that a kernel sweeps over before it returns to Python: about a tenth of a second.
 BATCH = 100_000
+# Beyond this many rows the table is far from the cache, and a batch must do less.
+BIG_TABLE = 1 << 18
 # The most knots that pruning starts from, unless more are asked for.
 MAX_DENSE = 1 << 16
 # Annealing's first temperature, as a share of a knot's price. Hotter explores more, and needs more sweeps.
@@ -109,7 +111,8 @@ class Mover:
         for _ in self.crew.each(range(1 << 20), "pruning"):
             stop = target if len(knots) < share * BATCH / 4 else max(target, int(len(knots) * (1 - share)) + 1)
             log = np.full(int((len(knots) + 2) * (4 / share + 4)) if stop == target else 0, -1.0)
-            tape, plan = self._tape(len(knots)), (stop, share, shifts)
+            slow = stop > target and len(self.land.x) > BIG_TABLE  # A batch shifts before and after its stage.
+            tape, plan = self._tape(len(knots)), (stop, share, shifts // 2 if slow else shifts)
             count, score = exchange.prune(self.land.problem, tape, knots, plan, log, self.stream)
             at = 0
             while at < len(log) and log[at] > count:
