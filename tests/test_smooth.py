@@ -17,7 +17,7 @@ def test_it_beats_one_best_knot_set_and_the_extrema_rule(problem):
 
 
 @pytest.mark.parametrize(
-    ("problem", "mgcv"), zip(DONOHO_JOHNSTONE, (0.82, 1.3, 0.068, 0.27)), ids=lambda p: getattr(p, "name", "")
+    ("problem", "mgcv"), list(zip(DONOHO_JOHNSTONE, (0.82, 1.3, 0.068, 0.27))), ids=lambda p: getattr(p, "name", "")
 )
 def test_spikes_and_jumps_get_far_less_error_than_mgcvs(problem, mgcv):
     assert mean_error(problem, 1, fk.smooth) < 0.4 * mgcv
