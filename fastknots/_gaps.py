@@ -64,7 +64,7 @@ def _empty_gaps(rows: Rows, basis: Basis, spacings: float) -> Floats:
     after = np.unique(row[row == np.append(row[1:], len(rows.x))])
     if not len(after):
         return np.empty((0, 2))
-    x = np.concatenate([breaks[:1], rows.x, breaks[-1:]])  # A fold or a resample may lack the end rows.
+    x = np.concatenate([breaks[:1], rows.x, breaks[-1:]])  # A fold or one of many series may lack the end rows.
     gaps = np.column_stack([x[after], x[after + 1]])
     return gaps[gaps[:, 1] - gaps[:, 0] > (spacings and spacings * np.median(np.diff(rows.x)))]
 

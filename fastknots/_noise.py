@@ -54,6 +54,10 @@ def squared_residuals(rows: Rows, curve: Curve) -> Floats:
     return rows.w * (rows.y - curve(rows.x)) ** 2 + rows.spread
 
 
+def rss_of(rows: Rows, curve: Curve) -> float:
+    return float(squared_residuals(rows, curve).sum())
+
+
 def variance_shape(rows: Rows, squares: Floats) -> Floats | None:
     """A running mean of squared residuals, relative to their mean, or None if an even variance does as well."""
     m, count = len(squares), rows.count

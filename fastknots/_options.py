@@ -102,6 +102,10 @@ class Options:
         free = self.n_knots is None and self.searched and not self.to_tolerance
         return free or isinstance(self.n_knots, range)
 
+    @property
+    def count_criterion(self) -> str:
+        return "gcv" if self.criterion == "auto" and not self.searched else self.criterion
+
     def checked(self) -> "Options":
         one_of(self.method, "method", SEARCHES + RULES)
         one_of(self.penalty, "penalty", ("auto", None, "jump", "curvature"))

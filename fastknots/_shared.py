@@ -9,7 +9,7 @@ from ._criteria import criterion, long_run
 from ._curve import Basis, Curve
 from ._gaps import least_squares
 from ._input.source import Source
-from ._noise import Evidence, squared_residuals
+from ._noise import Evidence, rss_of
 from ._options import Options
 from ._placement.bridges import bridged
 from ._placement.count import Ladder
@@ -79,7 +79,7 @@ def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> l
     def own_fit(i: int, summary: Summary) -> Fit | Exception:
         if alike[i] and np.allclose(summary.rows.w, w, rtol=1e-12, atol=0):
             curve = Curve(together.curve.basis, together.curve.c[:, i].copy())
-            solution = Solution(curve, float(squared_residuals(summary.rows, curve).sum()), together.edf)
+            solution = Solution(curve, rss_of(summary.rows, curve), together.edf)
         elif len(summary.rows.x) <= options.degree:
             return ValueError(f"degree={options.degree} needs more than its {len(summary.rows.x)} distinct x.")
         else:  # It keeps the shared range, so that its coefficients line up with the others'.

@@ -9,7 +9,7 @@ from ._ensemble import blend, sampled, warped
 from ._fit import locate
 from ._gaps import is_exact, least_squares
 from ._input.source import Source
-from ._noise import Noise, squared_residuals
+from ._noise import Noise, rss_of
 from ._options import Options, Seed
 from ._placement.place import Placed
 from ._result.fit import Fit
@@ -54,7 +54,7 @@ def smooth(
         if len(rows.x) >= FEWEST_ROWS and rows.n > df + 1 and not is_exact(rows, solution):
             curve, edf, df, draws = _ensemble(rows, curve, correlation, crew, np.random.default_rng(options.seed))
         summary.settle(curve)
-        solution = Solution(curve, float(squared_residuals(summary.rows, curve).sum()), edf)
+        solution = Solution(curve, rss_of(summary.rows, curve), edf)
         result = wrap(summary, options, solution, Placed(np.empty(0), correlation=correlation), "smooth", df)
         if draws:
             result._data("a band").draws["search"] = draws
@@ -67,7 +67,7 @@ def _ensemble(
     """The blend, its members' mean edf, its own degrees of freedom, and posterior draws."""
     p = start.basis.degree
     noise = Noise.of(rows, start, start.basis.size + len(start.basis.knots), correlation)
-    even = rows._replace(w=rows.w / noise.shape, spread=rows.spread / noise.shape)
+    even = rows.evened(noise.shape)
     variance = noise.variance * long_run(correlation)
     estimates = [sampled.estimate(even, start.basis, variance, crew, rng)]
     if estimates[0].edf < warped.MAX_EDF:

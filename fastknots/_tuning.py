@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ._criteria import criterion, long_run
-from ._curve import Basis, Curve
+from ._curve import Basis
 from ._gaps import guarded
+from ._noise import rss_of
 from ._options import Options
 from ._solve import Solution, System, Trial
 from ._summary.rows import Rows
@@ -31,15 +32,11 @@ def folds(rows: Rows, count: int) -> Iterator[tuple[Rows, Rows]]:
         yield rows.take(fold != k), rows.take(fold == k)
 
 
-def held_out_rss(rows: Rows, curve: Curve) -> float:
-    return float(rows.w @ (rows.y - curve(rows.x)) ** 2 + rows.spread.sum())
-
-
 def _best_lam(system: System, options: Options) -> float:
     rows, basis = system.rows, system.basis
     if options.criterion == "cv":
         parts = [(System(train, basis, options.penalty), test) for train, test in folds(rows, options.folds)]
-        return system.best_lam(lambda lam, _: sum(held_out_rss(test, s.curve(s.at(lam).c)) for s, test in parts))
+        return system.best_lam(lambda lam, _: sum(rss_of(test, s.curve(s.at(lam).c)) for s, test in parts))
     name = "gcv" if options.criterion == "auto" else options.criterion
     # Below this an RSS is rounding, and the smoothest curve that reaches it wins.
     floor = rows.n * (1e-14 * float(np.abs(rows.y).max())) ** 2 + 1e-290

@@ -165,7 +165,7 @@ def choose(rows: Rows, probe: Rows, options: Options, crew: Crew, rng: np.random
             cautious = curve_of(ladder.best(partial(judge, times=CAUTION)))
             shape = variance_shape(rows, squared_residuals(rows, curve) + local_squares(rows, cautious))
         if shape is not None:
-            start, even = found, rows._replace(w=rows.w / shape, spread=rows.spread / shape)
+            start, even = found, rows.evened(shape)
             ladder = Ladder(Landscape(even, p, options.min_points), counts, crew, rng)
             ladder.offer(ladder.mover.scored(start.knots))
             found = ladder.climb(judge)

@@ -10,11 +10,12 @@ import numpy as np
 from .._criteria import criterion, long_run
 from .._curve import Basis
 from .._kernels.options import Floats
+from .._noise import rss_of
 from .._options import Options
 from .._summary.passes import Summary
 from .._summary.rows import Rows
 from .._threads import Crew
-from .._tuning import fit_on, folds, held_out_rss
+from .._tuning import fit_on, folds
 from . import exact, golden, rules, search, tolerance
 from .bridges import bridged, in_parts
 from .count import choose
@@ -119,14 +120,14 @@ def _best_count(
 ) -> Placed:
     """Place each count on its own, and keep the best. Under cross-validation each fold places its own knots."""
     p, results, criteria = options.degree, {}, {}
-    name = "gcv" if options.criterion == "auto" and not options.searched else options.criterion
+    name = options.count_criterion
     floor = rows.n * (1e-12 * np.var(rows.y) + (1e-14 * float(np.abs(rows.y).max())) ** 2)
 
     def fold_rss(count: int, train: Rows, test: Rows) -> float:
         if options.searched and count > capacity(train, p, options.min_points):
             return np.inf
         basis = Basis.on(placed(train, count).knots, rows.ends, p)
-        return held_out_rss(test, fit_on(train, basis, replace(options, criterion="auto")).curve)
+        return rss_of(test, fit_on(train, basis, replace(options, criterion="auto")).curve)
 
     for count in crew.each(list(counts), "counting"):
         if name == "cv":

@@ -94,7 +94,7 @@ def wrap(
     from .fit import Fit
 
     source, scale, n = summary.source, summary.mean_weight, summary.n
-    name = "gcv" if options.criterion == "auto" and not options.searched else options.criterion
+    name = options.count_criterion
     in_logs = name in ("aic", "aicc", "bic", "adj_aic")
     criteria = {k: float(v + n * np.log(scale) if in_logs else v * scale) for k, v in (placed.criteria or {}).items()}
     record = Record(

@@ -56,6 +56,7 @@ def _linear(data: Data, rng: np.random.Generator) -> Curve:
 
 def _resampled(data: Data, method: str, rng: np.random.Generator) -> list[Curve]:
     rows, basis, options, noise = data.rows, data.curve.basis, data.options, data.noise
+    fitted = data.curve(rows.x)
     shape = noise.shape if options.chooses_count and options.criterion == "auto" and not data.lam else 1.0
 
     def mover_on(sample: Rows, rng: np.random.Generator) -> Mover:
@@ -71,7 +72,7 @@ def _resampled(data: Data, method: str, rng: np.random.Generator) -> list[Curve]
     def one(task: tuple[Floats, np.random.Generator]) -> Curve:
         start, rng = task
         if method == "held":
-            return solved(_with_replacement(rows, data.curve(rows.x), rng), basis)
+            return solved(_with_replacement(rows, fitted, rng), basis)
         sample = rows._replace(y=rows.y + noise.draw(rows, rng, 1)[:, 0])
         mover = mover_on(sample, rng)
         found = mover.scored(mover.land.inward(start))

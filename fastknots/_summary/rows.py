@@ -25,6 +25,10 @@ class Rows(NamedTuple):
     def ends(self) -> tuple[float, float]:
         return float(self.x[0]), float(self.x[-1])
 
+    def evened(self, shape: Floats) -> "Rows":
+        """Reweighted so that noise with this relative variance at each row becomes even."""
+        return self._replace(w=self.w / shape, spread=self.spread / shape)
+
     def take(self, which: slice | np.ndarray) -> "Rows":
         return Rows(*(column[which] for column in self))
 
