@@ -1,1 +1,5 @@
 """The benchmark harness: `python -m bench --help`."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent

@@ -5,8 +5,6 @@ import importlib
 import os
 from pathlib import Path
 
-from . import cache
-
 # Each study's module and function.
 STUDIES = {
     "reference": "quality",
@@ -43,7 +41,6 @@ def main(arguments=None):
     if options.quick and options.update_docs:
         parser.error("figures from --quick mean nothing, so they can't go into the docs")
 
-    os.environ["NUMBA_CACHE_DIR"] = cache.folder()
     os.environ.pop("OPENBLAS_CORETYPE", None)  # Peers get the BLAS kernels that suit the machine.
     from .run import Run
 

@@ -15,8 +15,7 @@ from tqdm import tqdm
 
 import fastknots as fk
 
-from . import mgcv
-from .cache import ROOT
+from . import ROOT, mgcv
 
 NOT_RUN = "not run"
 PAGE = ROOT / "docs" / "benchmarks.md"

@@ -12,12 +12,10 @@ import numpy as np
 from scipy import interpolate
 
 import fastknots as fk
-from fastknots._kernels import algebra
 from fastknots._placement.landscape import Landscape
 from fastknots._summary.rows import merge_ties
 
-from . import baseline, peers
-from .cache import ROOT
+from . import ROOT, baseline, peers
 from .problems import ase, bump, bump_problem
 from .run import NOT_RUN, duration, timed
 
@@ -87,7 +85,7 @@ def speed(run):
 def limits(run):
     x, y = bump_problem(2000).samples(1, 0)[0]
     land, rng, rows = Landscape(merge_ties(x, y, np.ones(len(x))), 3, 0), np.random.default_rng(0), []
-    advance, join = algebra.machine_code(land.model)
+    advance, join = land.scorer.code
     for count in (8, 40):
         sets = land.inward(np.sort(rng.uniform(-2, 2, (run.size(20_000, 8), count))))
         taken = timed(lambda _: land.scores(sets), 9)[1] / len(sets)

@@ -10,9 +10,10 @@ from ._curve import Basis
 from ._input.columns import to_column
 from ._input.source import Source
 from ._kernels.options import Floats
-from ._options import MAX_KNOTS, Options, Seed, Settings
+from ._options import MAX_KNOTS, MIN_POINTS, RELAXED_POINTS, Options, Seed, Settings
 from ._placement.place import Placed, place
-from ._placement.tolerance import Unreachable
+from ._placement.room import capacity
+from ._placement.tolerance import Unreachable, reachable_rss
 from ._result.fit import Fit
 from ._result.record import wrap
 from ._solve import Solution
@@ -36,7 +37,7 @@ def fit(
     lam: float | None = None,
     criterion: str = "auto",
     folds: int = 10,
-    min_points: int = 2,
+    min_points: int | None = None,
     correlation: float | None = None,
     extrapolate: str = "linear",
     time_unit: str | None = None,
@@ -75,6 +76,7 @@ def fit(
         The number of folds for `criterion="cv"`.
     min_points
         The fewest observations between searched knots. 0 lets knots coincide, for kinks and jumps.
+        The default is 2, or 1 where a count or a tolerance can't be met otherwise.
     correlation
         The noise's lag-1 correlation along x, from 0 (independent) to below 1. None estimates it.
     extrapolate
@@ -113,6 +115,18 @@ def fit_checked(x: Any, y: Any, weights: Any, options: Options, crew: Crew) -> F
     if options.knots is not None:
         options = replace(options, knots=_inside(options.knots, summary, options.degree))
 
+    if options.max_rss is not None:
+        options = replace(options, max_rss=reachable_rss(summary, options.max_rss))
+    if options.min_points is not None:
+        return _fitted(summary, options, crew)
+    tight = (expected or 0) > capacity(summary.rows, options.degree, MIN_POINTS) and options.knots is None
+    try:
+        return _fitted(summary, replace(options, min_points=RELAXED_POINTS if tight else MIN_POINTS), crew)
+    except Unreachable:
+        return _fitted(summary, replace(options, min_points=RELAXED_POINTS), crew)
+
+
+def _fitted(summary: Summary, options: Options, crew: Crew) -> Fit:
     placed = locate(summary, options, crew)
     solution = _solved(summary, placed.knots, options)
     aim = options.max_rss

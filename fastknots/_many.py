@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._fit import fit_checked
-from ._input.columns import to_array, to_column
+from ._input.columns import columns_of, to_array, to_column
+from ._input.lazy import is_dask
 from ._options import Options
 from ._result.fit import Fit
 from ._shared import fit_shared
@@ -86,30 +87,34 @@ def fit_many(
 
 def _columns(x: Any, Y: Any, weights: Any) -> tuple[list[Series], bool]:
     def split(table: Any, name: str) -> dict[Hashable, Any]:
-        if isinstance(table, Mapping):
-            return dict(table)
-        if hasattr(table, "columns"):
-            if len(set(table.columns)) < len(table.columns):
-                raise ValueError(f"{name} has several columns with the same name.")
-            return {column: table[column] for column in table.columns}
+        if (columns := columns_of(table)) is not None:
+            return columns
         array = table if hasattr(table, "ndim") else to_array(table, name)
         if array.ndim != 2:
             raise ValueError(f"{name} must have one column for each series, but its shape is {array.shape}.")
         return {i: array[:, i] for i in range(array.shape[1])}
 
     columns = split(Y, "Y")
-    if not hasattr(x, "dask") and not isinstance(Y, Mapping):
+    if not (is_dask(x) or is_dask(Y) or isinstance(Y, Mapping)):
         rows = len(to_column(to_array(x, "x"), "x"))
         if len(Y) != rows:
             raise ValueError(f"Y must have a row for each x, but x has {rows} rows and Y has {len(Y)}.")
     each = [weights] * len(columns)
-    if isinstance(weights, Mapping) or np.shape(weights)[1:] not in ((), (1,)):
+    if isinstance(weights, Mapping) or _width(weights) > 1:
         table = split(weights, "weights")
         if len(table) != len(columns):
             raise ValueError(f"weights has {len(table)} columns, but Y has {len(columns)}.")
         each = [table[name] for name in columns] if table.keys() == columns.keys() else list(table.values())
     series = [Series(name, x, y, w) for (name, y), w in zip(columns.items(), each)]
-    return series, isinstance(Y, Mapping) or hasattr(Y, "columns")
+    return series, columns_of(Y) is not None
+
+
+def _width(table: Any) -> int:
+    columns = columns_of(table)
+    if columns is not None:
+        return len(columns)
+    shape = table.shape if hasattr(table, "shape") else np.shape(table)
+    return shape[1] if len(shape) > 1 else 1
 
 
 def _pairs(pairs: Any, weights: Any) -> tuple[list[Series], bool]:

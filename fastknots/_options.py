@@ -9,6 +9,8 @@ import numpy as np
 
 MAX_DEGREE = 10
 MAX_KNOTS = 100_000
+# The default `min_points`, and what it gives way to where a count or a tolerance needs that.
+MIN_POINTS, RELAXED_POINTS = 2, 1
 SEARCHES = ("genetic", "golden")
 RULES = ("extrema", "quantile", "uniform")
 CRITERIA = ("auto", "rss", "gcv", "adj_gcv", "aic", "aicc", "bic", "adj_aic", "cv")
@@ -82,7 +84,7 @@ class Options:
     lam: float | None = None
     criterion: str = "auto"
     folds: int = 10
-    min_points: int = 2
+    min_points: Any = None
     correlation: float | None = None
     extrapolate: str = "linear"
     time_unit: str | None = None
@@ -124,7 +126,7 @@ class Options:
             n_knots=_counts(self.n_knots),
             penalty=self.penalty if self.penalty != "auto" else "jump" if self.method in RULES else None,
             folds=whole(self.folds, "folds", 2, 1000),
-            min_points=whole(self.min_points, "min_points", 0, inf),
+            min_points=None if self.min_points is None else whole(self.min_points, "min_points", 0, inf),
             seed=entropy(self.seed),
             **amounts,
         )

@@ -10,13 +10,13 @@ from ._curve import Basis, Curve
 from ._gaps import least_squares
 from ._input.source import Source
 from ._noise import Evidence, rss_of
-from ._options import Options
+from ._options import MIN_POINTS, RELAXED_POINTS, Options
 from ._placement.bridges import bridged
 from ._placement.count import Ladder
 from ._placement.landscape import Landscape
 from ._placement.moves import Found
 from ._placement.place import Placed, searched
-from ._placement.room import check_room
+from ._placement.room import capacity, check_room
 from ._result.fit import Fit
 from ._result.record import wrap
 from ._solve import Solution
@@ -58,6 +58,10 @@ def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> l
     )
     axis, base = fullest.source.axis, fullest.rows
     options = options.for_data(fullest.n, len(base.x))
+    if options.min_points is None:
+        fewest = options.n_knots[0] if isinstance(options.n_knots, range) else options.n_knots or 0
+        tight = fewest > capacity(base, options.degree, MIN_POINTS)
+        options = replace(options, min_points=RELAXED_POINTS if tight else MIN_POINTS)
 
     def on_base(summary: Summary) -> np.ndarray:
         """A column's missing rows are filled in for the search only."""

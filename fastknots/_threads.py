@@ -19,10 +19,19 @@ R = TypeVar("R")
 QUIET = 2.0
 # Tasks for each thread that may run ahead of the reader, which bounds the memory of their results.
 AHEAD = 4
+MAX_THREADS = 4096
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _threads(n_jobs: int | None) -> int:
+    """As in joblib, -1 is every core, and -2 all but one."""
+    count = -1 if n_jobs is None else whole(n_jobs, "n_jobs", -MAX_THREADS, MAX_THREADS)
+    if count == 0:
+        raise ValueError("n_jobs must be a number of threads, or -1 for every core, not 0.")
+    return count if count > 0 else max(cores() + 1 + count, 1)
 
 
 class Crew:
@@ -32,12 +41,13 @@ class Crew:
     """
 
     def __init__(self, n_jobs: int | None = 1, progress: bool | None = False) -> None:
-        self.threads = cores() if n_jobs is None or n_jobs == -1 else whole(n_jobs, "n_jobs", 1, 4096)
+        self.threads = _threads(n_jobs)
         self.progress = progress
         watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self._bar_due = time.monotonic() + (QUIET if progress is None else 0.0)
         self._shown = watched if progress is None else bool(progress)
         self._bar: Any = None
+        self._label, self._done = "", 0  # What the bar shows. A bar that is disabled keeps neither.
         self._pool: ThreadPoolExecutor | None = None
         self._owner, self._stopped = threading.get_ident(), False
         self._busy = self._sharing = False
@@ -97,8 +107,10 @@ class Crew:
     def _show(self, label: str, done: int, total: int | None) -> None:
         from tqdm import tqdm
 
-        if self._bar is not None and (self._bar.desc != label or done < self._bar.n):
+        if self._bar is not None and (self._label != label or done < self._done):
             self._bar = self._bar.close()
         if self._bar is None:
             self._bar = tqdm(desc=label, total=total, initial=done, leave=False)
-        self._bar.update(done - self._bar.n)
+        else:
+            self._bar.update(done - self._done)
+        self._label, self._done = label, done

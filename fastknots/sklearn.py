@@ -10,14 +10,18 @@ from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import (
     _check_feature_names_in,
     _check_sample_weight,
+    check_array,
     check_is_fitted,
+    check_X_y,
     validate_data,
 )
 
 from ._curve import Basis, Curve
 from ._fit import fit
+from ._input.axis import Axis
+from ._input.columns import columns_of, is_missing, to_array
 from ._kernels.options import Floats
-from ._options import Seed, one_of
+from ._options import MIN_POINTS, Seed, one_of
 from ._placement.room import capacity
 from ._result.calculus import design_matrix
 from ._summary.rows import merge_ties
@@ -30,6 +34,30 @@ _EXTRAPOLATIONS = {"constant": "constant", "linear": "linear", "continue": "poly
 
 def _seed(random_state: Any) -> Seed:
     return int(random_state.randint(2**31)) if isinstance(random_state, np.random.RandomState) else random_state
+
+
+def _validated(estimator: Any, X: Any, *y: Any, **checks: Any) -> tuple[Any, ...]:
+    """`validate_data`, with X as a list of columns. It would read dates as bare counts, and round long integers."""
+    table = X if isinstance(X, np.ndarray) or columns_of(X) is not None or sparse.issparse(X) else np.asarray(X)
+    named = columns_of(table)
+    columns = list(named.values()) if named is not None else list(table.T) if type(table) is np.ndarray else []
+    exact = {j: column for j, column in enumerate(columns) if _needs_an_origin(column)}
+    if not exact or (named is None and table.ndim != 2):
+        checked = validate_data(estimator, X, *y, dtype=float, **checks)
+        return (list(checked[0].T), checked[1]) if y else (list(checked.T),)
+    validate_data(estimator, X, *y, skip_check_array=True, reset=checks.pop("reset", True))
+    arrays = [to_array(column, "x") for column in columns]
+    numbers = np.column_stack([np.where(is_missing(a), np.nan, 0.0) if j in exact else a for j, a in enumerate(arrays)])
+    _, *checked = check_X_y(numbers, *y, **checks) if y else [check_array(numbers, **checks)]
+    return arrays, *checked
+
+
+def _needs_an_origin(column: Any) -> bool:
+    try:
+        array = to_array(column, "x")
+    except (TypeError, ValueError):  # scikit-learn has its own words for these.
+        return False
+    return array.dtype.kind != "f"
 
 
 class SplineRegressor(RegressorMixin, BaseEstimator):
@@ -55,7 +83,7 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         penalty: str | None = "auto",
         lam: float | None = None,
         criterion: str = "auto",
-        min_points: int = 2,
+        min_points: int | None = None,
         correlation: float | None = None,
         extrapolate: str = "linear",
         random_state: Any = 0,
@@ -68,21 +96,21 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         self.random_state, self.n_jobs = random_state, n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SplineRegressor":
-        X, y = validate_data(self, X, y, dtype=float, y_numeric=True, ensure_min_samples=2)
-        weights = None if sample_weight is None else _check_sample_weight(sample_weight, X)
-        if X.shape[1] != 1:
+        columns, y = _validated(self, X, y, y_numeric=True, ensure_min_samples=2)
+        weights = None if sample_weight is None else _check_sample_weight(sample_weight, y)
+        if len(columns) != 1:
             raise ValueError(
-                f"SplineRegressor takes one feature, but X has {X.shape[1]}. Use KnotTransformer for several."
+                f"SplineRegressor takes one feature, but X has {len(columns)}. Use KnotTransformer for several."
             )
         options = self.get_params()
         seed = _seed(options.pop("random_state"))
-        self.fit_ = fit(X, y, weights=weights, seed=seed, progress=False, **options)._without_data()
+        self.fit_ = fit(columns[0], y, weights=weights, seed=seed, progress=False, **options)._without_data()
         self.knots_ = self.fit_.knots
         return self
 
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self.fit_(validate_data(self, X, dtype=float, reset=False)[:, 0])
+        return self.fit_(_validated(self, X, reset=False)[0][0])
 
 
 class KnotTransformer(TransformerMixin, BaseEstimator):
@@ -116,7 +144,7 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
         extrapolation: str = "constant",
         include_bias: bool = True,
         sparse_output: bool = False,
-        min_points: int = 2,
+        min_points: int | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -126,7 +154,9 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KnotTransformer":
         one_of(self.extrapolation, "extrapolation", tuple(_EXTRAPOLATIONS))
-        X, y = validate_data(self, X, y, dtype=float, ensure_min_samples=2)
+        columns, y = _validated(self, X, y, ensure_min_samples=2)
+        self._axes = [Axis.spanning(column, None) for column in columns]
+        X = np.column_stack([axis.numbers(column, "X") for axis, column in zip(self._axes, columns)])
         weights = _check_sample_weight(sample_weight, X, ensure_non_negative=True)
         if not weights.any():
             raise ValueError("sample_weight is zero for every row.")
@@ -137,13 +167,14 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
         X, residuals, weights = X[weights > 0], y[weights > 0].astype(float), weights[weights > 0]
         parts, seed = np.zeros(X.shape), _seed(self.random_state)
         self._bases = [Basis.on(np.empty(0), (x[0], x[0] + 1), 0) for x in X.T]
+        fewest = MIN_POINTS if self.min_points is None else self.min_points
         for _ in range(1 if X.shape[1] == 1 else 2):
             for j, x in enumerate(X.T):
                 if (distinct := len(np.unique(x))) == 1:
                     continue
                 degree, counts = min(self.degree, distinct - 1), self.n_knots
                 if isinstance(counts, Integral):
-                    counts = min(counts, capacity(merge_ties(x, x, weights), degree, self.min_points))
+                    counts = min(counts, capacity(merge_ties(x, x, weights), degree, fewest))
                 residuals += parts[:, j]
                 # Rows that are neighbours in one feature are no series, so their noise is not correlated.
                 result = fit(
@@ -152,7 +183,7 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
                 )  # fmt: skip
                 parts[:, j], self._bases[j] = result.fitted, result._curve.basis
                 residuals -= parts[:, j]
-        self.knots_ = [basis.knots for basis in self._bases]
+        self.knots_ = [axis.values(basis.knots) for axis, basis in zip(self._axes, self._bases)]
         self.n_features_out_ = sum(self._sizes())
         return self
 
@@ -162,8 +193,11 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        X, mode = validate_data(self, X, dtype=float, reset=False), _EXTRAPOLATIONS[self.extrapolation]
-        blocks = [design_matrix(basis, x, mode)[:, :size] for basis, x, size in zip(self._bases, X.T, self._sizes())]
+        (columns,), mode = _validated(self, X, reset=False), _EXTRAPOLATIONS[self.extrapolation]
+        numbers = [axis.numbers(column, "X") for axis, column in zip(self._axes, columns)]
+        blocks = [
+            design_matrix(basis, x, mode)[:, :size] for basis, x, size in zip(self._bases, numbers, self._sizes())
+        ]
         matrix = sparse.hstack(blocks, format="csr")
         if np.isnan(matrix.data).any():
             raise ValueError("X holds values outside the range that was fitted, and extrapolation='error'.")

@@ -1,8 +1,7 @@
 import os
 
-from bench import cache
+from bench import ROOT
 
-os.environ["NUMBA_CACHE_DIR"] = cache.folder()
 os.environ["MPLBACKEND"] = "Agg"
 
 import numpy as np
@@ -22,7 +21,7 @@ def rng():
 
 @pytest.fixture(scope="module")
 def mcycle():
-    return np.loadtxt(cache.ROOT / "examples" / "mcycle.csv", delimiter=",", skiprows=1, unpack=True)
+    return np.loadtxt(ROOT / "examples" / "mcycle.csv", delimiter=",", skiprows=1, unpack=True)
 
 
 @pytest.fixture

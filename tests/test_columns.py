@@ -6,6 +6,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import xarray as xr
 
@@ -46,6 +47,9 @@ HOLDERS = {
     "polars": pl.Series,
     "polars frame": lambda v: pl.DataFrame({"v": v}),
     "xarray": xr.DataArray,
+    "pandas array": lambda v: pd.array(v, "Int64"),
+    "pyarrow": pa.array,
+    "pyarrow table": lambda v: pa.table({"v": v}),
 }
 
 
@@ -87,6 +91,10 @@ MISSING = {
     "None": lambda v: [*v, None],
     "NA": lambda v: [*v, pd.NA],
     "nullable": lambda v: pd.Series([*v, None], dtype="Float64"),
+    "pandas array": lambda v: pd.array([*v, None], "Int64"),
+    "pyarrow": lambda v: pa.array([*v, None]),
+    "dictionary": lambda v: pa.chunked_array([pa.array([*v, None]).dictionary_encode()]),
+    "nullable frame": lambda v: pd.DataFrame({"v": pd.array([*v, None], "Int64")}),
     "null": lambda v: pl.Series([*v, None]),
     "masked": lambda v: np.ma.array(np.append(v, 5).astype(int), mask=np.arange(81) == 80),
 }
@@ -136,6 +144,11 @@ DATES = {
     "polars": pl.Series(DAYS),
     "zoned polars": pl.Series(DAYS.astype("M8[us]")).dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Tokyo"),
     "objects": DAYS.tolist(),
+    "periods": pd.Series(DAYS).dt.to_period("D"),
+    "period index": pd.DatetimeIndex(DAYS).to_period("D"),
+    "period objects": list(pd.DatetimeIndex(DAYS).to_period("D")),
+    "zoned frame": ZONED.to_frame(),
+    "zoned pyarrow": pa.array(ZONED),
     "xarray": xr.DataArray(DAYS.astype("M8[ns]")),
 }
 
@@ -146,7 +159,7 @@ def test_dates_give_the_same_curve_per_day(method, kind):
     fit, clean = method(DATES[kind], Y), method(X, Y)
     assert (fit.knots - DAYS[0]) / np.timedelta64(1, "D") == pytest.approx(clean.knots)
     for dates in (DATES[kind], DAYS.astype("M8[ms]"), ZONED):
-        assert fit(dates, 1) == pytest.approx(clean(X, 1))
+        assert np.ravel(fit(dates, 1)) == pytest.approx(clean(X, 1))
     assert fit.spline(X) == pytest.approx(clean(X)) and fit.origin == DAYS[0]
     assert "Time unit     day" in fit.summary() and ("UTC" in fit.summary()) == ("zoned" in kind)
 
@@ -226,7 +239,7 @@ def test_bad_input_names_the_argument_and_the_cause(method, columns, message):
         ({"penalty": "curvature", "degree": 1}, "needs degree=2"),
         ({"criterion": "rss"}, "criterion='rss'"),
         (
-            {"n_knots": 40},
+            {"n_knots": 40, "min_points": 2},
             "n_knots=40 needs at least 82 rows with min_points=2, but there are 80. Use n_knots=39",
         ),
         ({"n_knots": 10**9}, "n_knots must be from 0 to 100,000"),
@@ -238,3 +251,46 @@ def test_bad_input_names_the_argument_and_the_cause(method, columns, message):
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         fk.fit(X, Y, **options)
+
+
+OFFSET = 1_700_000_000_000_000_123
+LONG = {
+    "numpy": np.array,
+    "unsigned": lambda v: np.array(v, np.uint64),
+    "list": lambda v: [*v, None],
+    "list with nan": lambda v: [*v, np.nan],
+    "pandas": lambda v: pd.Series([*v, None], dtype="Int64"),
+    "polars": lambda v: pl.Series([*v, None]),
+    "pyarrow": lambda v: pa.array([*v, None]),
+}
+
+
+@pytest.mark.parametrize("kind", LONG)
+def test_long_integers_keep_their_digits(kind, tmp_path):
+    x, clean = LONG[kind]([OFFSET + 10 * i for i in range(80)]), fk.fit(10 * X, Y)
+    fit = fk.fit(x, np.resize(Y, len(x)))
+    assert fit.rss == clean.rss and fit.origin == OFFSET and str(fit.knots[0]) in fit.summary()
+    assert fit.knots - OFFSET == pytest.approx(clean.knots, abs=0.5)
+    fit.save(tmp_path / "fit.json")
+    assert np.array_equal(fk.load(tmp_path / "fit.json")(x)[:80], clean(10 * X)) and np.isnan(fit.inverse(1e9))
+
+
+@pytest.mark.parametrize("n", [300, 40_000])
+@pytest.mark.parametrize("shift", [0, 7])
+def test_x_that_differ_by_rounding_are_ties(n, shift, rng):
+    k = rng.integers(0, 15, n)
+    x, y = np.where(rng.random(n) < 0.5, k * 0.1 - shift / 10, (k - shift) / 10), np.sin(k) + rng.normal(0, 0.1, n)
+    for options in ({}, {"n_knots": 5}, {"method": "quantile"}):
+        fit, exact = fk.fit(x, y, **options), fk.fit((k - shift) / 10, y, **options)
+        assert len(fit.knots) == len(exact.knots) and fit.rss == pytest.approx(exact.rss, rel=1e-4)
+        assert np.isfinite(fit.fitted).all()
+    assert np.abs(fk.fit(x, y, max_error=0.6).residuals).max() <= 0.6
+
+
+def test_x_that_are_small_beside_the_others_are_not_ties():
+    assert len(fk.fit(np.geomspace(1e-20, 1, 40), np.arange(40), method="quantile", degree=0).knots) == 10
+
+
+def test_an_arrow_column_keeps_its_name():
+    table = pa.table({"dose": X, "effect": Y})
+    assert "for effect against dose" in fk.fit(table["dose"], table.select(["effect"])).summary()

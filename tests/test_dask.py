@@ -2,6 +2,7 @@
 
 import os
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -110,3 +111,46 @@ def test_a_worker_that_dies_changes_nothing(tmp_path):
     fit = fk.fit(x, y.map_blocks(dying, meta=np.empty(0)), n_knots=20)
     assert len((tmp_path / "reads").read_text()) > 3
     assert np.array_equal(fit.spline.c, fk.fit(x, y, n_knots=20).spline.c)
+
+
+REORDERED = {
+    "sort": lambda frame: frame.sort_values("k"),
+    "shuffle": lambda frame: frame.shuffle("k"),
+    "merge": lambda frame: frame.merge(dd.from_pandas(pd.DataFrame({"k": range(50)}), 3), on="k", broadcast=False),
+    "set_index": lambda frame: frame.set_index("k"),
+}
+
+
+@pytest.fixture
+def table(rng):
+    x = rng.random(20_000)
+    return pd.DataFrame({"x": x, "y": np.sin(6 * x) + rng.normal(0, 0.01, len(x)), "k": rng.integers(0, 50, len(x))})
+
+
+@pytest.mark.parametrize("way", REORDERED)
+@pytest.mark.parametrize("scheduler", ["threads", None])
+def test_a_frames_rows_stay_paired(way, scheduler, table):
+    with dask.config.set({"scheduler": scheduler, "dataframe.shuffle.method": "disk"} if scheduler else {}):
+        frame = REORDERED[way](dd.from_pandas(table, 6))
+        assert_same(fk.fit(frame.x, frame.y, n_knots=5), fk.fit(table.x, table.y, n_knots=5))
+
+
+def test_an_index_and_a_formula_of_parquet_columns(table, tmp_path):
+    dd.from_pandas(table.assign(w=2.0, x=table.x.round(2)), 8).to_parquet(tmp_path)
+    frame, expected = dd.read_parquet(tmp_path), fk.fit(table.x.round(2), table.y / 2, n_knots=5)
+    assert_same(fk.fit(frame.x, frame.y / frame.w, n_knots=5), expected)
+    frame = frame.set_index("x")
+    assert_same(fk.fit(frame.index, frame.y / frame.w, n_knots=5), expected)
+
+
+def test_arrays_that_are_shuffled_apart_are_refused(table):
+    frame = dd.from_pandas(table, 6).shuffle("k")
+    with pytest.raises(ValueError, match="shuffled apart"):
+        fk.fit(frame.x.values, frame.y.values)
+
+
+def test_streamed_long_integers_keep_their_digits():
+    ticks = (X * 1e5).astype(np.int64)
+    fit = fk.fit(da.from_array(ticks + 17 * 10**17, 40_000), da.from_array(Y, 40_000), n_knots=20)
+    assert_same(fit, fk.fit(ticks, Y, n_knots=20))
+    assert fit.origin == 17 * 10**17 + ticks.min()

@@ -1,15 +1,14 @@
-"""The code in the README, the docs and the examples runs, and the harness's studies do."""
+"""The programs of the README, the docs and the examples run in fresh processes, and so do the studies."""
 
 import re
-import runpy
 import subprocess
 import sys
 
 import pytest
-from matplotlib import pyplot
+from fresh import python
 
+from bench import ROOT
 from bench.__main__ import STUDIES
-from bench.cache import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -19,11 +18,8 @@ def code_in(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if code_in(page)], ids=lambda page: page.name)
-def test_a_pages_code_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    exec(code_in(page), names := {})
-    pyplot.close("all")
-    assert names["fit"].rss > 0
+def test_a_pages_code_runs(page, tmp_path):
+    assert float(python(code_in(page) + "\nprint(fit.rss)", tmp_path).split()[-1]) > 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -43,10 +39,8 @@ PRINTS = {
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda script: script.name)
-def test_an_example_runs(script, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    runpy.run_path(script)
-    assert re.search(PRINTS[script.stem], capsys.readouterr().out)
+def test_an_example_runs(script, tmp_path):
+    assert re.search(PRINTS[script.stem], python(f"import runpy; runpy.run_path({str(script)!r})", tmp_path))
 
 
 def test_every_study_runs_and_fills_the_tables_that_the_docs_hold(tmp_path):

@@ -7,9 +7,9 @@ from scipy.signal import lfilter
 
 import fastknots as fk
 from bench.problems import clear_spline
-from fastknots._input.source import Chunk
+from fastknots._input.chunk import Chunk
+from fastknots._input.survey import Survey
 from fastknots._summary.cells import Cells, Grid
-from fastknots._summary.survey import Survey
 
 N = 200_000
 DESIGNS = {

@@ -1,10 +1,12 @@
 import multiprocessing
+import pickle
 from concurrent.futures import ProcessPoolExecutor
 
 import naive
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import fastknots as fk
@@ -26,6 +28,7 @@ def test_results_come_in_order_and_under_their_names():
     for arguments in [
         (X, pd.DataFrame(columns)),
         (X, pl.DataFrame(columns)),
+        (X, pa.table(columns)),
         (X, columns),
         ({k: (X, y) for k, y in columns.items()},),
     ]:
@@ -80,3 +83,13 @@ def test_shared_knots_with_missing_values_and_dates():
     for fit, y in zip(fits, holed.T):
         assert (abs(fit.knots - fits[2].knots) < np.timedelta64(1, "ms")).all()
         assert fit.rss == pytest.approx(fk.fit(days, y, knots=fit.knots).rss) and fit.n_dropped == np.isnan(y).sum()
+
+
+def test_a_series_that_fails_in_another_process_loses_no_other():
+    pairs = [(X, Y[:, 0]), (X.round(1), Y[:, 1]), (X, Y[:, 2])]
+    with (
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor,
+        pytest.warns(UserWarning, match="can't be met"),
+    ):
+        fits = fk.fit_many(pairs, max_rss=1.2, executor=executor)
+    assert fits[0].rss <= 1.2 and fits[2].rss <= 1.2 and "max_rss=1.2" in str(pickle.loads(pickle.dumps(fits[1])))

@@ -127,5 +127,18 @@ def test_a_tolerance_that_cannot_be_met_says_so(name, mcycle, wave):
     with pytest.raises(ValueError, match=f"{name}=1 can't be met"):
         fk.fit(*mcycle, **{name: 1})
     with pytest.raises(ValueError, match="min_points=0"):
-        fk.fit(*wave, **{name: 1e-6})
+        fk.fit(*wave, min_points=2, **{name: 1e-6})
     assert np.abs(fk.fit(*wave, min_points=0, **{name: 1e-6}).residuals).max() < 1e-3
+
+
+@pytest.mark.parametrize("degree", [0, 1, 3])
+@pytest.mark.parametrize("limit", [{"max_rss": 0}, {"max_error": 0}, {"max_rss": 1e-12}, {"max_error": 1e-6}], ids=str)
+def test_the_default_min_points_gives_way_to_a_tolerance(degree, limit, rng):
+    x, y = rng.random(15), rng.standard_normal(15)
+    assert fk.fit(x, y, degree=degree, **limit)(x) == pytest.approx(y, abs=1e-6)
+
+
+def test_the_default_min_points_gives_way_to_a_count():
+    assert fk.fit([1, 2, 4], [5, 1, 2], degree=1, n_knots=1).fitted == pytest.approx([5, 1, 2])
+    with pytest.raises(ValueError, match="min_points=2"):
+        fk.fit([1, 2, 4], [5, 1, 2], degree=1, n_knots=1, min_points=2)

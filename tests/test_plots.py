@@ -44,3 +44,20 @@ def test_residuals_and_criterion(wave, ax):
     assert list(fit.plot_criterion(Figure().subplots()).lines[0].get_ydata()) == list(fit.criteria.values())
     with pytest.raises(ValueError, match="No number of knots was chosen"):
         fk.fit(*wave, n_knots=2).plot_criterion()
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        *(pd.date_range("2001-01-01", periods=60, freq=freq) for freq in ("MS", "ME", "W", "B", "15min", "2D")),
+        pd.date_range("2001-01-01", periods=60, freq="h", tz="Asia/Tokyo"),
+        pd.period_range("2001", periods=60, freq="Q"),
+        pd.timedelta_range(0, periods=60, freq="h"),
+    ],
+    ids=lambda index: index.freqstr,
+)
+def test_the_curve_lies_on_a_series_that_pandas_drew(index, ax):
+    series = pd.Series(np.sin(np.arange(60) / 6), index)
+    theirs = series.plot(ax=ax).lines[0].get_xydata()
+    ours = drawn(fk.fit(series.index, series).plot(ax))["data"].get_xydata()
+    assert ours == pytest.approx(theirs, abs=0.02, rel=1e-12)

@@ -3,20 +3,23 @@
 import _thread
 import multiprocessing
 import os
-import subprocess
+import shutil
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
+from fresh import python
 
 import fastknots as fk
-from bench.cache import ROOT
+from bench import ROOT
 from fastknots import _threads
 
 X = np.linspace(0, 1, 300)
 Y = np.sin(9 * X) + 0.1 * np.random.default_rng(0).standard_normal(300)
+OTHER_PROCESS = "from test_process import bits; print(bits().hex())"
 
 
 def bits(n_jobs=None):
@@ -26,14 +29,6 @@ def bits(n_jobs=None):
         fk.smooth(X, Y, n_jobs=n_jobs),
     )
     return b"".join(np.append(fit.spline.c, fit.band(0.5) if fit is fits[0] else []).tobytes() for fit in fits)
-
-
-def python(code, **environment):
-    result = subprocess.run(
-        [sys.executable, "-c", code], cwd=ROOT, env=os.environ | environment, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout.strip()
 
 
 def test_any_number_of_threads_gives_the_same_bits(rng):
@@ -46,7 +41,9 @@ def test_any_number_of_threads_gives_the_same_bits(rng):
 def test_users_threads_and_other_processes_give_the_same_bits():
     with ThreadPoolExecutor(3) as pool:
         assert set(pool.map(bits, [2, 2, 2])) == {bits()}
-    assert python("from tests.test_process import bits; print(bits().hex())") == bits().hex()
+    assert (
+        python(OTHER_PROCESS, Path(__file__).parent, PYTHONPATH=f"{ROOT}{os.pathsep}{ROOT / 'tests'}") == bits().hex()
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
@@ -107,3 +104,57 @@ def test_the_bar_shows_only_where_someone_watches(terminal, progress, shown, cap
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     fk.fit_many(X, np.column_stack([Y, Y]), progress=progress)
     assert ("fitting" in capsys.readouterr().err) == shown
+
+
+def test_a_disabled_bar_does_no_harm():
+    code = "import fastknots as fk; print(len(fk.fit_many([(range(9), range(9))] * 3, knots=[4.0], progress=True)))"
+    assert python(code, TQDM_DISABLE="1") == "3"
+
+
+def test_negative_n_jobs_count_back_from_all_cores():
+    assert [_threads.Crew(n_jobs).threads for n_jobs in (-1, -1000)] == [_threads.cores(), 1]
+
+
+THREADED = """
+import numpy as np, fastknots as fk
+from concurrent.futures import ThreadPoolExecutor
+x = np.linspace(0, 1, 200)
+Y = np.sin(9 * x)[:, None] + 0.1 * np.random.default_rng(0).standard_normal((200, 8))
+each = lambda work: list(ThreadPoolExecutor(8).map(work, Y.T))
+def banded(y):
+    fit = fk.fit(x, y)
+    fit.band(0.5)
+    return fit
+print(sum(abs(fit(0.5) - np.sin(4.5)) < 0.1 for fit in {}))
+"""
+FIRST_CALLS = [
+    "fk.fit_many(x, Y, n_jobs=8)",
+    "fk.fit_many(x, Y, n_jobs=8, n_knots=4, penalty='jump')",
+    "each(lambda y: fk.fit(x, y))",
+    "each(lambda y: fk.smooth(x, y))",
+    "each(banded)",
+]
+
+
+@pytest.mark.parametrize("call", FIRST_CALLS)
+def test_a_processes_first_call_may_be_threaded(call):
+    assert python(THREADED.format(call)) == "8"
+
+
+def test_threads_may_find_the_cache_cold(tmp_path):
+    assert python(THREADED.format(FIRST_CALLS[0]), NUMBA_CACHE_DIR=str(tmp_path)) == "8"
+
+
+def test_the_cache_is_used_until_any_kernel_file_changes(tmp_path):
+    shutil.copytree(ROOT / "fastknots", tmp_path / "fastknots", ignore=shutil.ignore_patterns("__pycache__"))
+    code = """
+import os, fastknots as fk
+from fastknots._kernels import banded
+fk.fit(range(9), range(9), knots=[4.0])
+print(bool(banded.basis.stats.cache_hits), "NUMBA_CACHE_DIR" in os.environ)
+"""
+    given = "NUMBA_CACHE_DIR" in os.environ
+    assert [python(code, tmp_path) for _ in range(2)] == [f"False {given}", f"True {given}"]
+    with open(next((tmp_path / "fastknots").rglob("locate.py")), "a") as file:
+        file.write("# An upgrade.\n")
+    assert python(code, tmp_path) == f"False {given}"

@@ -7,6 +7,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer
+from sklearn.svm import SVR
 from sklearn.utils.estimator_checks import check_estimator
 
 import fastknots as fk
@@ -77,3 +78,23 @@ def test_the_transformers_extrapolation_and_sparse_output(wave):
     assert sparse.transform([[99.0]]).toarray() == pytest.approx(sparse.bsplines_[0]([X.max()]))
     with pytest.raises(ValueError, match="outside the range"):
         KnotTransformer(extrapolation="error").fit(X, y).transform([[99.0]])
+
+
+@pytest.mark.parametrize("hold", [lambda x: x[:, None], lambda x: pd.DataFrame({"when": x})], ids=["array", "frame"])
+def test_dates_mean_the_same_in_any_unit(hold, wave):
+    dates = np.datetime64("2020-01-01") + (wave[0] * 1e6).astype("m8[s]")
+    for model in (SplineRegressor(), make_pipeline(KnotTransformer(), LinearRegression())):
+        model.fit(hold(dates), wave[1])
+        assert model.predict(hold(dates.astype("M8[ms]"))) == pytest.approx(np.sin(wave[0]), abs=0.15)
+        with pytest.raises(TypeError, match="holds numbers"):
+            model.predict(hold(wave[0]))
+
+
+def test_dates_beside_numbers(wave, rng):
+    X = pd.DataFrame({"when": pd.Timestamp("2020", tz="UTC") + pd.to_timedelta(wave[0], "D"), "z": rng.random(120)})
+    assert make_pipeline(KnotTransformer(), LinearRegression()).fit(X, wave[1] + X.z).score(X, wave[1] + X.z) > 0.97
+
+
+def test_sparse_output_suits_compiled_models(wave):
+    model = make_pipeline(KnotTransformer(sparse_output=True), SVR())
+    assert model.fit(wave[0][:, None], wave[1]).score(wave[0][:, None], wave[1]) > 0.95

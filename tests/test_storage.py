@@ -110,7 +110,7 @@ def resealed(**changes):
         (lambda text: "[" * 10**5, "damaged"),
         (lambda text: text.replace('"n": 120', '"n": 121'), "checksum"),
         (lambda text: '{"a": 1}', "not a fit saved by fastknots"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer format version 2"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer format version 3"),
         (lambda text: text + " " * storage.MAX_BYTES, "larger than the limit"),
         (resealed(coefficients=[1.0]), "don't make a spline"),
         (resealed(degree=10**9), "degree"),
@@ -122,3 +122,13 @@ def test_a_bad_file_gets_a_clear_error(saved, damage, message):
     saved.write_text(damage(saved.read_text()))
     with pytest.raises(ValueError, match=message):
         fk.load(saved)
+
+
+@pytest.mark.parametrize(
+    "retyped", [{"parse_int": float}, {"parse_float": lambda text: int(v) if (v := float(text)) % 1 == 0 else v}]
+)
+def test_a_file_survives_another_json_library(retyped, tmp_path):
+    fk.fit(np.arange(20), np.arange(20) % 7 * -1.0, degree=0, knots=[1, 2]).save(tmp_path / "new.json")
+    for path in (tmp_path / "new.json", Path(__file__).parent / "data" / "version-1.json"):
+        (copy := tmp_path / "copy.json").write_text(json.dumps(json.loads(path.read_text(), **retyped), indent=1))
+        assert fk.load(copy).summary() == fk.load(path).summary()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from operator import getitem
 from typing import Any, TypeVar
 
 import numpy as np
@@ -20,6 +21,7 @@ def is_dask(values: Any) -> bool:
 def aligned(columns: list[Any], names: Sequence[str]) -> list[list[Any]]:
     """Each column as a list of delayed chunks. Arrays of known length are cut where the first one is."""
     import dask.array as da
+    from dask import delayed
 
     arrays = {
         name: to_column(da.asanyarray(values) if is_dask(values) else to_array(values, name), name)
@@ -38,14 +40,51 @@ def aligned(columns: list[Any], names: Sequence[str]) -> list[list[Any]]:
             raise ValueError(f"{name} has {len(array)} rows, but another column has {sum(cut[0])}.")
         arrays[name] = da.asanyarray(array).rechunk(cut)
     # Optimised one by one, arrays would each repeat the work that they share.
-    chunks = [
-        list(arrays[name].to_delayed(optimize_graph=False)) if name in arrays else values.to_delayed()
-        for values, name in zip(columns, names)
-    ]
-    for column, name in zip(chunks, names):
-        if len(column) != len(chunks[0]):
-            raise ValueError(f"x has {len(chunks[0])} chunks and {name} has {len(column)}. Chunk them alike.")
-    return chunks
+    chunks = {name: list(array.to_delayed(optimize_graph=False)) for name, array in arrays.items()}
+    frames = {name: values for values, name in zip(columns, names) if name not in arrays}
+    if arrays:
+        _refuse_separate_shuffles(arrays | frames)
+    if frames:
+        _check_counts({name: frame.npartitions for name, frame in frames.items()})
+        parts = _partitions(list(frames.values()))
+        chunks |= {name: [delayed(getitem)(part, i) for part in parts] for i, name in enumerate(frames)}
+    _check_counts({name: len(column) for name, column in chunks.items()})
+    return [chunks[name] for name in names[: len(columns)]]
+
+
+def _partitions(frames: list[Any]) -> list[Any]:
+    """A delayed tuple of all the columns for each partition. One graph makes them, so their rows stay paired."""
+    from dask.dataframe import map_partitions
+
+    joint = map_partitions(_pack, *frames, meta=(None, object), align_dataframes=False, enforce_metadata=False)
+    # The optimiser may give a column a shuffle of its own, and a shuffle doesn't keep its order twice.
+    return joint.to_delayed(optimize_graph=not _shuffles(joint))
+
+
+def _pack(*columns: Any) -> tuple[Any, ...]:
+    return columns
+
+
+def _shuffles(collection: Any) -> frozenset[str]:
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in collection.__dask_graph__()}
+    return frozenset(name for name in names if "shuffle" in name or "p2p" in name)
+
+
+def _refuse_separate_shuffles(columns: dict[str, Any]) -> None:
+    """An array that was taken from a frame has already been optimised apart from the other columns."""
+    shuffled = {name: found for name, column in columns.items() if (found := _shuffles(column))}
+    if len(set(shuffled.values())) > 1:
+        raise ValueError(
+            f"{' and '.join(shuffled)} are each shuffled apart, so their rows may not match. "
+            "Pass the frame's own columns, and not arrays made from them."
+        )
+
+
+def _check_counts(counts: dict[str, int]) -> None:
+    (first, expected), *others = counts.items()
+    for name, count in others:
+        if count != expected:
+            raise ValueError(f"{first} has {expected} chunks and {name} has {count}. Chunk them alike.")
 
 
 def add_up(columns: list[list[Any]], task: Callable[..., T], add: Callable[[T, T], T]) -> T:

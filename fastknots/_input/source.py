@@ -2,37 +2,22 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from .._kernels.options import Floats
 from .._threads import Crew
 from . import lazy
 from .axis import Axis
-from .columns import is_zoned, label_of, to_array, to_column, to_floats
+from .chunk import NAMES, Chunk
+from .columns import EXACT_INTEGERS, is_missing, label_of, to_array, to_column, to_floats, zone_of
+from .survey import Survey
 
 T = TypeVar("T")
-NAMES = ("x", "y", "weights")
 # Rows in a slice. It is fixed, so that sums are added in the same order with any number of threads.
 CHUNK = 1 << 18
-
-
-class Chunk(NamedTuple):
-    """Float columns, with missing values still in place. `w` is empty where there are no weights."""
-
-    x: Floats
-    y: Floats
-    w: Floats
-
-    def usable(self) -> np.ndarray:
-        present = ~(np.isnan(self.x) | np.isnan(self.y))
-        return present & (self.w > 0) if len(self.w) else present
-
-    def clean(self) -> "Chunk":
-        """The usable rows, each with a weight."""
-        keep, w = self.usable(), self.w if len(self.w) else np.ones(len(self.x))
-        return Chunk(self.x, self.y, w) if keep.all() else Chunk(self.x[keep], self.y[keep], w[keep])
+# Up to this many rows are used as they are. Beyond, cells are quicker.
+FEW_ROWS = 1 << 14
 
 
 class Source:
@@ -56,11 +41,23 @@ class Source:
             _check_lengths(self._columns)
         streamed = self._lazy or any(isinstance(values, np.memmap) for values in given)
         first = self._columns[0] if not self._lazy else x if lazy.is_dask(x) else to_array(x, "x")
-        numeric = getattr(first, "dtype", np.dtype(object)).kind in "fiub"  # Otherwise a pass finds out.
-        self.axis = Axis.spanning(np.zeros(1) if numeric else self._reduce(_span, _widest), time_unit, is_zoned(x))
+        kind = getattr(getattr(first, "dtype", None), "kind", "O")
+        # The type says that x holds numbers, or else a pass finds out. Few streamed integers need an origin.
+        numeric = kind in ("fiub" if streamed else "f")
+        self.axis = Axis.spanning(np.zeros(1) if numeric else self._reduce(_span, _widest), time_unit, zone_of(x))
         if not streamed:
             self.held = _read(self.axis, *self._columns, copy=True)
             self._columns = list(self.held[: len(given)])
+        self.survey = self._surveyed()
+        if numeric and kind in "iu" and max(-self.survey.lows[0], self.survey.highs[0]) > EXACT_INTEGERS:
+            self.axis = Axis.spanning(self._reduce(_span, _widest), time_unit)
+            self.survey = self._surveyed()
+        self.survey.checked()
+
+    def _surveyed(self) -> Survey:
+        if self.held and len(self.held.x) <= FEW_ROWS:
+            return Survey.of(self.held, 1)
+        return self.add_up(Survey.of, Survey.plus)
 
     def add_up(self, summarise: Callable[[Chunk], T], add: Callable[[T, T], T]) -> T:
         """One pass over the rows."""
@@ -102,12 +99,16 @@ def _summarise(summarise: Callable[[Chunk], T], axis: Axis, *columns: Any) -> T:
 def _span(x: Any, *others: Any) -> np.ndarray:
     """The least and greatest x among a chunk's usable rows, in x's own type."""
     x = to_column(to_array(x, "x"), "x")
-    x = x[_read(Axis(), np.where(np.isnan(x), np.nan, 0.0), *others).usable()]
-    return np.array([x.min(), x.max()]) if len(x) else x
+    x = x[_read(Axis(), np.where(is_missing(x), np.nan, 0.0), *others).usable()]
+    return np.array([x.min(), x.max()]) if len(x) else np.asarray(x)
 
 
 def _widest(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.sort(np.concatenate([a, b]))[[0, -1]] if len(a) and len(b) else a if len(a) else b
+    if not (len(a) and len(b)):
+        return a if len(a) else b
+    if "i" in (a.dtype.kind, b.dtype.kind):  # A chunk of small integers was read as floats.
+        a, b = a.astype(np.int64), b.astype(np.int64)
+    return np.sort(np.concatenate([a, b]))[[0, -1]]
 
 
 def _concatenate(a: Chunk, b: Chunk) -> Chunk:

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import combinations_with_replacement, count
 from math import inf, nan
 from typing import Any, NamedTuple
@@ -270,9 +270,8 @@ def _join(model: Model, code: Code) -> None:
     code.write(0, (model.max_rounding - rounding).if_above(0.0, score.if_above(-1.0, score, inf), inf))
 
 
-@cache
 def machine_code(model: Model) -> tuple[Code, Code]:
-    """The `advance` and `join` of a model."""
+    """Builds the `advance` and `join` of a model. Their addresses are good only while they live."""
     return Code(lambda code: _advance(model, code)), Code(lambda code: _join(model, code))
 
 

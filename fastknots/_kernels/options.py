@@ -1,7 +1,9 @@
 """Numba's compiler options, set once for every kernel."""
 
+import hashlib
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -20,7 +22,14 @@ int64 = cast(Callable[[Any], int], np.int64)
 ZERO, ONE = int64(0), int64(1)
 
 
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+_EDITION = hashlib.sha256(_SOURCES).hexdigest()[:12]
+
+
 def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
+    # Numba checks only the function's own file, and not those of its callees. It names the cache's files
+    # after the function, so a name that changes with any kernel's source keeps older code from loading.
+    function.__qualname__ = f"{function.__name__}_{_EDITION}"
     try:
         return compiler(cache=True)(function)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.

@@ -4,7 +4,6 @@ They are C functions, which the search kernels reach by address. Numba would oth
 again into every caller, and the first fit would take twice as long.
 """
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -114,7 +113,6 @@ def _join(header: int, sums: int, first: int, second: int, scores: int) -> None:
                 array_at(scores, np.float64, _TOUCHED)[lane] = np.inf
 
 
-@cache
 def compiled() -> tuple[Any, Any]:
     word, number = types.int64, types.float64
     return c_function(_advance, [word] * 4 + [number] * LANES + [word]), c_function(_join, [word] * 5)

@@ -3,10 +3,9 @@
 import numpy as np
 
 from .._curve import Basis
-from .._kernels import algebra, banded, moments, score, steps
-from .._kernels.lanes import LANES
-from .._kernels.locate import locator
+from .._kernels import algebra, banded
 from .._kernels.options import Floats
+from .._kernels.scorer import Scorer
 from .._summary.rows import Rows
 from .room import reach_of
 
@@ -42,32 +41,10 @@ class Landscape:
         self.model = model = algebra.Model(degree, penalty, y.shape[1])
         y = y / (np.sqrt(self.unit) or 1.0)
 
-        m = len(x)
-        table = moments.build_table(x, y, np.require(rows.w, float, ("C", "W")), degree, model.width)
         straighten = natural * STRAIGHTEN * float(rows.w.sum())
-        self._ends = algebra.end_messages(model, m, (x[0], x[-1]), straighten)
         constants = [float(self.unit > 0), lam, self.spread / (self.unit or 1.0), 1 / rows.n]
-        self._constants = np.repeat(constants, LANES).reshape(-1, LANES)
-
-        among, reach, self._table = locator(x), reach_of(rows, min_points), table
-        arrays = [array.ctypes.data for array in (among.points, among.guide, table, reach, self._constants)]
-        code = [code.address for code in algebra.machine_code(model)]
-        fields = (*arrays, m, *table.shape, degree, *code, among.start, among.rate)
-        self._header = np.array([fields], steps.HEADER)
-        advance, join = steps.compiled()
-        self.problem = score.Problem(among, reach, degree, self._header.ctypes.data, advance.address, join.address)
-
-    def set_lam(self, lam: float) -> None:
-        self._constants[algebra.LAM] = lam
-
-    def tape(self, max_knots: int) -> Floats:
-        """Working memory for one task, with room for the knots that an exchange adds and for its offers."""
-        return score.new_tape(self._ends, max_knots + 8)
-
-    def scores(self, sets: Floats) -> Floats:
-        scores = np.empty(len(sets))
-        score.score_rows(self.problem, self.tape(0), np.require(sets, float, ("C", "W")), scores)
-        return scores
+        self.scorer = scorer = Scorer(model, (x, y, rows.w), reach_of(rows, min_points), constants, straighten)
+        self.problem, self.tape, self.scores, self.set_lam = scorer.problem, scorer.tape, scorer.scores, scorer.set_lam
 
     def score(self, knots: Floats) -> float:
         return float(self.scores(knots[None])[0])

@@ -9,6 +9,7 @@ from .._curve import Basis
 from .._gaps import least_squares
 from .._kernels.options import Floats
 from .._options import MAX_KNOTS, Options
+from .._summary.passes import Summary
 from .._summary.rows import Rows
 from .._threads import Crew
 from .landscape import Landscape
@@ -20,12 +21,24 @@ ROUNDS, ROUND_SWEEPS, REPAIRS = 14, 40, 30
 
 
 class Unreachable(ValueError):
-    def __init__(self, name: str, options: Options, least: float) -> None:
-        hint = ", or min_points=0 to allow more knots" if options.min_points > 1 else ""
-        super().__init__(
-            f"{name}={getattr(options, name):g} can't be met: the least that was reached is {least:.6g}. "
-            f"Use a larger {name}{hint}."
-        )
+    """No set of knots meets the tolerance."""
+
+
+def _unreachable(name: str, options: Options, least: float) -> Unreachable:
+    hint = ", or min_points=0 to allow more knots" if options.min_points > 1 else ""
+    return Unreachable(
+        f"{name}={getattr(options, name):g} can't be met: the least that was reached is {least:.6g}. "
+        f"Use a larger {name}{hint}."
+    )
+
+
+def _rounding(y: Floats) -> float:
+    """The largest residual that an interpolating spline may leave."""
+    return 1e-12 * float(np.ptp(y)) + 1e-14 * float(np.abs(y).max())
+
+
+def reachable_rss(summary: Summary, limit: float) -> float:
+    return max(limit, summary.survey.weight * _rounding(summary.rows.y) ** 2)
 
 
 def within_rss(
@@ -46,12 +59,12 @@ def within_rss(
     if meets(none := mover.scored(np.empty(0))):
         return none.knots
     if limit < land.spread:
-        raise Unreachable("max_rss", options, land.spread * scale)
+        raise _unreachable("max_rss", options, land.spread * scale)
     start = mover.dense()
     if not meets(start):
         start = mover.dense(min(mover.capacity, MAX_KNOTS) // 2 + 1)
         if not meets(start) and not meets(start := mover.descend(mover.anneal(start, 0.0, 50), 50, 1e-5)):
-            raise Unreachable("max_rss", options, true_rss(start) * scale)
+            raise _unreachable("max_rss", options, true_rss(start) * scale)
     goal = (limit - land.spread) / land.unit
     stages = [start, *mover.prune(start, 0, 0.1, 2)]
     enough = [stage for stage in reversed(stages) if stage.score <= goal]
@@ -97,7 +110,7 @@ def within_error(
     Least squares spreads its error unevenly. Each round weighs the rows more where the residuals are
     too large and less where there is room, anneals the knots, and inserts more until the limit holds.
     """
-    p, x, limit = options.degree, rows.x, options.max_error or 0.0
+    p, x, limit = options.degree, rows.x, max(options.max_error or 0.0, _rounding(rows.y))
     land = Landscape(rows, p, options.min_points)
     mover, least = Mover(land, crew, rng), np.inf
 
@@ -114,7 +127,7 @@ def within_error(
     if meets(none := mover.scored(np.empty(0))):
         return none.knots
     if (ties := float((envelope[1] - envelope[0]).max()) / 2) > limit:
-        raise Unreachable("max_error", replace(options, min_points=0), ties)
+        raise _unreachable("max_error", replace(options, min_points=0), ties)
     stages = mover.prune(mover.dense(), 0, 0.15, 2)
     # Normal errors reach about three times their root mean square.
     fair = [stage for stage in stages if stage.score * land.unit <= len(x) * np.mean(rows.w) * (limit / 3) ** 2]
@@ -137,7 +150,7 @@ def within_error(
     if best is None:
         best = mover.dense(min(mover.capacity, MAX_KNOTS) // 2 + 1)
         if not meets(best):
-            raise Unreachable("max_error", options, least)
+            raise _unreachable("max_error", options, least)
     return land.outward((_fewest(mover, best, meets, options, rng) if best.size <= FEW_KNOTS else best).knots)
 
 

@@ -45,8 +45,9 @@ def design_matrix(basis: Basis, x: Floats, extrapolate: str) -> Any:
     from scipy.sparse import csr_array
 
     (values, first), band = _rows(basis, x, 0, extrapolate), basis.degree + 1
-    columns = first[:, None] + np.arange(band)
-    return csr_array((values.ravel(), columns.ravel(), band * np.arange(len(x) + 1)), (len(x), basis.size))
+    index = np.int32 if values.size < 2**31 else np.int64  # scikit-learn's compiled models take only the first.
+    columns, starts = (first[:, None] + np.arange(band)).astype(index), band * np.arange(len(x) + 1, dtype=index)
+    return csr_array((values.ravel(), columns.ravel(), starts), (len(x), basis.size))
 
 
 def integral(curve: Curve, pieces: Pieces, x: Floats, extrapolate: str) -> Floats:

@@ -70,7 +70,7 @@ class Fit:
 
     @property
     def origin(self) -> Any:
-        """Where `spline` has its zero: for dates the first one, to the second."""
+        """Where `spline` has its zero: for dates the first one, to the second, and for integers past 2⁵³ the least."""
         return self._axis.values(np.zeros(1))[0]
 
     @property

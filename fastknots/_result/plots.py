@@ -9,6 +9,7 @@ import numpy as np
 from .._kernels.options import Floats
 from . import bands
 from .calculus import evaluate
+from .places import is_pandas_axis, placer
 from .record import Data
 
 if TYPE_CHECKING:
@@ -23,13 +24,14 @@ CURVE, KNOTS, DATA = "C0", "C3", "0.45"
 
 def curve(fit: Fit, ax: Any, band: bool | float) -> Any:
     record, data = fit._record, fit._behind
-    basis, place = record.curve.basis, _placer(fit)
+    basis = record.curve.basis
     shares = np.linspace(0, 1, max(1000 // len(basis.breaks), 4), endpoint=False)
     grid = np.union1d(basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * shares, np.linspace(*basis.ends, 1000))
     grid = np.union1d(grid, np.nextafter(basis.knots, -np.inf))  # So that jumps are drawn upright.
     level = 0.95 if band is True else band
     half = bands.half_width(fit._data("a band"), level, 0, "pointwise", "search", "nan")(grid) if band else None
     ax, values = _axes(fit, ax, record.labels[1]), record.curve(grid)
+    place = placer(fit._axis, basis.ends, ax)
     if isinstance(data, Data):
         _draw_data(fit, ax, data, residual=False)
     if half is not None:
@@ -92,19 +94,16 @@ def _new_axes() -> Any:
 def _axes(fit: Fit, ax: Any, y_label: str) -> Any:
     ax, axis = ax or _new_axes(), fit._axis
     suffix = f" ({axis.unit}s)" if axis.kind == "durations" else " (UTC)" * axis.utc
+    if is_pandas_axis(ax):
+        suffix = ""
     ax.set_xlabel(fit._record.labels[0] + suffix, parse_math=False, usetex=False)
     ax.set_ylabel(y_label, parse_math=False, usetex=False)
-    if axis.kind == "dates":
+    if axis.kind == "dates" and not is_pandas_axis(ax):
         from matplotlib import dates
 
         ax.xaxis_date()
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
     return ax
-
-
-def _placer(fit: Fit) -> Any:
-    """Matplotlib has an axis for dates, but none for durations."""
-    return fit._axis.values if fit._axis.kind == "dates" else np.asarray
 
 
 def _draw_knots(fit: Fit, ax: Any) -> None:
@@ -113,7 +112,7 @@ def _draw_knots(fit: Fit, ax: Any) -> None:
         top, style = (1.0, ":") if len(knots) <= KNOT_LINES else (0.025, "-")
         where = ax.get_xaxis_transform()
         ax.vlines(
-            _placer(fit)(knots),
+            placer(fit._axis, fit._curve.basis.ends, ax)(knots),
             0,
             top,
             transform=where,
@@ -125,7 +124,7 @@ def _draw_knots(fit: Fit, ax: Any) -> None:
 
 
 def _draw_data(fit: Fit, ax: Any, data: Data, residual: bool) -> None:
-    place, ends = _placer(fit), data.rows.ends
+    place, ends = placer(fit._axis, data.rows.ends, ax), data.rows.ends
     if data.held is None:  # Only the cells are left, so draw their means and scatter.
         rows = data.rows
         y = rows.y - data.curve(rows.x) * residual

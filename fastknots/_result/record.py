@@ -10,7 +10,7 @@ import numpy as np
 
 from .._curve import Curve
 from .._input.axis import Axis
-from .._input.source import Chunk
+from .._input.chunk import Chunk
 from .._noise import Evidence, Noise, model_free_variance
 from .._options import Options
 from .._placement.place import Placed

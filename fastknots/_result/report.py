@@ -27,6 +27,8 @@ def texts(values: Any, span: float | None = None) -> list[str]:
     values = np.asarray(values)
     if not len(values):
         return []
+    if values.dtype.kind in "iu":
+        return [str(value) for value in values]
     if values.dtype.kind == "f":
         size, span = np.nanmax(np.abs(values), initial=0.0), span or np.nanmax(values) - np.nanmin(values)
         digits = 6 + (int(np.clip(np.log10(size / span), 0, 10)) if size > span > 0 else 0)

@@ -17,18 +17,21 @@ from .._input.axis import KINDS, SECONDS, Axis
 from .._options import CRITERIA, EXTRAPOLATIONS, MAX_DEGREE, RULES, SEARCHES, one_of, real, whole
 from .record import NoiseFigures, Record
 
-FORMAT, VERSION = "fastknots", 1
+FORMAT, VERSION = "fastknots", 2
 MAX_BYTES = 64 << 20
+# Keys whose numbers are integers. All other numbers are floats, apart from the counts in "criteria".
+_INTEGERS = ("degree", "n", "n_dropped", "origin")
 
 
 def write(path: str | os.PathLike[str], record: Record, noise: NoiseFigures) -> None:
-    basis = record.curve.basis
+    basis, axis = record.curve.basis, record.axis
     body = {
         "degree": basis.degree,
         "ends": basis.ends,
         "knots": basis.knots.tolist(),
         "coefficients": record.curve.c.tolist(),
-        "axis": record.axis._asdict(),
+        # The origin is text, since many JSON libraries round integers past 2⁵³.
+        "axis": {"kind": axis.kind, "origin": str(axis.origin), "unit": axis.unit, "utc": axis.utc},
         **{name: value for name, value in vars(record).items() if name not in ("curve", "axis", "criteria")},
         "criteria": [[count, _finite(value)] for count, value in record.criteria.items()],
         **{name: _finite(value) for name, value in asdict(noise).items()},
@@ -64,24 +67,40 @@ def read(path: str | os.PathLike[str]) -> tuple[Record, NoiseFigures]:
         raise ValueError(f"{path} is damaged or not a saved fit: it isn't valid JSON ({error}).") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f"{path} is not a fit saved by fastknots.")
-    version = document.get("version")
+    version = _typed(document.get("version"), "n")
     if isinstance(version, int) and version > VERSION:
         raise ValueError(
             f"{path} has the newer format version {version}, and this one reads {VERSION}. Upgrade fastknots."
         )
     try:
         whole(version, "version", 1, VERSION)
-        if document["crc32"] != _checksum(document["fit"]):
+        body = _typed(document["fit"])
+        if document["crc32"] not in (_checksum(body), _checksum(body, signed_zeros=True)):
             raise ValueError("its content doesn't match its checksum.")
-        return _parsed(document["fit"])
+        return _parsed(body)
     except KeyError as error:
         raise ValueError(f"{path} is damaged: it lacks {error}.") from None
-    except (TypeError, ValueError, OverflowError) as error:
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
 
 
-def _checksum(body: Any) -> int:
-    return zlib.crc32(json.dumps(body, sort_keys=True, separators=(",", ":")).encode())
+def _typed(value: Any, key: str = "", zero: float = -0.0) -> Any:
+    """Each number in its key's own type, since JSON doesn't tell 1 from 1.0. `zero` is added to floats."""
+    if isinstance(value, dict):
+        return {name: _typed(item, name, zero) for name, item in value.items()}
+    if key == "criteria":
+        return [[_typed(count, "n"), _typed(figure, "", zero)] for count, figure in value]
+    if isinstance(value, list | tuple):
+        return [_typed(item, key, zero) for item in value]
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return value
+    return int(value) if key in _INTEGERS and float(value).is_integer() else float(value) + zero
+
+
+def _checksum(body: Any, signed_zeros: bool = False) -> int:
+    """Version 1 kept the sign of a zero, which other JSON libraries drop."""
+    typed = _typed(body, zero=-0.0 if signed_zeros else 0.0)
+    return zlib.crc32(json.dumps(typed, sort_keys=True, separators=(",", ":")).encode())
 
 
 def _finite(value: float) -> float | None:
@@ -90,6 +109,7 @@ def _finite(value: float) -> float | None:
 
 def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
     (low, high), (x_label, y_label), axis = body["ends"], body["labels"], Axis(**body["axis"])
+    axis = axis._replace(origin=whole(int(axis.origin), "origin", -(2**63), 2**64))
     basis = Basis.on(
         np.array(body["knots"], float),
         (float(low), float(high)),
@@ -104,7 +124,6 @@ def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
         "unit",
         (None,) if one_of(axis.kind, "kind", tuple(KINDS.values())) == "numbers" else tuple(SECONDS),
     )
-    whole(axis.origin, "origin", -(2**62), 2**62)
     penalty = one_of(body["penalty"], "penalty", (None, "jump", "curvature"))
     record = Record(
         curve=Curve(basis, c),

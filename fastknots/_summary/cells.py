@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .._curve import Curve
-from .._input.source import Chunk
+from .._input.chunk import Chunk
 from .._kernels import tally
 from .._kernels.locate import Locator, locator
 from .._kernels.options import Floats
 from .._kernels.tally import CENTRE, COUNT, HIGH, LOW, MOMENTS, PILOT, PROBE, RATE, SQUARES
-from .rows import Rows, merge_ties
+from .rows import Rows, merge_ties, tie_width
 
 # A cell has no further node once its next polynomial's norm is this small beside its terms.
 MIN_NORM = 1e-11
@@ -93,7 +93,8 @@ class Cells:
         weight = sums[:, MOMENTS] / mean_weight
         means = sums[:, MOMENTS:] / sums[:, [MOMENTS]]
         jacobi, terms, order = _recurrence(means[:, : 2 * q], means[:, 2 * q :])
-        order[self.low == self.high] = 1
+        single = self.high - self.low <= tie_width(self.high)
+        order[single] = 1
         u, vectors = np.linalg.eigh(jacobi)
         used = (np.arange(q) < order[:, None]) & (np.abs(vectors[:, 0]) > 1e-100)
         share = vectors[:, 0] ** 2
@@ -105,7 +106,7 @@ class Cells:
         # A rule that ends early has found the cell's distinct x themselves.
         cells, slack = np.arange(len(x)), 1e-6 * (self.high - self.low)
         exact = (order < q) & (x[:, 0] <= self.low + slack) & (x[cells, order - 1] >= self.high - slack)
-        exact |= self.low == self.high
+        exact |= single
         x[exact, 0], x[exact, order[exact] - 1] = self.low[exact], self.high[exact]
         spread = np.maximum(sums[:, SQUARES] / mean_weight - weight * (terms**2).sum(axis=1), 0.0)
         spread[self.count <= order] = 0.0
@@ -119,7 +120,7 @@ class Cells:
         self._variance = spread / self._free
         self._bend = weight * (terms[:, 2:] ** 2).sum(axis=1)
         self._cramped = ((self.high - self.low) * frames[:, RATE] < 0.05) & (self.count > 16 * q)
-        self._cramped &= self.high > self.low
+        self._cramped &= ~single
         self._open = ~exact | self._cramped
 
     def suspects(self, floor: float, limit: int) -> np.ndarray:
@@ -177,9 +178,9 @@ def _recurrence(moments: Floats, mixed: Floats) -> tuple[Floats, Floats, np.ndar
 
 def _distinct(rows: Rows) -> Rows:
     """Merge the nodes that rounding has put on the same x."""
-    if (rows.x[1:] > rows.x[:-1]).all():
-        return rows
     merged = merge_ties(rows.x, rows.y, rows.w)
-    group = np.searchsorted(merged.x, rows.x)
+    if len(merged.x) == len(rows.x):
+        return rows
+    group = merged.nearest(rows.x)
     count, spread, inexact = (np.bincount(group, column) for column in (rows.count, rows.spread, ~rows.exact))
     return merged._replace(count=count.astype(float), spread=merged.spread + spread, exact=inexact == 0)

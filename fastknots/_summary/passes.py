@@ -3,14 +3,11 @@
 import numpy as np
 
 from .._curve import Curve
-from .._input.source import Source
+from .._input.source import FEW_ROWS, Source
 from .._kernels.options import Floats
 from .cells import Cells, Grid, Tally
-from .rows import Rows, merge_ties
-from .survey import Survey
+from .rows import Rows, merge_ties, untied
 
-# Up to this many rows are used as they are. Beyond, cells are quicker.
-FEW_ROWS = 1 << 14
 # The most rows that are sorted for a caller who can't use cells at all. The search takes 1 kB for each.
 MAX_WHOLE = 1 << 21
 CELLS, MAX_CELLS, CELLS_PER_KNOT = 1 << 11, 1 << 17, 16
@@ -32,9 +29,8 @@ class Summary:
     def __init__(self, source: Source, degree: int | None, expected_knots: int = 0, whole: bool = False) -> None:
         """whole: sort the observations if at all possible."""
         self.source, self._degree = source, 3 if degree is None else degree
-        few = source.held is not None and len(source.held.x) <= FEW_ROWS
-        self.survey = Survey.of(source.held, 1) if few and source.held else source.add_up(Survey.of, Survey.plus)
-        self.n, self.mean_weight = self.survey.checked().n, self.survey.weight / self.survey.n
+        self.survey = source.survey
+        self.n, self.mean_weight = self.survey.n, self.survey.weight / self.survey.n
         self._cells: Cells | None = None
         self._size = 0
         if whole and self.n <= MAX_WHOLE:
@@ -50,8 +46,8 @@ class Summary:
     def distinct(self) -> Floats:
         """The distinct x in order, or a sample of them where they are many and not in memory."""
         if self.coarse and (held := self.source.held):
-            return np.unique(held.x[held.usable()])
-        return self.survey.distinct if self.coarse else self.rows.x
+            return untied(np.unique(held.x[held.usable()]))
+        return untied(self.survey.distinct) if self.coarse else self.rows.x
 
     def sort(self) -> None:
         """Use the observations themselves."""
@@ -62,7 +58,7 @@ class Summary:
     def envelope(self) -> tuple[Floats, Floats]:
         """The least and greatest observation at each row, once they are sorted."""
         x, y, _ = self._observed
-        row, low, high = np.searchsorted(self.rows.x, x), self.rows.y.copy(), self.rows.y.copy()
+        row, low, high = self.rows.nearest(x), self.rows.y.copy(), self.rows.y.copy()
         np.minimum.at(low, row, y)
         np.maximum.at(high, row, y)
         return low, high
@@ -110,7 +106,7 @@ class Summary:
         self._size = size
         if self.n <= FEW_ROWS or (size > CELLS and self.n <= 8 * max(size, FEW_ROWS)):
             return self.sort()
-        distinct = self.survey.distinct
+        distinct = untied(self.survey.distinct)
         self._edges = distinct
         if len(distinct) > CELLS:
             quantiles = np.interp(np.linspace(0, 1, size), np.linspace(0, 1, len(distinct)), distinct)

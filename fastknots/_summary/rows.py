@@ -6,6 +6,9 @@ import numpy as np
 
 from .._kernels.options import Floats
 
+# x are tied if they differ by less than this share of their size, and that share of their mean spacing.
+ROUNDING, SPACING = 16 * float(np.finfo(float).eps), 1e-3
+
 
 class Rows(NamedTuple):
     """Each row stands for `count` observations. Weights are scaled to a mean of 1 over observations."""
@@ -29,8 +32,23 @@ class Rows(NamedTuple):
         """Reweighted so that noise with this relative variance at each row becomes even."""
         return self._replace(w=self.w / shape, spread=self.spread / shape)
 
+    def nearest(self, x: Floats) -> np.ndarray:
+        """The row that each x belongs to."""
+        return np.searchsorted(self.x[:-1] + np.diff(self.x) / 2, x)
+
     def take(self, which: slice | np.ndarray) -> "Rows":
         return Rows(*(column[which] for column in self))
+
+
+def tie_width(x: Floats) -> Floats:
+    """How far from each of some sorted x rounding alone may put another. Sums near 0 round as their terms do."""
+    usual = abs(x[len(x) // 2]) + max(-x[len(x) // 4], 0.0)
+    return np.minimum(ROUNDING * np.maximum(np.abs(x), usual), SPACING * (x[-1] - x[0]) / len(x))
+
+
+def untied(x: Floats) -> Floats:
+    """The last of each run of ties among sorted x."""
+    return x[np.append(np.diff(x) > tie_width(x)[1:], True)]
 
 
 def merge_ties(x: Floats, y: Floats, w: Floats) -> Rows:
@@ -38,7 +56,7 @@ def merge_ties(x: Floats, y: Floats, w: Floats) -> Rows:
     if not (x[1:] > x[:-1]).all():
         order = np.argsort(x, kind="stable")
         x, y, w = x[order], y[order], w[order]
-    fresh = np.append(True, x[1:] > x[:-1])
+    fresh = np.append(True, x[1:] - x[:-1] > tie_width(x)[1:])
     if fresh.all():
         return Rows(x, y, w, np.ones(len(x)), np.zeros(len(x)), fresh)
     starts, group = np.flatnonzero(fresh), np.cumsum(fresh) - 1
@@ -47,4 +65,5 @@ def merge_ties(x: Floats, y: Floats, w: Floats) -> Rows:
     mean = np.add.reduceat(w[:, None] * offset, starts) / weight[:, None]
     spread = np.add.reduceat(w * ((offset - mean[group]) ** 2).sum(axis=1), starts)
     means = y[starts] + mean.reshape(len(starts), *y.shape[1:])
-    return Rows(x[starts], means, weight, np.bincount(group).astype(float), spread, fresh[starts])
+    places = np.append(x[starts[:-1]], x[-1])  # So that the range holds every observation.
+    return Rows(places, means, weight, np.bincount(group).astype(float), spread, fresh[starts])

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from bench import cache
+from bench import ROOT
 
 EVERY_KERNEL = """
 import numpy as np, fastknots as fk
@@ -22,9 +22,7 @@ fk.fit(x[:500], y[:500], max_error=0.3)
 
 
 def test_no_kernel_reads_or_writes_out_of_bounds():
-    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": cache.folder() + "-checked"}
-    result = subprocess.run(
-        [sys.executable, "-c", EVERY_KERNEL], env=checked, cwd=cache.ROOT, capture_output=True, text=True
-    )
+    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(ROOT / ".cache" / "checked")}
+    result = subprocess.run([sys.executable, "-c", EVERY_KERNEL], env=checked, cwd=ROOT, capture_output=True, text=True)
     # An error inside a C function is printed and not raised.
     assert (result.returncode, result.stderr) == (0, "")

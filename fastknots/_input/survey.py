@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._input.source import NAMES, Chunk
 from .._kernels import tally
 from .._kernels.options import Floats
+from .chunk import NAMES, Chunk
 
 # Distinct x that the survey samples. Cells are cut at their quantiles.
 SAMPLE = 1 << 14
