@@ -142,7 +142,7 @@ def billion(run):
     import dask.array as da
     from distributed import Client, LocalCluster
 
-    from fastknots._input import lazy
+    from fastknots._data import lazy
 
     n, truth = run.size(10**9, 10**5), clear_spline(20, np.random.default_rng(0))
     x = da.random.default_rng(0).random(n, chunks=run.size(4_000_000, 20_000))

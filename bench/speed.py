@@ -12,8 +12,10 @@ import numpy as np
 from scipy import interpolate
 
 import fastknots as fk
-from fastknots._placement.landscape import Landscape
-from fastknots._summary.rows import merge_ties
+from fastknots._data.rows import merge_ties
+from fastknots._model.model import Model
+from fastknots._search.landscape import Landscape
+from fastknots._spline.space import Space
 
 from . import ROOT, baseline, peers
 from .problems import ase, bump, bump_problem
@@ -84,7 +86,7 @@ def speed(run):
 
 def limits(run):
     x, y = bump_problem(2000).samples(1, 0)[0]
-    land, rng, rows = Landscape(merge_ties(x, y, np.ones(len(x))), 3, 0), np.random.default_rng(0), []
+    land, rng, rows = Landscape(merge_ties(x, y, np.ones(len(x))), Model(Space(3)), 0), np.random.default_rng(0), []
     advance, join = land.scorer.code
     for count in (8, 40):
         sets = land.inward(np.sort(rng.uniform(-2, 2, (run.size(20_000, 8), count))))

@@ -1,10 +1,10 @@
 """Finds where a regression spline's knots belong."""
 
-from ._fit import fit
-from ._many import FitFailure, fit_many
-from ._options import Settings
+from ._api.fit import fit
+from ._api.many import FitFailure, fit_many
+from ._api.smooth import smooth
 from ._result.fit import Fit, load
-from ._smooth import smooth
+from ._search.settings import Settings
 
 __all__ = ["Fit", "FitFailure", "Settings", "fit", "fit_many", "load", "smooth"]
 __version__ = "0.1.0"

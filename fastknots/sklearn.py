@@ -16,15 +16,16 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from ._curve import Basis, Curve
-from ._fit import fit
-from ._input.axis import Axis
-from ._input.columns import columns_of, is_missing, to_array
-from ._kernels.options import Floats
-from ._options import MIN_POINTS, Seed, one_of
-from ._placement.room import capacity
-from ._result.calculus import design_matrix
-from ._summary.rows import merge_ties
+from ._api.fit import fit
+from ._api.options import MIN_POINTS, Seed
+from ._base.arrays import Floats
+from ._base.checks import one_of
+from ._data.axis import Axis
+from ._data.columns import columns_of, is_missing, to_array
+from ._data.rows import merge_ties
+from ._search.room import capacity
+from ._spline.calculus import design_matrix
+from ._spline.curve import Basis, Curve
 
 __all__ = ["KnotTransformer", "SplineRegressor"]
 

@@ -5,7 +5,8 @@ A banded matrix is a pair: `values` (rows, band), and `first` (rows,), the colum
 
 import numpy as np
 
-from .options import Floats, Ints, inner, kernel
+from .._base.arrays import Floats, Ints
+from .compiler import inner, kernel
 
 
 @kernel

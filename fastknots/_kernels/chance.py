@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .options import Floats, inline, int64
+from .._base.arrays import Floats
+from .compiler import inline, int64
 
 Stream = NDArray[np.uint64]
 

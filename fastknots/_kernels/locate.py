@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .options import Floats, inline, int64
+from .._base.arrays import Floats
+from .compiler import inline, int64
 
 # Buckets for each point: more of them need fewer searches on uneven points, and more cache.
 BUCKETS = 4

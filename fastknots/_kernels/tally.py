@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.arrays import Floats, Ints
 from .chance import scramble
+from .compiler import kernel
 from .locate import Locator, locate
-from .options import Floats, Ints, kernel
 
 # Columns of a cell's frame, with u = (x - CENTRE)·RATE. The pilot is a cubic in u that is taken out of y.
 CENTRE, RATE, PROBE, PILOT = 0, 1, 2, 4

@@ -9,13 +9,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._criteria import criterion
-from .._input.columns import to_floats
-from .._kernels.options import Floats
-from .._options import EXTRAPOLATIONS, one_of, whole
-from .._pieces import Pieces
-from . import bands, calculus, plots, report, storage
-from .record import Data, NoiseFigures, Record
+from .._base.arrays import Floats
+from .._base.checks import one_of, whole
+from .._data.columns import to_floats
+from .._inference.grounds import Grounds, NoiseFigures
+from .._model.criteria import GCV
+from .._spline import calculus
+from .._spline.calculus import EXTRAPOLATIONS
+from .._spline.pieces import Pieces
+from . import plots, report, storage
+from .record import Record
+from .report import KnotIntervals
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,12 +48,12 @@ class Fit:
         For dates, the unit of slopes and of `spline`.
     """
 
-    def __init__(self, record: Record, data: Data | NoiseFigures) -> None:
+    def __init__(self, record: Record, data: Grounds | NoiseFigures) -> None:
         self._record, self._behind = record, data
         self._curve, self._axis = record.curve, record.axis
         self.degree, self.n, self.n_dropped = record.curve.basis.degree, record.n, record.n_dropped
         self.rss, self.edf, self.lam = record.rss, record.edf, record.lam
-        self.gcv = criterion("gcv", record.rss, record.n, record.edf, 0)
+        self.gcv = GCV.value(record.rss, record.n, record.edf)
         self.method, self.penalty, self.criterion = record.method, record.penalty, record.criterion
         self.criteria, self.time_unit = dict(record.criteria), record.axis.unit
 
@@ -96,7 +100,7 @@ class Fit:
     @property
     def fitted(self) -> Floats:
         """The curve at each row, in the order given, with NaN for rows that were left out."""
-        held = self._data("fitted values and residuals").held
+        held = self._data("fitted values and residuals").summary.source.held
         if held is None:
             raise ValueError("A fit of Dask or memmap data keeps no rows. Call the fit on each chunk of x.")
         return calculus.evaluate(self._curve, np.where(held.usable(), held.x, np.nan), 0, "nan")
@@ -104,7 +108,7 @@ class Fit:
     @property
     def residuals(self) -> Floats:
         """y less `fitted`."""
-        fitted, held = self.fitted, self._data("residuals").held
+        fitted, held = self.fitted, self._data("residuals").summary.source.held
         assert held is not None
         return held.y - fitted
 
@@ -143,9 +147,9 @@ class Fit:
         the lower and upper ends of the stretch around it whose band of that `kind` holds y.
         """
         levels, limits = to_floats(y, "y"), tuple(map(float, self._limits(between)))
-        results = [calculus.inverse(self._pieces, levels.ravel(), limits, self._axis)]
+        results = [calculus.inverse(self._pieces, levels.ravel(), limits, self._axis.values)]
         if level is not None:
-            width = bands.half_width(self._data("an interval"), level, 0, kind, "search", "polynomial")
+            width = self._data("an interval").uncertainty("search").half_width(level, 0, kind, "polynomial")
             results += calculus.inverse_interval(self._curve, width, levels.ravel(), results[0])
         shaped = tuple(self._axis.values(x.reshape(levels.shape))[()] for x in results)
         return shaped[0] if level is None else shaped
@@ -178,29 +182,38 @@ class Fit:
         the knots held, which gives bands that are too narrow for searched knots.
         """
         centre, numbers = self(x, nu), self._axis.numbers(x, "x")
-        width = bands.half_width(self._data("a band"), level, nu, kind, method, self._record.extrapolate)
+        uncertainty = self._data("a band").uncertainty(one_of(method, "method", ("search", "held")))
+        width = uncertainty.half_width(level, nu, kind, self._record.extrapolate)
         half = width(numbers.ravel()).reshape(numbers.shape)[()]
         return centre - half, centre + half
 
-    def knot_intervals(self, level: float = 0.95) -> bands.KnotIntervals:
+    def knot_intervals(self, level: float = 0.95) -> KnotIntervals:
         """How sure each searched knot's place is and, at degree 1, each segment's slope."""
         if self.method == "smooth":
             raise ValueError("The knots of smooth() only carry its curve. Use fit() for knots that can be read.")
-        return bands.knot_intervals(self._data("knot intervals"), level, self._axis)
+        grounds = self._data("knot intervals")
+        if grounds.selector.search is None:
+            raise ValueError(
+                "These knots were given, shared or placed by rule, so they have no intervals. Let fit() search them."
+            )
+        uncertainty = grounds.uncertainty("count")
+        lower, upper = map(self._axis.values, uncertainty.knot_limits(level))
+        slopes = uncertainty.slope_limits(level) if self.degree == 1 else (None, None, None)
+        return KnotIntervals(self.knots, lower, upper, *slopes)
 
     def summary(self) -> str:
         return report.summary(self._record, self._noise)
 
     def plot(self, ax: Axes | None = None, *, band: bool | float = False) -> Axes:
         """Draw the data, the curve and the knots. `band` is True for a 95% band, or another level."""
-        return plots.curve(self, ax, band)
+        return plots.curve(self._record, self._data("a band") if band else self._behind, ax, band)
 
     def plot_residuals(self, ax: Axes | None = None) -> Axes:
-        return plots.residuals(self, ax)
+        return plots.residuals(self._record, self._data("residuals"), ax)
 
     def plot_criterion(self, ax: Axes | None = None) -> Axes:
         """Draw the criterion against the number of knots."""
-        return plots.criterion(self, ax)
+        return plots.criterion(self._record, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the curve and its figures as JSON, without the data. See `load`."""
@@ -216,14 +229,14 @@ class Fit:
 
     @property
     def _noise(self) -> NoiseFigures:
-        return self._behind.figures if isinstance(self._behind, Data) else self._behind
+        return self._behind.figures if isinstance(self._behind, Grounds) else self._behind
 
     def _limits(self, limits: tuple[Any, Any]) -> list[Floats]:
         ends = self._curve.basis.ends
         return [np.array(end) if x is None else self._axis.numbers(x, "x") for x, end in zip(limits, ends)]
 
-    def _data(self, need: str) -> Data:
-        if not isinstance(self._behind, Data):
+    def _data(self, need: str) -> Grounds:
+        if not isinstance(self._behind, Grounds):
             raise ValueError(f"A loaded fit holds no data rows, so it can't give {need}. Fit the data again.")
         return self._behind
 

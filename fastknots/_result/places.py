@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._input.axis import Axis
-from .._kernels.options import Floats
+from .._base.arrays import Floats
+from .._data.axis import Axis
 
 
 def is_pandas_axis(ax: Any) -> bool:

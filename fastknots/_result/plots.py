@@ -2,38 +2,40 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from .._kernels.options import Floats
-from . import bands
-from .calculus import evaluate
+from .._base.arrays import Floats
+from .._inference.grounds import Grounds, NoiseFigures
+from .._spline.calculus import evaluate
 from .places import is_pandas_axis, placer
-from .record import Data
-
-if TYPE_CHECKING:
-    from .fit import Fit
+from .record import Record
 
 # More rows than this are drawn as shading, of this many bins along x and y.
 MAX_POINTS, BINS = 20_000, (500, 250)
 # Up to this many knots get a line each. More get a tick on the axis.
 KNOT_LINES = 30
+# Places at which the curve is drawn.
+POINTS = 1000
 CURVE, KNOTS, DATA = "C0", "C3", "0.45"
 
 
-def curve(fit: Fit, ax: Any, band: bool | float) -> Any:
-    record, data = fit._record, fit._behind
+def curve(record: Record, data: Grounds | NoiseFigures, ax: Any, band: bool | float) -> Any:
     basis = record.curve.basis
-    shares = np.linspace(0, 1, max(1000 // len(basis.breaks), 4), endpoint=False)
-    grid = np.union1d(basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * shares, np.linspace(*basis.ends, 1000))
+    shares = np.linspace(0, 1, max(POINTS // len(basis.breaks), 4), endpoint=False)
+    grid = np.union1d(
+        basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * shares, np.linspace(*basis.ends, POINTS)
+    )
     grid = np.union1d(grid, np.nextafter(basis.knots, -np.inf))  # So that jumps are drawn upright.
     level = 0.95 if band is True else band
-    half = bands.half_width(fit._data("a band"), level, 0, "pointwise", "search", "nan")(grid) if band else None
-    ax, values = _axes(fit, ax, record.labels[1]), record.curve(grid)
-    place = placer(fit._axis, basis.ends, ax)
-    if isinstance(data, Data):
-        _draw_data(fit, ax, data, residual=False)
+    half = None
+    if band and isinstance(data, Grounds):
+        half = data.uncertainty("search").half_width(level, 0, "pointwise", "nan")(grid)
+    ax, values = _axes(record, ax, record.labels[1]), record.curve(grid)
+    place = placer(record.axis, basis.ends, ax)
+    if isinstance(data, Grounds):
+        _draw_data(record, ax, data, residual=False)
     if half is not None:
         ax.fill_between(
             place(grid),
@@ -48,36 +50,35 @@ def curve(fit: Fit, ax: Any, band: bool | float) -> Any:
         place(grid),
         values,
         color=CURVE,
-        lw=2 if len(basis.knots) < 200 or fit.method == "smooth" else 1,
+        lw=2 if len(basis.knots) < 200 or record.method == "smooth" else 1,
         label="fit",
     )
-    _draw_knots(fit, ax)
-    ax.legend(loc="best" if len(grid) < 5000 and fit.n < 5000 else "upper right", fontsize="small")
+    _draw_knots(record, ax)
+    ax.legend(loc="best" if len(grid) < 5000 and record.n < 5000 else "upper right", fontsize="small")
     return ax
 
 
-def residuals(fit: Fit, ax: Any) -> Any:
-    data = fit._data("residuals")
-    ax = _axes(fit, ax, f"residual of {fit._record.labels[1]}")
-    _draw_data(fit, ax, data, residual=True)
+def residuals(record: Record, data: Grounds, ax: Any) -> Any:
+    ax = _axes(record, ax, f"residual of {record.labels[1]}")
+    _draw_data(record, ax, data, residual=True)
     ax.axhline(0, color=CURVE)
-    _draw_knots(fit, ax)
+    _draw_knots(record, ax)
     return ax
 
 
-def criterion(fit: Fit, ax: Any) -> Any:
-    if not fit.criteria:
+def criterion(record: Record, ax: Any) -> Any:
+    if not record.criteria:
         raise ValueError("No number of knots was chosen. Leave n_knots out, or give a range.")
-    best = min(fit.criteria, key=fit.criteria.__getitem__)
+    best = min(record.criteria, key=record.criteria.__getitem__)
     # A free search also passes through counts far above the best, which would flatten the picture.
-    crowd = len(fit.criteria) > 24
-    shown = {k: v for k, v in fit.criteria.items() if np.isfinite(v) and not (crowd and k > 3 * best + 8)}
+    crowd = len(record.criteria) > 24
+    shown = {k: v for k, v in record.criteria.items() if np.isfinite(v) and not (crowd and k > 3 * best + 8)}
     ax = ax or _new_axes()
     ax.plot(list(shown), list(shown.values()), "o-", color=CURVE, ms=4)
-    ax.plot([best], [fit.criteria[best]], "o", color=KNOTS, ms=8, label="chosen")
+    ax.plot([best], [record.criteria[best]], "o", color=KNOTS, ms=8, label="chosen")
     if shown and 0 < 5 * min(shown.values()) < max(shown.values()):
         ax.set_yscale("log")
-    ax.set(xlabel="number of knots", ylabel=f"criterion ({fit.criterion})")
+    ax.set(xlabel="number of knots", ylabel=f"criterion ({record.criterion})")
     ax.xaxis.get_major_locator().set_params(integer=True)
     ax.legend(fontsize="small")
     return ax
@@ -91,12 +92,12 @@ def _new_axes() -> Any:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def _axes(fit: Fit, ax: Any, y_label: str) -> Any:
-    ax, axis = ax or _new_axes(), fit._axis
+def _axes(record: Record, ax: Any, y_label: str) -> Any:
+    ax, axis = ax or _new_axes(), record.axis
     suffix = f" ({axis.unit}s)" if axis.kind == "durations" else " (UTC)" * axis.utc
     if is_pandas_axis(ax):
         suffix = ""
-    ax.set_xlabel(fit._record.labels[0] + suffix, parse_math=False, usetex=False)
+    ax.set_xlabel(record.labels[0] + suffix, parse_math=False, usetex=False)
     ax.set_ylabel(y_label, parse_math=False, usetex=False)
     if axis.kind == "dates" and not is_pandas_axis(ax):
         from matplotlib import dates
@@ -106,13 +107,13 @@ def _axes(fit: Fit, ax: Any, y_label: str) -> Any:
     return ax
 
 
-def _draw_knots(fit: Fit, ax: Any) -> None:
-    knots = fit._curve.basis.knots
-    if fit.method != "smooth" and len(knots):
+def _draw_knots(record: Record, ax: Any) -> None:
+    knots = record.curve.basis.knots
+    if record.method != "smooth" and len(knots):
         top, style = (1.0, ":") if len(knots) <= KNOT_LINES else (0.025, "-")
         where = ax.get_xaxis_transform()
         ax.vlines(
-            placer(fit._axis, fit._curve.basis.ends, ax)(knots),
+            placer(record.axis, record.curve.basis.ends, ax)(knots),
             0,
             top,
             transform=where,
@@ -123,10 +124,11 @@ def _draw_knots(fit: Fit, ax: Any) -> None:
         )
 
 
-def _draw_data(fit: Fit, ax: Any, data: Data, residual: bool) -> None:
-    place, ends = placer(fit._axis, data.rows.ends, ax), data.rows.ends
-    if data.held is None:  # Only the cells are left, so draw their means and scatter.
-        rows = data.rows
+def _draw_data(record: Record, ax: Any, data: Grounds, residual: bool) -> None:
+    place, ends = placer(record.axis, data.summary.rows.ends, ax), data.summary.rows.ends
+    held = data.summary.source.held
+    if held is None:  # Only the cells are left, so draw their means and scatter.
+        rows = data.summary.rows
         y = rows.y - data.curve(rows.x) * residual
         group = np.minimum(((rows.x - ends[0]) / (ends[1] - ends[0]) * BINS[0]).astype(int), BINS[0] - 1)
         group = np.unique(group, return_inverse=True)[1]
@@ -135,8 +137,8 @@ def _draw_data(fit: Fit, ax: Any, data: Data, residual: bool) -> None:
         ax.vlines(place(x), mean - 2 * sd, mean + 2 * sd, colors=DATA, alpha=0.3, lw=1, label="data, ± 2 sd")
         ax.plot(place(x), mean, ".", color=DATA, ms=2)
         return
-    keep = data.held.usable()
-    x, y = (data.held.x, data.held.y) if keep.all() else (data.held.x[keep], data.held.y[keep])
+    keep = held.usable()
+    x, y = (held.x, held.y) if keep.all() else (held.x[keep], held.y[keep])
     if residual:
         y = y - evaluate(data.curve, x, 0, "nan")
     if len(x) <= MAX_POINTS:

@@ -1,12 +1,14 @@
 """A result as text."""
 
 import textwrap
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._criteria import criterion
-from .record import NoiseFigures, Record
+from .._base.arrays import Floats
+from .._inference.grounds import NoiseFigures
+from .._model.criteria import GCV
+from .record import Record
 
 # Knots that a summary lists.
 LISTED = 40
@@ -20,6 +22,23 @@ _PLACED = {
     "shared": "shared with other series",
     "smooth": "they carry an average of many splines",
 }
+
+
+class KnotIntervals(NamedTuple):
+    """The slopes, one for each segment, are None unless the degree is 1."""
+
+    knots: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    slopes: Floats | None
+    slope_lower: Floats | None
+    slope_upper: Floats | None
+
+    def __str__(self) -> str:
+        text = table({"knot": self.knots, "lower": self.lower, "upper": self.upper})
+        if self.slopes is not None:
+            text += "\n\n" + table({"slope": self.slopes, "lower": self.slope_lower, "upper": self.slope_upper})
+        return text
 
 
 def texts(values: Any, span: float | None = None) -> list[str]:
@@ -66,7 +85,7 @@ def summary(record: Record, noise: NoiseFigures) -> str:
         "Penalty": record.penalty and f"{record.penalty}, lam = {record.lam:.4g}",
         "RSS": f"{record.rss:.6g}",
         "Effective df": f"{record.edf:.4g}",
-        "GCV": f"{criterion('gcv', record.rss, record.n, record.edf, 0):.6g}",
+        "GCV": f"{GCV.value(record.rss, record.n, record.edf):.6g}",
         "Noise sd": f"{noise.sigma:.4g} from the residuals, {noise.sigma_model_free:.4g} model-free",
         "Correlation": f"{noise.correlation:.2g} at lag 1",
     }

@@ -6,16 +6,21 @@ import os
 import secrets
 import shutil
 import zlib
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._curve import Basis, Curve
-from .._input.axis import KINDS, SECONDS, Axis
-from .._options import CRITERIA, EXTRAPOLATIONS, MAX_DEGREE, RULES, SEARCHES, one_of, real, whole
-from .record import NoiseFigures, Record
+from .._base.checks import MAX_DEGREE, one_of, real, whole
+from .._data.axis import KINDS, SECONDS, Axis
+from .._inference.grounds import NoiseFigures
+from .._model.criteria import CRITERIA
+from .._search.rules import RULES
+from .._search.settings import SEARCHES
+from .._spline.calculus import EXTRAPOLATIONS
+from .._spline.curve import Basis, Curve
+from .._spline.penalties import PENALTIES
+from .record import Record
 
 FORMAT, VERSION = "fastknots", 2
 MAX_BYTES = 64 << 20
@@ -34,7 +39,7 @@ def write(path: str | os.PathLike[str], record: Record, noise: NoiseFigures) -> 
         "axis": {"kind": axis.kind, "origin": str(axis.origin), "unit": axis.unit, "utc": axis.utc},
         **{name: value for name, value in vars(record).items() if name not in ("curve", "axis", "criteria")},
         "criteria": [[count, _finite(value)] for count, value in record.criteria.items()],
-        **{name: _finite(value) for name, value in asdict(noise).items()},
+        **{name: _finite(value) for name, value in noise._asdict().items()},
     }
     text = json.dumps({"format": FORMAT, "version": VERSION, "crc32": _checksum(body), "fit": body}, allow_nan=False)
     if len(text) > MAX_BYTES:
@@ -124,7 +129,7 @@ def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
         "unit",
         (None,) if one_of(axis.kind, "kind", tuple(KINDS.values())) == "numbers" else tuple(SECONDS),
     )
-    penalty = one_of(body["penalty"], "penalty", (None, "jump", "curvature"))
+    penalty = one_of(body["penalty"], "penalty", (None, *PENALTIES))
     record = Record(
         curve=Curve(basis, c),
         axis=axis,

@@ -6,13 +6,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastknots._kernels import genetic, sample, section
+from fastknots._base.threads import Crew
+from fastknots._data.rows import merge_ties
 from fastknots._kernels.chance import new_stream
-from fastknots._options import Settings
-from fastknots._placement.landscape import Landscape
-from fastknots._placement.moves import Found, Mover
-from fastknots._summary.rows import merge_ties
-from fastknots._threads import Crew
+from fastknots._kernels.search import genetic, sample, section
+from fastknots._model.model import Model
+from fastknots._search.landscape import Landscape
+from fastknots._search.moves import Found, Mover
+from fastknots._search.settings import Settings
+from fastknots._spline.space import Space
 
 seeds, counts = st.integers(0, 2**32), st.integers(1, 8)
 
@@ -21,7 +23,7 @@ def setting(seed, degree=3, min_points=2):
     rng = np.random.default_rng(seed)
     x = rng.random(120).round(2)
     y = np.sin(9 * x) + 0.2 * rng.standard_normal(120)
-    return x, y, Mover(Landscape(merge_ties(x, y, np.ones(120)), degree, min_points), Crew(), rng)
+    return x, y, Mover(Landscape(merge_ties(x, y, np.ones(120)), Model(Space(degree)), min_points), Crew(), rng)
 
 
 @given(seeds, counts)
@@ -94,7 +96,7 @@ def test_a_move_reports_the_dense_rss_of_an_allowed_set(move, seed, count, degre
 def test_the_sampler_visits_counts_as_often_as_the_integrated_posterior_says(rng):
     x = np.arange(30.0)
     y = 0.12 * np.abs(x - 12) + 0.5 * rng.standard_normal(30)
-    land = Landscape(merge_ties(x, y, np.ones(30)), 1, 0)
+    land = Landscape(merge_ties(x, y, np.ones(30)), Model(Space(1)), 0)
     # With α = 1 and room for one knot, the odds of that knot are its mean likelihood ratio, at the price.
     places = np.linspace(1, 28, 541)
     ratios = [np.exp((naive.rss(x, y, [], 1) - naive.rss(x, y, [place], 1)) / 0.5) for place in places]

@@ -1,0 +1,87 @@
+"""`fit`: one spline, whose knots can be read."""
+
+from numpy.typing import ArrayLike
+
+from .._base.threads import Crew
+from .._result.fit import Fit
+from .._search.settings import Settings
+from .options import Options, Seed
+from .pipeline import fitted, summarised
+
+
+def fit(
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    degree: int | None = None,
+    n_knots: int | range | None = None,
+    max_rss: float | None = None,
+    max_error: float | None = None,
+    knots: ArrayLike | None = None,
+    method: str = "genetic",
+    penalty: str | None = "auto",
+    lam: float | None = None,
+    criterion: str = "auto",
+    folds: int = 10,
+    min_points: int | None = None,
+    correlation: float | None = None,
+    extrapolate: str = "linear",
+    time_unit: str | None = None,
+    seed: Seed = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    settings: Settings = Settings(),  # noqa: B008
+) -> Fit:
+    """Minimise Σ w (y - f(x))² over splines f and the places of their knots.
+
+    Parameters
+    ----------
+    x, y
+        Columns of equal length, in any order: arrays, series, memmaps or Dask collections.
+        x may hold dates or durations. Rows with a missing value are left out.
+    weights
+        Inverse variances. A row with a weight of zero is left out.
+    degree
+        0 (steps) to 10. The default is 3, or less where there are too few rows for it.
+    n_knots
+        The number of interior knots, a `range` to choose from, or None to choose freely.
+    max_rss, max_error
+        In place of a count: the fewest knots that keep the RSS, or every residual, within this.
+    knots
+        Use these interior knots, and search nothing.
+    method
+        "genetic" or "golden" search. "extrema", "quantile" and "uniform" place knots by rule.
+    penalty
+        None, "jump" or "curvature". "auto" is "jump" for the rules, and otherwise None.
+    lam
+        The penalty's multiplier, for x scaled to [0, 1] and weights to mean 1. None chooses it.
+    criterion
+        What chooses the count and `lam`: "auto", "rss", "gcv", "adj_gcv", "aic", "aicc", "bic",
+        "adj_aic" or "cv".
+    folds
+        The number of folds for `criterion="cv"`.
+    min_points
+        The fewest observations between searched knots. 0 lets knots coincide, for kinks and jumps.
+        The default is 2, or 1 where a count or a tolerance can't be met otherwise.
+    correlation
+        The noise's lag-1 correlation along x, from 0 (independent) to below 1. None estimates it.
+    extrapolate
+        Outside the data the curve is "linear", "constant", "nan" or "polynomial".
+    time_unit
+        For dates, the unit of slopes and of `spline`, such as "year", "day" or "s".
+    seed
+        An int, a Generator or None. The same call gives the same answer.
+    n_jobs
+        Threads; by default, one for each core. It never changes the answer.
+    progress
+        A progress bar. By default it appears after two seconds, in a terminal or a notebook.
+    settings
+        The genetic algorithm's own settings.
+    """
+    options = Options(
+        degree, n_knots, max_rss, max_error, knots, method, penalty, lam, criterion, folds,
+        min_points, correlation, extrapolate, time_unit, seed, settings,
+    ).checked()  # fmt: skip
+    with Crew(n_jobs, progress) as crew:
+        return fitted(summarised(x, y, weights, options, crew), options, crew)

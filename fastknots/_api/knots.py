@@ -1,0 +1,35 @@
+"""Knots that the user gave."""
+
+from typing import Any
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._base.checks import MAX_KNOTS
+from .._data.columns import to_column
+from .._data.summary import Summary
+
+
+def read_knots(knots: Any, summary: Summary, degree: int) -> Floats:
+    values = np.sort(to_column(np.atleast_1d(summary.source.axis.numbers(knots, "knots")), "knots"))
+    if len(values) > MAX_KNOTS:
+        raise ValueError(f"knots holds {len(values):,} values, and the limit is {MAX_KNOTS:,}.")
+    if np.isnan(values).any():
+        raise ValueError("knots holds a missing value.")
+    return _inside(values, summary, degree)
+
+
+def _inside(knots: Floats, summary: Summary, degree: int) -> Floats:
+    (low, high), axis = summary.rows.ends, summary.source.axis
+    if len(outside := knots[(knots <= low) | (knots >= high)]):
+        low, high = axis.values(np.array([low, high]))
+        raise ValueError(
+            f"knots are the interior knots, and must lie strictly inside x's range, {low} to {high}. "
+            f"These don't: {', '.join(map(str, axis.values(outside[:5])))}."
+        )
+    if len(repeated := knots[degree + 1 :][knots[degree + 1 :] == knots[: max(len(knots) - degree - 1, 0)]]):
+        raise ValueError(
+            f"knots repeats {axis.values(repeated)[0]} more than {degree + 1} times, "
+            f"which already make a jump at degree {degree}."
+        )
+    return knots

@@ -1,0 +1,149 @@
+"""`fit_many`: one fit for each of many series, on threads or on any executor."""
+
+import copy
+import warnings
+from collections.abc import Hashable, Iterator, Mapping
+from concurrent.futures import Executor
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.threads import Crew
+from .._data.columns import columns_of, to_array, to_column
+from .._data.lazy import is_dask
+from .._result.fit import Fit
+from .options import Options
+from .pipeline import fitted, summarised
+from .shared import fit_shared
+
+# Series in one task of an executor: enough to outweigh the cost of sending it.
+BATCH = 8
+
+
+class FitFailure(ValueError):
+    """Stands in the results for a series that couldn't be fitted. `name` is its key, and `cause` the error."""
+
+    def __init__(self, name: Hashable, cause: Exception) -> None:
+        super().__init__(name, cause)
+        self.name, self.cause = name, cause
+
+    def __str__(self) -> str:
+        return f"series {self.name!r}: {self.cause}"
+
+
+class Series(NamedTuple):
+    name: Hashable
+    x: Any
+    y: Any
+    weights: Any
+
+
+def fit_many(
+    x: Any,
+    Y: Any = None,
+    *,
+    weights: Any = None,
+    shared_knots: bool = False,
+    executor: Executor | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Any:
+    """Fit each column of Y on x, or each pair in a list or dict of (x, y) or (x, y, weights).
+
+    Returns a dict where the series have names, and otherwise a list, in the input's order. Each result
+    equals that of `fit` on the series alone, with the same options. A series that can't be fitted gets
+    a `FitFailure` in its place, and one warning names them.
+
+    Parameters
+    ----------
+    weights
+        One column for all series, or one for each column of Y.
+    shared_knots
+        Search one set of knots for all columns of Y, which minimises the sum of their RSS.
+    executor
+        Any `concurrent.futures.Executor`, such as a Dask client's. By default, threads are used.
+    """
+    if unknown := set(options) - {field.name for field in fields(Options)}:
+        raise TypeError(f"fit_many() got an unexpected keyword argument {min(unknown)!r}")
+    checked = Options(**options | {"seed": copy.deepcopy(options.get("seed", 0))}).checked()
+    series, named = _columns(x, Y, weights) if Y is not None else _pairs(x, weights)
+    with Crew(n_jobs, progress) as crew:
+        if shared_knots:
+            if Y is None or executor is not None:
+                raise ValueError("shared_knots needs x and the columns Y, and can't be combined with executor.")
+            results = fit_shared([one[1:] for one in series], checked, crew)
+        elif executor is None:
+            results = list(crew.map(lambda one: _attempt(one, checked, crew), series, "fitting"))
+        else:
+            results = list(crew.each(_executed(executor, series, checked), "fitting", len(series)))
+    results = [FitFailure(one.name, r) if isinstance(r, Exception) else r for one, r in zip(series, results)]
+    if failures := [result for result in results if isinstance(result, FitFailure)]:
+        listed = "; ".join(map(str, failures[:5])) + " ..." * (len(failures) > 5)
+        warnings.warn(f"{len(failures)} of {len(series)} series could not be fitted: {listed}", stacklevel=2)
+    return {one.name: result for one, result in zip(series, results)} if named else results
+
+
+def _columns(x: Any, Y: Any, weights: Any) -> tuple[list[Series], bool]:
+    def split(table: Any, name: str) -> dict[Hashable, Any]:
+        if (columns := columns_of(table)) is not None:
+            return columns
+        array = table if hasattr(table, "ndim") else to_array(table, name)
+        if array.ndim != 2:
+            raise ValueError(f"{name} must have one column for each series, but its shape is {array.shape}.")
+        return {i: array[:, i] for i in range(array.shape[1])}
+
+    columns = split(Y, "Y")
+    if not (is_dask(x) or is_dask(Y) or isinstance(Y, Mapping)):
+        rows = len(to_column(to_array(x, "x"), "x"))
+        if len(Y) != rows:
+            raise ValueError(f"Y must have a row for each x, but x has {rows} rows and Y has {len(Y)}.")
+    each = [weights] * len(columns)
+    if isinstance(weights, Mapping) or _width(weights) > 1:
+        table = split(weights, "weights")
+        if len(table) != len(columns):
+            raise ValueError(f"weights has {len(table)} columns, but Y has {len(columns)}.")
+        each = [table[name] for name in columns] if table.keys() == columns.keys() else list(table.values())
+    series = [Series(name, x, y, w) for (name, y), w in zip(columns.items(), each)]
+    return series, columns_of(Y) is not None
+
+
+def _width(table: Any) -> int:
+    columns = columns_of(table)
+    if columns is not None:
+        return len(columns)
+    shape = table.shape if hasattr(table, "shape") else np.shape(table)
+    return shape[1] if len(shape) > 1 else 1
+
+
+def _pairs(pairs: Any, weights: Any) -> tuple[list[Series], bool]:
+    series = []
+    for name, pair in pairs.items() if isinstance(pairs, Mapping) else enumerate(pairs):
+        if not isinstance(pair, tuple | list) or len(pair) not in (2, 3):
+            raise TypeError(f"Without Y, each series must be (x, y) or (x, y, weights), and {name!r} is not.")
+        series.append(Series(name, pair[0], pair[1], pair[2] if len(pair) == 3 else weights))
+    return series, isinstance(pairs, Mapping)
+
+
+def _attempt(one: Series, options: Options, crew: Crew) -> Fit | Exception:
+    try:
+        return fitted(summarised(one.x, one.y, one.weights, options, crew), options, crew)
+    except (ValueError, TypeError, MemoryError) as error:
+        return error.with_traceback(None)
+
+
+def _batch(series: list[Series], options: Options) -> list[Fit | Exception]:
+    return [_attempt(one, options, Crew()) for one in series]
+
+
+def _executed(executor: Executor, series: list[Series], options: Options) -> Iterator[Fit | Exception]:
+    batches = [series[i : i + BATCH] for i in range(0, len(series), BATCH)]
+    futures = [executor.submit(_batch, batch, options) for batch in batches]
+    try:
+        for batch, future in zip(batches, futures):
+            error = future.exception()
+            yield from [error] * len(batch) if isinstance(error, Exception) else future.result()
+    finally:
+        for future in futures:
+            future.cancel()

@@ -1,0 +1,165 @@
+"""The keywords of `fit`, checked one by one and against each other."""
+
+from dataclasses import dataclass, field, replace
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from .._base.checks import MAX_DEGREE, MAX_KNOTS, one_of, real, whole
+from .._data.rows import Rows
+from .._data.summary import Summary
+from .._model.criteria import CRITERIA, Criterion
+from .._model.model import Model, Penalty
+from .._search.rules import RULES
+from .._search.settings import SEARCHES, Search, Settings
+from .._select.count import Chosen
+from .._select.fixed import Counted, Given
+from .._select.max_error import MaxError
+from .._select.rule import Rule
+from .._select.selector import Selector
+from .._select.tolerance import MaxRss
+from .._spline.calculus import EXTRAPOLATIONS
+from .._spline.penalties import PENALTIES
+from .._spline.space import Space
+from .knots import read_knots
+
+# The default `min_points`, and what it gives way to where a count or a tolerance needs that.
+MIN_POINTS, RELAXED_POINTS = 2, 1
+# The default degree.
+CUBIC = 3
+
+Seed = int | np.random.Generator | None
+
+
+def entropy(seed: Seed) -> int:
+    """One integer from which a fit and, later, its bands draw."""
+    if seed is None or isinstance(seed, np.random.Generator):
+        return int(np.random.default_rng(seed).integers(2**63))
+    return whole(seed, "seed", 0, inf)
+
+
+@dataclass(frozen=True)
+class Options:
+    """See `fit`. `model` and `selector` trust the options that `checked` returns."""
+
+    degree: Any = None
+    n_knots: int | range | None = None
+    max_rss: float | None = None
+    max_error: float | None = None
+    knots: Any = None
+    method: str = "genetic"
+    penalty: str | None = "auto"
+    lam: float | None = None
+    criterion: str = "auto"
+    folds: int = 10
+    min_points: Any = None
+    correlation: float | None = None
+    extrapolate: str = "linear"
+    time_unit: str | None = None
+    seed: Any = 0
+    settings: Settings = field(default_factory=Settings)
+
+    @property
+    def searched(self) -> bool:
+        return self.knots is None and self.method in SEARCHES
+
+    @property
+    def to_tolerance(self) -> bool:
+        return self.max_rss is not None or self.max_error is not None
+
+    @property
+    def chooses_count(self) -> bool:
+        free = self.n_knots is None and self.searched and not self.to_tolerance
+        return free or isinstance(self.n_knots, range)
+
+    @property
+    def fewest_knots(self) -> int:
+        return self.n_knots[0] if isinstance(self.n_knots, range) else self.n_knots or 0
+
+    @property
+    def count_criterion(self) -> Criterion:
+        name = "gcv" if self.criterion == "auto" and not self.searched else self.criterion
+        return Criterion(name, self.folds, self.correlation)
+
+    def checked(self) -> "Options":
+        one_of(self.method, "method", SEARCHES + RULES)
+        one_of(self.penalty, "penalty", ("auto", None, *PENALTIES))
+        one_of(self.criterion, "criterion", CRITERIA)
+        one_of(self.extrapolate, "extrapolate", EXTRAPOLATIONS)
+        if not isinstance(self.settings, Settings):
+            raise TypeError(f"settings must be a fastknots.Settings, not {self.settings!r}.")
+        amounts: dict[str, Any] = {
+            name: real(value, name, below=1.0 if name == "correlation" else inf)
+            for name in ("max_rss", "max_error", "lam", "correlation")
+            if (value := getattr(self, name)) is not None
+        }
+        options = replace(
+            self,
+            degree=None if self.degree is None else whole(self.degree, "degree", 0, MAX_DEGREE),
+            n_knots=_counts(self.n_knots),
+            penalty=self.penalty if self.penalty != "auto" else "jump" if self.method in RULES else None,
+            folds=whole(self.folds, "folds", 2, 1000),
+            min_points=None if self.min_points is None else whole(self.min_points, "min_points", 0, inf),
+            seed=entropy(self.seed),
+            **amounts,
+        )
+        options._refuse_contradictions()
+        return options
+
+    def _refuse_contradictions(self) -> None:
+        given = [name for name in ("knots", "n_knots", "max_rss", "max_error") if getattr(self, name) is not None]
+        if len(given) > 1:
+            raise ValueError(f"{' and '.join(given)} each decide the number of knots. Give only one.")
+        if self.method != "genetic" and given and given != ["n_knots"]:
+            raise ValueError(f"{given[0]} can't be combined with method={self.method!r}. Leave one out.")
+        if self.to_tolerance and (self.penalty or self.criterion != "auto"):
+            other = "penalty" if self.penalty else "criterion"
+            raise ValueError(f"{given[0]} can't be combined with {other}. Leave one out.")
+        if self.lam is not None and not self.penalty:
+            raise ValueError("lam needs a penalty. Add penalty='jump' or penalty='curvature'.")
+        if self.penalty == "curvature" and self.degree is not None and self.degree < 2:
+            raise ValueError(f"penalty='curvature' needs degree=2 or more, not {self.degree}. Use 'jump'.")
+        if self.criterion == "rss" and (self.chooses_count or (self.penalty and self.lam is None)):
+            raise ValueError(
+                "criterion='rss' always prefers more knots and a smaller lam. Fix n_knots and lam, or use 'gcv'."
+            )
+
+    def model(self, rows: Rows) -> Model:
+        """Unless the degree was asked for, few rows get a lower one."""
+        degree, distinct = self.degree, len(rows.x)
+        if degree is None:
+            counted = self.knots is not None or isinstance(self.n_knots, int)
+            degree = min(CUBIC, distinct - 1, CUBIC if counted else max(1, (rows.n - 1) // 2))
+            degree = max(degree, 2) if self.penalty == "curvature" else degree
+        if degree >= distinct:
+            raise ValueError(
+                f"degree={degree} needs at least {degree + 1} distinct x, but there are {distinct}. "
+                f"Use degree={distinct - 1} or less."
+            )
+        tuning = Criterion("gcv" if self.criterion == "auto" else self.criterion, self.folds, self.correlation)
+        return Model(Space(degree), Penalty(self.penalty, self.lam, tuning) if self.penalty else None)
+
+    def selector(self, summary: Summary, model: Model, min_points: int) -> Selector:
+        search = Search(self.method, self.settings, min_points)
+        if self.knots is not None:
+            return Given(read_knots(self.knots, summary, model.degree))
+        if self.max_rss is not None:
+            return MaxRss(self.max_rss, search)
+        if self.max_error is not None:
+            return MaxError(self.max_error, search)
+        if self.method in RULES:
+            return Rule(self.method, self.n_knots, self.count_criterion)
+        if isinstance(self.n_knots, int):
+            return Counted(self.n_knots, search)
+        return Chosen(self.n_knots, search, self.count_criterion)
+
+
+def _counts(n_knots: Any) -> int | range | None:
+    if not isinstance(n_knots, range):
+        return None if n_knots is None else whole(n_knots, "n_knots", 0, MAX_KNOTS)
+    if not n_knots:
+        raise ValueError(f"n_knots={n_knots} is empty.")
+    for end in (n_knots[0], n_knots[-1]):
+        whole(end, "n_knots", 0, MAX_KNOTS)
+    return n_knots if n_knots.step > 0 else n_knots[::-1]

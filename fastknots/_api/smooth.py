@@ -1,0 +1,33 @@
+"""`smooth`: the most accurate curve."""
+
+from numpy.typing import ArrayLike
+
+from .._base.threads import Crew
+from .._result.fit import Fit
+from .options import Options, Seed
+from .pipeline import fitted, summarised
+
+
+def smooth(
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    degree: int | None = None,
+    correlation: float | None = None,
+    extrapolate: str = "linear",
+    time_unit: str | None = None,
+    seed: Seed = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """The most accurate curve: an average over many good sets of knots, blended with penalised splines.
+
+    The arguments are those of `fit`. The result's `knots` only carry the curve, its `edf` is the mean
+    over the splines that were averaged, and its `lam` is None.
+    """
+    options = Options(
+        degree, min_points=0, correlation=correlation, extrapolate=extrapolate, time_unit=time_unit, seed=seed
+    ).checked()
+    with Crew(n_jobs, progress) as crew:
+        return fitted(summarised(x, y, weights, options, crew), options, crew, "smooth")

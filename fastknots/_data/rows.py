@@ -1,0 +1,94 @@
+"""The form in which placement and solving see all data: sorted, distinct, weighted rows."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+
+# x are tied if they differ by less than this share of their size, and that share of their mean spacing.
+ROUNDING, SPACING = 16 * float(np.finfo(float).eps), 1e-3
+# Scores are differences of sums, so an RSS under this share of what a polynomial leaves is rounding.
+RESOLUTION = 1e-12
+# So is a residual under this share of y's size.
+LAST_DIGITS = 2e-15
+
+
+class Rows(NamedTuple):
+    """Each row stands for `count` observations. Weights are scaled to a mean of 1 over observations."""
+
+    x: Floats  # Increasing.
+    y: Floats  # Weighted means: (m,), or (m, columns) for curves that share their knots.
+    w: Floats
+    count: Floats  # type: ignore[assignment]
+    spread: Floats  # The observations' sum of squares about y, which no curve can explain.
+    exact: np.ndarray  # False where x is a quadrature node and not an observation's own x.
+
+    @property
+    def n(self) -> int:
+        return round(float(self.count.sum()))
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return float(self.x[0]), float(self.x[-1])
+
+    @property
+    def columns(self) -> Floats:
+        """y as (m, columns)."""
+        return self.y.reshape(len(self.x), -1)
+
+    def total(self) -> float:
+        """The sum of squares about the mean."""
+        y = self.columns
+        return float(self.w @ ((y - self.w @ y / self.w.sum()) ** 2).sum(axis=1) + self.spread.sum())
+
+    def floor(self, unexplained: float = 0.0) -> float:
+        """An RSS that is as good as none: the limit of y's own digits, or of a score's beside `unexplained`."""
+        return max(RESOLUTION * unexplained, self.n * (LAST_DIGITS * float(np.abs(self.y).max())) ** 2, 1e-290)
+
+    def folds(self, count: int) -> Iterator[tuple["Rows", "Rows"]]:
+        """Training and test rows. Folds interleave along x, so they depend on neither row order nor seed."""
+        fold = np.arange(len(self.x)) % count
+        for k in range(min(count, len(self.x))):
+            yield self.take(fold != k), self.take(fold == k)
+
+    def evened(self, shape: Floats) -> "Rows":
+        """Reweighted so that noise with this relative variance at each row becomes even."""
+        return self._replace(w=self.w / shape, spread=self.spread / shape)
+
+    def nearest(self, x: Floats) -> np.ndarray:
+        """The row that each x belongs to."""
+        return np.searchsorted(self.x[:-1] + np.diff(self.x) / 2, x)
+
+    def take(self, which: slice | np.ndarray) -> "Rows":
+        return Rows(*(column[which] for column in self))
+
+
+def tie_width(x: Floats) -> Floats:
+    """How far from each of some sorted x rounding alone may put another. Sums near 0 round as their terms do."""
+    usual = abs(x[len(x) // 2]) + max(-x[len(x) // 4], 0.0)
+    return np.minimum(ROUNDING * np.maximum(np.abs(x), usual), SPACING * (x[-1] - x[0]) / len(x))
+
+
+def untied(x: Floats) -> Floats:
+    """The last of each run of ties among sorted x."""
+    return x[np.append(np.diff(x) > tie_width(x)[1:], True)]
+
+
+def merge_ties(x: Floats, y: Floats, w: Floats) -> Rows:
+    """Rows from observations in any order."""
+    if not (x[1:] > x[:-1]).all():
+        order = np.argsort(x, kind="stable")
+        x, y, w = x[order], y[order], w[order]
+    fresh = np.append(True, x[1:] - x[:-1] > tie_width(x)[1:])
+    if fresh.all():
+        return Rows(x, y, w, np.ones(len(x)), np.zeros(len(x)), fresh)
+    starts, group = np.flatnonzero(fresh), np.cumsum(fresh) - 1
+    weight = np.add.reduceat(w, starts)
+    offset = (y - y[starts][group]).reshape(len(x), -1)
+    mean = np.add.reduceat(w[:, None] * offset, starts) / weight[:, None]
+    spread = np.add.reduceat(w * ((offset - mean[group]) ** 2).sum(axis=1), starts)
+    means = y[starts] + mean.reshape(len(starts), *y.shape[1:])
+    places = np.append(x[starts[:-1]], x[-1])  # So that the range holds every observation.
+    return Rows(places, means, weight, np.bincount(group).astype(float), spread, fresh[starts])

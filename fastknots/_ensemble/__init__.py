@@ -1,1 +1,0 @@
-"""The two estimates that `smooth` blends. Their rows have been reweighted to an even noise variance."""

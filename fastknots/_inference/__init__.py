@@ -1,0 +1,1 @@
+"""How sure a curve and its knots are."""

@@ -1,0 +1,122 @@
+"""Bands for the curve, and intervals for its knots, from the spread of resampled curves."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._base.checks import one_of, real
+from .._data.rows import Rows
+from .._solve.noise import Noise
+from .._spline.calculus import evaluate
+from .._spline.curve import Curve
+
+BAND_KINDS = ("pointwise", "simultaneous", "prediction")
+# Places at which a simultaneous band is checked and the noise's shape is kept. More catch narrower misses.
+GRID = 400
+# A chosen curve misses most where the noise is strongest, so there its variance grows by a power of the
+# noise's: the first for one place, and the second for a band that must miss nowhere.
+HIDDEN = (0.7, 1.3)
+# Places times draws that are evaluated at once.
+BLOCK = 1 << 22
+# A local variance rests on one in so many of the rows, but on no fewer than that many.
+LOCAL, FEWEST_FREE = 5, 10
+# An estimated correlation leaves the long-run variance this many times less sure, beyond (1 - ρ)².
+CORRELATED = 3
+# The share of a normal spread within one standard deviation.
+_ONE_SD = 0.6827
+
+
+class Uncertainty(NamedTuple):
+    """What bands and intervals need. It holds no rows."""
+
+    curve: Curve
+    draws: list[Curve]
+    places: Floats  # They follow the rows' density.
+    shape: Floats  # The noise's relative variance there.
+    variance: float
+    freedom: float  # Student's, since the variance was estimated.
+    by_percentile: bool  # A resample that thins the rows can throw the curve far.
+    chosen: bool  # The number of knots was chosen by a criterion.
+
+    @classmethod
+    def of(
+        cls, curve: Curve, draws: list[Curve], rows: Rows, noise: Noise, free: float, by_percentile: bool, chosen: bool
+    ) -> "Uncertainty":
+        if np.ptp(noise.shape) > 0:
+            free = max(free / LOCAL, min(free, FEWEST_FREE))
+        if noise.correlation:
+            free = max(free * (1 - noise.correlation) ** 2 / CORRELATED, 1.0)
+        kept = np.unique(np.linspace(0, len(rows.x) - 1, GRID).astype(int))
+        return cls(curve, draws, rows.x[kept], noise.shape[kept], noise.variance, free, by_percentile, chosen)
+
+    def half_width(self, level: float, nu: int, kind: str, extrapolate: str) -> Callable[[Floats], Floats]:
+        from scipy.special import ndtri
+
+        if one_of(kind, "kind", BAND_KINDS) == "prediction" and nu:
+            raise ValueError("kind='prediction' is for observations, so it can't be combined with nu.")
+        factor, normal = self._student(level), float(ndtri((1 + level) / 2))
+        step = BLOCK // sum(curve.c.size // len(curve.c) for curve in self.draws)
+
+        def squares(x: Floats) -> Iterator[Floats]:
+            """Blocks of (places, draws)."""
+            for i in range(0, len(x), step):
+                part = x[i : i + step]
+                values = np.hstack(
+                    [evaluate(draw, part, nu, extrapolate).reshape(len(part), -1) for draw in self.draws]
+                )
+                yield (values - evaluate(self.curve, part, nu, extrapolate)[:, None]) ** 2
+
+        def spread(block: Floats) -> Floats:
+            return np.quantile(block, level, axis=1) / normal**2 if self.by_percentile else block.mean(axis=1)
+
+        if kind == "simultaneous":
+            breaks, largest = self.curve.basis.breaks, 0.0
+            grid = [self.places, breaks, (breaks[1:] + breaks[:-1]) / 2, np.linspace(*self.curve.basis.ends, GRID)]
+            for block in squares(np.concatenate(grid)):
+                # Each draw is measured against the others, as the truth would be.
+                others = (block.sum(axis=1, keepdims=True) - block) / (block.shape[1] - 1)
+                scale = spread(block)[:, None] if self.by_percentile else others
+                largest = np.maximum(largest, (block / np.maximum(scale, 1e-290)).max(axis=0))
+            factor *= max(float(np.sqrt(np.quantile(largest, level)) / normal), 1.0)
+
+        def width(x: Floats) -> Floats:
+            shape = np.interp(x, self.places, self.shape)
+            variance = np.concatenate([np.empty(0), *map(spread, squares(x))])
+            if self.chosen:
+                variance *= np.maximum(shape, 1.0) ** HIDDEN[kind == "simultaneous"]
+            if kind == "prediction":
+                variance += self.variance * shape
+            return factor * np.sqrt(variance)
+
+        return width
+
+    def knot_limits(self, level: float) -> Floats:
+        """(2, knots), for draws that all have the curve's count."""
+        basis, resampled = self.curve.basis, np.array([draw.basis.knots for draw in self.draws])
+        return np.clip(self._limits(basis.knots, resampled, level), *basis.ends)
+
+    def slope_limits(self, level: float) -> tuple[Floats, Floats, Floats]:
+        """Each segment's slope at degree 1, and its limits."""
+        estimate = _slopes(self.curve)[0]
+        return estimate, *self._limits(estimate, np.vstack([_slopes(draw) for draw in self.draws]), level)
+
+    def _student(self, level: float) -> float:
+        from scipy.special import stdtrit
+
+        if real(level, "level", below=1.0) == 0:
+            raise ValueError("level must be above 0.")
+        return float(stdtrit(self.freedom, (1 + level) / 2))
+
+    def _limits(self, estimate: Floats, resampled: Floats, level: float) -> tuple[Floats, Floats]:
+        """Wide enough for a normal spread, and for a skewed one or a second basin."""
+        half = self._student(level) * np.quantile(np.abs(resampled - estimate), _ONE_SD, axis=0)
+        low, high = np.quantile(resampled, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        return np.minimum(low, estimate - half), np.maximum(high, estimate + half)
+
+
+def _slopes(curve: Curve) -> Floats:
+    """(draws, segments). A segment of no width, inside a jump, has none."""
+    widths = np.diff(curve.basis.t[1:-1])
+    return np.atleast_2d(np.diff(curve.c, axis=0).T) / np.where(widths > 0, widths, np.nan)

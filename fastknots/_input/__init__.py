@@ -1,1 +1,0 @@
-"""Users' columns to checked numbers. The only place that knows of dates, frames and Dask."""

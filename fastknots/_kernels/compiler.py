@@ -1,0 +1,54 @@
+"""Numba's compiler options, set once for every kernel."""
+
+import hashlib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Only the fast-math flag that keeps inf and NaN intact: they mark rejected candidates.
+_COMMON = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+# Numba compiles a callee again for each distinct literal argument. NumPy scalars are not literals.
+int64 = cast(Callable[[Any], int], np.int64)
+ZERO, ONE = int64(0), int64(1)
+
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+_EDITION = hashlib.sha256(_SOURCES).hexdigest()[:12]
+
+
+def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
+    # Numba checks only the function's own file, and not those of its callees. It names the cache's files
+    # after the function, so a name that changes with any kernel's source keeps older code from loading.
+    function.__qualname__ = f"{function.__name__}_{_EDITION}"
+    try:
+        return compiler(cache=True)(function)
+    except RuntimeError:  # No folder is writable, so each process compiles for itself.
+        return compiler()(function)
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, and cache it on disk."""
+    return _cached(partial(numba.njit, **_COMMON), function)
+
+
+def c_function(function: Callable[..., None], arguments: list[Any]) -> Any:
+    """Compile a function, now, that kernels call by its address."""
+    options = {name: _COMMON[name] for name in ("fastmath", "error_model")}
+    return _cached(partial(numba.cfunc, numba.types.void(*arguments), _nrt=False, **options), function)
+
+
+def inner(function: F) -> F:
+    """Compile a function that only kernels call. It can't allocate, so it counts no references."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, **_COMMON)(function)
+
+
+def inline(function: F) -> F:
+    """Like `inner`, for a few lines that must melt into their caller."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_COMMON)(function)

@@ -1,0 +1,1 @@
+"""Compiled moves, each of which scores its own candidates."""

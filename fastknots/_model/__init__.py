@@ -1,0 +1,1 @@
+"""What is being fitted, and the criteria that judge a fit."""

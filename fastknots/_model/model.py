@@ -1,0 +1,40 @@
+"""The model that is being fitted. Everything below the public functions reads this, and not their keywords."""
+
+from dataclasses import dataclass, replace
+
+from .._spline.curve import Basis
+from .._spline.penalties import PENALTIES, Band
+from .._spline.space import Space
+from .criteria import GCV, Criterion
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """`lam` times the squares of `PENALTIES[name]`'s rows. Where `lam` is None, `criterion` chooses it."""
+
+    name: str
+    lam: float | None = None
+    criterion: Criterion = GCV
+
+    def rows(self, basis: Basis) -> Band:
+        return PENALTIES[self.name](basis)
+
+
+@dataclass(frozen=True)
+class Model:
+    space: Space
+    penalty: Penalty | None = None
+
+    @property
+    def degree(self) -> int:
+        return self.space.degree
+
+    @property
+    def plain(self) -> "Model":
+        return replace(self, penalty=None)
+
+    def at(self, lam: float | None) -> "Model":
+        return replace(self, penalty=replace(self.penalty, lam=lam)) if self.penalty else self
+
+    def tuned_by(self, criterion: Criterion) -> "Model":
+        return replace(self, penalty=replace(self.penalty, criterion=criterion)) if self.penalty else self

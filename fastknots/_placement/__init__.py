@@ -1,1 +1,0 @@
-"""Ways of placing knots, and of choosing how many."""

@@ -1,0 +1,111 @@
+"""Rows, a model and `min_points`, packed into the one problem that the search kernels see."""
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._data.rows import Rows
+from .._kernels import banded
+from .._kernels.jit import algebra
+from .._kernels.jit.scorer import Scorer
+from .._model.model import Model
+from .._spline.curve import Basis
+from .room import reach_of
+
+# The search sees no gap wider than this many times the rest of the range: moments about a far point
+# would have no digits left for the others.
+WIDEST_GAP = 30.0
+# Knots closer than this share of the spacing of the rows around them are reported as coincident.
+COINCIDENT = 1e-6
+# The weight that holds a natural spline's ends straight, beside that of all rows. More costs digits.
+STRAIGHTEN = 100.0
+# The search sees this many principal components of y's columns. More are slower, and exact for more columns.
+COMPONENTS = 16
+# Gaps are looked at only if one is wider than this share of the range, among more rows than that.
+WIDE_GAP, FEWEST_ROWS = 0.2, 8
+
+
+class Landscape:
+    """Knots here are in scaled units; `inward` and `outward` convert them. Scores are RSS / `unit`."""
+
+    def __init__(self, rows: Rows, model: Model, min_points: int, natural: bool = False) -> None:
+        """natural: a cubic whose second derivative vanishes at both ends."""
+        self.rows, self.model, self.min_points = rows, model, min_points
+        self.degree = degree = model.degree
+        penalty, lam = (model.penalty.name, model.penalty.lam or 0.0) if model.penalty else (None, 0.0)
+        self.x = x = _scaled(rows.x)
+        y = _without_polynomial(x, rows, 1 if penalty == "curvature" or natural else degree)
+        y, self._unseen = _principal(y, rows.w)
+        self.unit = float(rows.w @ (y * y).sum(axis=1))
+        self.spread = float(rows.spread.sum())
+        self.floor, self.formula = rows.floor(self.unit), algebra.Formula(degree, penalty, y.shape[1])
+        y = y / (np.sqrt(self.unit) or 1.0)
+
+        straighten = natural * STRAIGHTEN * float(rows.w.sum())
+        constants = [float(self.unit > 0), lam, self.spread / (self.unit or 1.0), 1 / rows.n]
+        self.scorer = scorer = Scorer(self.formula, (x, y, rows.w), reach_of(rows, min_points), constants, straighten)
+        self.problem, self.tape, self.scores, self.set_lam = scorer.problem, scorer.tape, scorer.scores, scorer.set_lam
+
+    def score(self, knots: Floats) -> float:
+        return float(self.scores(knots[None])[0])
+
+    def rss(self, score: float, count: int = 0) -> float:
+        """What the principal components leave out is taken for noise, of which each knot absorbs its share."""
+        unseen = self._unseen * (1 - count / max(len(self.x) - self.degree - 1, 1))
+        return max(score, 0.0) * self.unit + self.spread + unseen
+
+    def inward(self, knots: Floats) -> Floats:
+        return _carry(knots, self.rows.x, self.x)
+
+    def outward(self, knots: Floats) -> Floats:
+        """Knots in x's own units. Where the curve jumps between two rows, it does so half way."""
+        knots, p = knots.copy(), self.degree
+        gap = np.clip(np.searchsorted(self.x, knots), 1, len(self.x) - 1)
+        left, right = self.x[gap - 1], self.x[gap]
+        close = (np.diff(knots) < COINCIDENT * (right - left)[1:]) & (gap[1:] == gap[:-1])
+        if self.formula.penalty != "jump":
+            knots = knots[np.maximum.accumulate(np.arange(len(knots)) * np.append(True, ~close)[: len(knots)])]
+        if not self.formula.penalty and len(knots) > p:
+            for first in np.flatnonzero(gap[p:] == gap[: len(gap) - p]):
+                knots[first : first + p + 1] = (left[first] + right[first]) / 2
+        return _carry(knots, self.x, self.rows.x)
+
+
+def _carry(knots: Floats, source: Floats, target: Floats) -> Floats:
+    """Map knots between two scales of the same rows, so that rounding moves none of them past a row."""
+    i = np.clip(np.searchsorted(source, knots), 1, len(source) - 1)
+    share = (knots - source[i - 1]) / (source[i] - source[i - 1])
+    mapped = target[i - 1] + share * (target[i] - target[i - 1])
+    inside = np.minimum(np.maximum(mapped, np.nextafter(target[i - 1], np.inf)), target[i])
+    return np.minimum(inside, np.nextafter(target[-1], -np.inf))
+
+
+def _scaled(x: Floats) -> Floats:
+    """x about its median, with a range of 1 and no overwhelming gap."""
+    middle, gaps = len(x) // 2, np.diff(x)
+    x = x - x[middle]
+    if gaps.max() > WIDE_GAP * (x[-1] - x[0]) and len(x) > FEWEST_ROWS:
+        ordered = np.sort(gaps)
+        rest = np.cumsum(ordered)[len(x) // 2 - 1 : -1]
+        far = np.flatnonzero(ordered[len(x) // 2 :] > WIDEST_GAP * rest)
+        if len(far):
+            x = np.append(0.0, np.cumsum(np.minimum(gaps, WIDEST_GAP * rest[far[0]])))
+            x -= x[middle]
+    return x / (x[-1] - x[0])
+
+
+def _principal(y: Floats, w: Floats) -> tuple[Floats, float]:
+    """The first components of many columns, and the sum of squares of the others."""
+    if y.shape[1] <= COMPONENTS:
+        return y, 0.0
+    _, sizes, directions = np.linalg.svd(y * np.sqrt(w)[:, None], full_matrices=False)
+    return y @ directions[:COMPONENTS].T, float((sizes[COMPONENTS:] ** 2).sum())
+
+
+def _without_polynomial(x: Floats, rows: Rows, degree: int) -> Floats:
+    """What the least-squares polynomial leaves of y, (m, columns). Scores are differences of its sums."""
+    y = rows.columns
+    y, root = y - y[len(x) // 2], np.sqrt(rows.w)[:, None]
+    basis = Basis.on(np.empty(0), (x[0], x[-1]), degree)
+    values, first = basis.rows(x)
+    r, z, _ = banded.triangulate(values * root, first, y * root, np.empty(0), basis.size)
+    return y - banded.multiply(values, first, banded.back_substitute(r, z))

@@ -1,0 +1,207 @@
+"""One task's hold on the search kernels: its own memory and random stream, in batches short enough for Ctrl-C."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._base.threads import Crew
+from .._kernels.chance import new_stream
+from .._kernels.search import anneal, exchange, genetic, refine
+from .landscape import Landscape
+from .room import tightest
+from .settings import Settings
+
+# Knots that a kernel sweeps over before it returns to Python: about a tenth of a second.
+BATCH = 100_000
+# Beyond this many rows the table is far from the cache, and a batch must do less.
+BIG_TABLE = 1 << 18
+# The most knots that pruning starts from, unless more are asked for.
+MAX_DENSE = 1 << 16
+# A set of fewer knots than this is pruned in one call.
+SHORT = 1000
+# Annealing's first temperature, as a share of a knot's price. Hotter explores more, and needs more sweeps.
+HEAT = 0.1
+# An exchange ends after this many times its patience, even while it gains.
+LONGEST = 8
+# The share of a population that breeds is one in this many. Fewer parents converge sooner, and on worse sets.
+SURVIVORS = 4
+# Random places that an insertion tries, and more for each knot. More find narrower features.
+TRIES, TRIES_PER_KNOT = 16, 2
+# The least price of a knot, as a share of the mean score for each. It keeps a flat stretch from making knots free.
+LEAST_PRICE = 0.05
+
+
+class Descent(NamedTuple):
+    """At most so many steps, until one gains less than that share of the score."""
+
+    steps: int
+    tolerance: float
+
+
+class Pruning(NamedTuple):
+    """The share of knots that go at once, and the sweeps of shifts in between. Less and more are better, and slower."""
+
+    share: float
+    shifts: int
+
+
+# A descent that only ranks sets, one for many knots that will be reported, and one to the last digits.
+ROUGH, CLOSE, FULL = Descent(20, 1e-4), Descent(100, 1e-6), Descent(200, 1e-9)
+# Pruning far above the count that matters, on the way to a start, near that count, and by a few knots.
+HASTY, BRISK, CAREFUL, TRIM = Pruning(0.4, 0), Pruning(0.15, 1), Pruning(0.1, 2), Pruning(0.1, 0)
+
+
+class Found(NamedTuple):
+    score: float
+    knots: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.knots)
+
+
+def best_of(candidates: list[Found]) -> Found:
+    return min(candidates, key=lambda found: found.score)
+
+
+class Mover:
+    def __init__(self, land: Landscape, crew: Crew, rng: np.random.Generator) -> None:
+        self.land, self.crew, self.rng, self.stream = land, crew, rng, new_stream(rng)
+        self._room = -1
+
+    def _tape(self, count: int) -> Floats:
+        if not self._room // 8 <= count + 8 <= self._room:
+            self._room = count + 16
+            self._memory = self.land.tape(self._room), refine.new_work(self._room + 8)
+        return self._memory[0]
+
+    def scored(self, knots: Floats) -> Found:
+        return Found(self.land.score(knots), knots)
+
+    @cached_property
+    def _cuts(self) -> np.ndarray:
+        return tightest(self.land.problem.reach)
+
+    @property
+    def capacity(self) -> int:
+        return min(len(self._cuts), len(self.land.x) - self.land.degree - 1)
+
+    def even(self, count: int) -> Found:
+        """Knots with equal numbers of rows between them. At the most, they are those that interpolate."""
+        x, m, margin = self.land.x, len(self.land.x), (self.land.degree - 1) / 2
+        ranks = np.linspace(margin, m - 1 - margin, count + 2)[1:-1].round(6)
+        found = self.scored(np.interp(ranks, np.arange(m), x))
+        if found.score < np.inf:
+            return found
+        after = self._cuts[np.linspace(-0.5, len(self._cuts) + 0.5, count + 2)[1:-1].astype(int)]
+        return self.scored((x[after - 1] + x[after]) / 2)
+
+    def dense(self, at_least: int = 0, rows_per_knot: int = 2) -> Found:
+        """As many even knots as can be scored, to prune from."""
+        count = min(self.capacity, max(min(len(self.land.x) // rows_per_knot, MAX_DENSE), 2 * at_least))
+        while not (found := self.even(count)).score < np.inf and count > at_least:
+            count = max(count * 2 // 3, at_least)
+        return found
+
+    def evolve(self, count: int, settings: Settings) -> Found:
+        land, population = self.land, np.empty((settings.population, count))
+        genetic.draw(land.problem, population, self.stream)
+        step, scores = max(4 * BATCH // (settings.population * count), 1), np.empty(0)
+        for done in self.crew.each(range(0, max(settings.generations, 1), step), "evolving"):
+            generations = min(step, settings.generations - done)
+            plan = generations, settings.population // SURVIVORS, float(settings.crossover), float(settings.mutation)
+            scores = genetic.evolve(land.problem, self._tape(count), population, plan, self.stream)
+        return Found(scores[0], population[0])
+
+    def exchange(self, found: Found, patience: int) -> Found:
+        """Move knots from where they help least to where they help most, until `patience` tries in a row fail."""
+        knots, tape = found.knots.copy(), self._tape(found.size)
+        plan = patience, LONGEST * patience, 2 / self.land.rows.n
+        score = exchange.exchange(self.land.problem, tape, self._memory[1], knots, plan, self.stream)
+        return best_of([Found(score, knots), found])
+
+    def descend(self, found: Found, plan: Descent = FULL) -> Found:
+        steps, tolerance = plan
+        if self.land.degree == 0:
+            return self.prune(found, found.size, Pruning(1.0, min(steps, BATCH // (found.size + 1) + 1)))[-1]
+        knots, score, tape = found.knots.copy(), found.score, self._tape(found.size)
+        step = min(max(BATCH // (found.size + 1), 2), steps)
+        for _ in self.crew.each(range(0, steps, step), "refining"):
+            before = score
+            score = refine.descend(self.land.problem, tape, self._memory[1], knots, step, tolerance, np.inf)
+            if not score < before * (1 - tolerance):
+                break
+        return best_of([Found(score, knots), found])
+
+    def prune(self, found: Found, target: int, pace: Pruning = BRISK) -> list[Found]:
+        """Remove the least useful knots, a share at a time. Returns every stage, the last at `target` if it can."""
+        stages: list[Found] = []
+        share, shifts = pace
+        knots, target = found.knots.copy(), min(target, found.size)
+        for _ in self.crew.each(range(1 << 20), "pruning"):
+            stop = target if len(knots) < share * BATCH / 4 else max(target, int(len(knots) * (1 - share)) + 1)
+            log = np.full(int((len(knots) + 2) * (4 / share + 4)) if stop == target else 0, -1.0)
+            slow = stop > target and len(self.land.x) > BIG_TABLE  # A batch shifts before and after its stage.
+            tape, plan = self._tape(len(knots)), (stop, share, shifts // 2 if slow else shifts)
+            count, score = exchange.prune(self.land.problem, tape, knots, plan, log, self.stream)
+            at = 0
+            while at < len(log) and log[at] > count:
+                size, reached = log[at : at + 2].tolist()
+                stages.append(Found(reached, log[at + 2 : (at := at + 2 + int(size))]))
+            stages.append(Found(score, knots[:count]))
+            knots = knots[:count].copy()
+            if count == target or count > stop:
+                break
+        return stages
+
+    def resize(self, found: Found, count: int) -> Found:
+        """Remove or insert knots to reach `count`. The score is inf where that fails."""
+        if count < found.size <= 4 * count + 4 < SHORT:  # So short that it needs neither batches nor stages.
+            knots, tape = found.knots.copy(), self._tape(found.size)
+            size, score = exchange.prune(self.land.problem, tape, knots, (count, *TRIM), knots[:0], self.stream)
+            found = Found(score, knots[:size])
+        elif found.size > count:
+            found = self.prune(found, count, TRIM)[-1]
+        if found.size == count:
+            return found
+        for _ in self.crew.each(range(count - found.size), "inserting"):
+            knots, tape = np.append(found.knots, 0.0), self._tape(found.size + 1)
+            score = exchange.insert(self.land.problem, tape, knots, 1, TRIES + TRIES_PER_KNOT * len(knots), self.stream)
+            if not score < np.inf:
+                break
+            found = Found(score, knots)
+        return found if found.size == count else self.even(count)
+
+    def anneal(
+        self,
+        found: Found,
+        price: float,
+        sweeps: int,
+        count: int = 0,
+        score: float = 0.0,
+        most: int | None = None,
+    ) -> Found:
+        """Local moves at a price for each knot, which is steered toward a `count` or a `score` if one is given."""
+        knots = np.zeros(max(min(2 * max(found.size, count) + 16, most or self.capacity), found.size))
+        knots[: found.size] = found.knots
+        size, reached, tape = found.size, found.score, self._tape(len(knots))
+        heats, step = HEAT * np.linspace(1, 0, sweeps) ** 2, max(BATCH // (found.size + 1), 1)
+        price, goal = max(price, 1e-18), (float(count), float(score))
+        for done in self.crew.each(range(0, sweeps, step), "annealing"):
+            batch = heats[done : done + step]
+            size, price, reached = anneal.anneal(
+                self.land.problem, tape, knots, (size, price), goal, batch, self.stream
+            )
+        return Found(reached, knots[:size]) if reached < np.inf else found
+
+
+def price_at(stages: list[Found], count: int) -> float:
+    """What one knot is worth near `count`, from the slope of a pruning's scores."""
+    if len(stages) < 2:
+        return stages[0].score / (count + 1)
+    i = min(max(sum(stage.size > count for stage in stages), 1), len(stages) - 1)
+    more, fewer = stages[max(i - 2, 0)], stages[i]
+    slope = (fewer.score - more.score) / max(more.size - fewer.size, 1)
+    return max(slope, LEAST_PRICE * fewer.score / (count + 1)) if np.isfinite(slope) else 1e-6 / (count + 1)

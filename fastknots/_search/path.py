@@ -1,0 +1,118 @@
+"""The best set for each number of knots."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from .._base.checks import MAX_KNOTS
+from .._base.threads import Crew
+from .best import best_set
+from .landscape import Landscape
+from .moves import CAREFUL, HASTY, ROUGH, Found, Mover, Pruning, best_of
+from .restarts import DENSE, FEW_KNOTS, Unsolvable
+from .settings import Search
+
+Judge = Callable[[Found], float]
+
+# Counts below and above the best that must have been searched before it is believed.
+BELOW, ABOVE = 3, 2
+# Failed exchanges that end the search of a neighbouring count, and sweeps of annealing for many knots.
+PATIENCE, SWEEPS = 12, 200
+# Careful pruning starts from twice the best count and this many more, and ends at 1/that of its start.
+MARGIN, DEPTH = 6, 8
+# It is done again only from a start that is this many times as high.
+AGAIN = 1.2
+# The first pass over all counts.
+SKIM = Pruning(0.3, 1)
+# The relative change of score that measures the criterion's slope.
+NUDGE = 1e-3
+
+
+class Path:
+    """The best set known for each count. Every count starts from its neighbours' sets."""
+
+    def __init__(self, land: Landscape, counts: range | None, crew: Crew, rng: np.random.Generator) -> None:
+        self.land, self.crew, self.rng = land, crew, rng
+        self.mover = mover = Mover(land, crew, rng)
+        self.counts = counts if counts is not None else range(MAX_KNOTS + 1)
+        self.counts = self.counts[: len(range(self.counts[0], mover.capacity + 1, self.counts.step))]
+        self.sets: dict[int, Found] = {}
+        self._searched: set[int] = {0}
+        self._pruned_from = 0
+        self.offer(mover.scored(np.empty(0)))
+        dense = mover.dense(self.counts[0], DENSE if land.rows.exact.all() else 2 * DENSE)
+        self.offer(*mover.prune(mover.prune(dense, dense.size // 2, HASTY)[-1], 0, SKIM), dense)
+        self.offer(mover.resize(self._nearest(self.counts[0], above=True), self.counts[0]))
+
+    def offer(self, *candidates: Found) -> None:
+        for found in candidates:
+            if found.size not in self.sets or found.score < self.sets[found.size].score:
+                self.sets[found.size] = found
+
+    def values(self, judge: Judge) -> dict[int, float]:
+        return {count: judge(self.sets[count]) for count in sorted(self.sets) if count in self.counts}
+
+    def best(self, judge: Judge) -> Found:
+        values = self.values(judge)
+        return self.sets[min(values, key=values.__getitem__)]
+
+    def climb(self, judge: Judge, anneal: bool = True) -> Found:
+        """Search around the best count until it stands."""
+        self._prune_finely(2 * min(self.sets.values(), key=lambda found: (judge(found), found.size)).size + MARGIN)
+        annealed = not anneal
+        for _ in range(4 * FEW_KNOTS):
+            best = self.best(judge)
+            near = [count for count in range(best.size - BELOW, best.size + ABOVE + 1) if count in self.counts]
+            if best.size > FEW_KNOTS and not annealed:
+                annealed = True
+                self._anneal(best, judge)
+            elif best.size <= FEW_KNOTS and (fresh := [count for count in near if count not in self._searched]):
+                tasks = [(count, Mover(self.land, self.crew, self.rng)) for count in fresh]
+                self.offer(*self.crew.map(self._search, tasks, "counting"))
+                self._searched.update(fresh)
+            else:
+                break
+        return self.best(judge)
+
+    def search_fully(self, count: int, search: Search) -> None:
+        starts = [self.mover.resize(self._nearest(count, above=True), count).knots]
+        with suppress(Unsolvable):  # Another count will do.
+            self.offer(best_set(self.mover, count, search, starts))
+        self._searched.add(count)
+
+    def _nearest(self, count: int, above: bool) -> Found:
+        side = [k for k, found in self.sets.items() if (k >= count) == above and found.score < np.inf]
+        return self.sets[min(side or self.sets, key=lambda k: abs(k - count))]
+
+    def _prune_finely(self, start: int) -> None:
+        if start <= AGAIN * self._pruned_from:
+            return
+        self._pruned_from, mover = start, self.mover
+        stages = mover.prune(self._nearest(start, above=True), min(start, max(FEW_KNOTS, start // DEPTH)), CAREFUL)
+        self.offer(*stages)
+        found = stages[-1]
+        while 0 < found.size <= FEW_KNOTS:
+            self.offer(found := mover.descend(found, ROUGH))
+            found = mover.resize(found, found.size - 1)
+
+    def _search(self, task: tuple[int, Mover]) -> Found:
+        count, mover = task
+        sources = [
+            self._nearest(count + 1, above=True),
+            self._nearest(count, above=False),
+            self.sets.get(count),
+        ]
+        starts = [mover.descend(mover.resize(found, count), ROUGH) for found in sources if found]
+        return mover.exchange(best_of(starts), PATIENCE)
+
+    def _anneal(self, found: Found, judge: Judge) -> None:
+        """At the price where one more knot and a lower score weigh the same in the criterion."""
+        value, nudge = judge(found), NUDGE * max(found.score, 1e-13)
+        per_knot = judge(Found(found.score, np.empty(found.size + 1))) - value
+        per_score = (judge(Found(found.score + nudge, found.knots)) - value) / nudge
+        price = per_knot / per_score if per_score > 0 and np.isfinite(per_knot) else found.score / found.size
+        annealed = self.mover.anneal(found, price, SWEEPS, most=self.counts[-1])
+        nearest = min(max(round((annealed.size - self.counts[0]) / self.counts.step), 0), len(self.counts) - 1)
+        annealed = self.mover.descend(self.mover.resize(annealed, self.counts[nearest]), ROUGH)
+        self.offer(annealed)

@@ -1,0 +1,1 @@
+"""The ways of deciding which knots a fit gets."""

@@ -1,0 +1,1 @@
+"""Splines as mathematics: bases, curves, penalties and calculus. Nothing here knows of data."""

@@ -1,0 +1,100 @@
+"""Values, integrals and inverses of a curve, inside and outside its data."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._kernels import banded
+from .curve import Basis, Curve
+from .penalties import Band
+from .pieces import Pieces
+
+# Values evaluated at once, which bounds the memory beside the result.
+BLOCK = 1 << 18
+# Places at which an inverse's interval looks up the band's width.
+WIDTHS = 1024
+# Its walk outward takes this many growing steps, and then halves the last so often. Fewer may step over an exit.
+STRIDES, BISECTIONS = 60, 30
+EXTRAPOLATIONS = ("linear", "constant", "nan", "polynomial")
+
+
+def _rows(basis: Basis, x: Floats, nu: int, extrapolate: str) -> Band:
+    inside = x if extrapolate == "polynomial" else np.clip(x, *basis.ends)
+    values, first = basis.rows(inside, nu)
+    outside = np.flatnonzero(x != inside)
+    if extrapolate == "linear" and nu == 0:
+        with np.errstate(invalid="ignore"):  # An infinite x has no value.
+            values[outside] += (x - inside)[outside, None] * basis.rows(inside[outside], 1)[0]
+    elif extrapolate == "nan" or nu > (extrapolate == "linear"):
+        values[outside] = np.nan if extrapolate == "nan" else 0.0
+    values[np.isnan(x)] = np.nan
+    return Band(values, first)
+
+
+def evaluate(curve: Curve, x: Floats, nu: int, extrapolate: str) -> Floats:
+    """The result has the shape of x, and then the curve's columns if it has them."""
+    c, flat = curve.c.reshape(len(curve.c), -1), x.ravel()
+    result, level = np.empty((len(flat), c.shape[1])), c[0] * (nu == 0)
+    for i in range(0, len(flat), BLOCK):
+        rows = _rows(curve.basis, flat[i : i + BLOCK], nu, extrapolate)
+        result[i : i + BLOCK] = banded.multiply(*rows, c - c[0]) + level
+    return result.reshape(x.shape + curve.c.shape[1:])
+
+
+def design_matrix(basis: Basis, x: Floats, extrapolate: str) -> Any:
+    from scipy.sparse import csr_array
+
+    (values, first), band = _rows(basis, x, 0, extrapolate), basis.degree + 1
+    index = np.int32 if values.size < 2**31 else np.int64  # scikit-learn's compiled models take only the first.
+    columns, starts = (first[:, None] + np.arange(band)).astype(index), band * np.arange(len(x) + 1, dtype=index)
+    return csr_array((values.ravel(), columns.ravel(), starts), (len(x), basis.size))
+
+
+def integral(curve: Curve, pieces: Pieces, x: Floats, extrapolate: str) -> Floats:
+    """From the left end of the data to x."""
+    inside = x if extrapolate == "polynomial" else np.clip(x, *curve.basis.ends)
+    # Outside, the curve is a line, whose integral is its width times its value half way.
+    return pieces.integral(inside) + (x - inside) * evaluate(curve, np.asarray((x + inside) / 2), 0, extrapolate)
+
+
+def inverse(pieces: Pieces, levels: Floats, limits: tuple[float, ...], shown: Callable[[Floats], Any]) -> Floats:
+    """shown: turns places into the user's own units, for an error."""
+    result = np.full(len(levels), np.nan)
+    step = max(16 * BLOCK // len(pieces.widths), 1)
+    for start in range(0, len(levels), step):
+        which, x = pieces.solve(levels[start : start + step])
+        within = (x >= min(limits)) & (x <= max(limits))
+        which, x = which[within] + start, x[within]
+        if len(repeated := which[1:][which[1:] == which[:-1]]):
+            places = shown(x[which == repeated[0]])
+            raise ValueError(
+                f"Several x give y={levels[repeated[0]]:g}: {', '.join(map(str, places[:4]))}"
+                f"{', ...' * (len(places) > 4)}. Pick a stretch with between=(a, b), or use roots(level)."
+            )
+        result[which] = x
+    return result
+
+
+def inverse_interval(curve: Curve, width: Callable[[Floats], Floats], levels: Floats, x: Floats) -> list[Floats]:
+    """On each side of x, where the band first stops holding the level, or the end of the data."""
+    low, high = curve.basis.ends
+    grid = np.union1d(np.linspace(low, high, WIDTHS), curve.basis.knots)
+    widths, ends = width(grid), []
+
+    def holds(at: Floats) -> np.ndarray:
+        return np.abs(evaluate(curve, at, 0, "polynomial") - levels) <= np.interp(at, grid, widths)
+
+    for end in (low, high):
+        inner, outer, going = x, x, np.ones(len(x), bool)
+        for share in np.geomspace(1e-9, 1, STRIDES):
+            outer = np.where(going, x + share * (end - x), outer)
+            going &= holds(outer)
+            inner = np.where(going, outer, inner)
+        for _ in range(BISECTIONS):
+            middle = (inner + outer) / 2
+            inside = holds(middle)
+            inner, outer = np.where(inside, middle, inner), np.where(inside, outer, middle)
+        ends.append(outer)
+    return ends

@@ -1,0 +1,58 @@
+"""A spline as two plain arrays, so that fitting needs no import of SciPy."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats, Ints
+from .._kernels import banded
+
+
+class Basis(NamedTuple):
+    """The B-splines of a degree on the full knot vector `t`, whose ends are repeated degree + 1 times."""
+
+    t: Floats
+    degree: int
+
+    @classmethod
+    def on(cls, knots: Floats, ends: tuple[float, float], degree: int) -> "Basis":
+        return cls(np.concatenate([[ends[0]] * (degree + 1), knots, [ends[1]] * (degree + 1)]), degree)
+
+    @property
+    def knots(self) -> Floats:
+        return self.t[self.degree + 1 : len(self.t) - self.degree - 1]
+
+    @property
+    def size(self) -> int:
+        return len(self.t) - self.degree - 1
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return float(self.t[0]), float(self.t[-1])
+
+    @property
+    def breaks(self) -> Floats:
+        """The ends and the distinct knots."""
+        return self.t[np.append(True, self.t[1:] > self.t[:-1])]
+
+    def rows(self, x: Floats, nu: int = 0) -> tuple[Floats, Ints]:
+        """The design matrix at x, banded. Outside the ends, the end pieces go on."""
+        first = np.searchsorted(self.knots, x, side="right")
+        return banded.basis(self.t, self.degree, np.require(x, float, ("C", "W")), first, nu), first
+
+
+class Curve(NamedTuple):
+    basis: Basis
+    c: Floats  # (size,), or (size, columns).
+
+    def __call__(self, x: Floats, nu: int = 0) -> Floats:
+        c = self.c.reshape(len(self.c), -1)
+        # About its first coefficient, so that a large constant in y doesn't leak into derivatives.
+        values = banded.multiply(*self.basis.rows(x, nu), c - c[0]) + (c[0] if nu == 0 else 0.0)
+        return values.reshape(len(x), *self.c.shape[1:])
+
+    def to_scipy(self) -> Any:
+        """A `BSpline` on copies of the arrays."""
+        from scipy.interpolate import BSpline
+
+        return BSpline(self.basis.t.copy(), self.c.copy(), self.basis.degree)

@@ -1,0 +1,73 @@
+"""Penalties as banded rows, whose squares add up to them, for x scaled to [0, 1]."""
+
+from math import factorial
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats, Ints
+from .._kernels import banded
+from .curve import Basis
+
+
+class Band(NamedTuple):
+    values: Floats
+    first: Ints
+
+    def times(self, factor: float | Floats) -> "Band":
+        return Band(self.values * np.reshape(factor, (-1, 1)), self.first)
+
+
+def jumps(basis: Basis) -> Band:
+    """The coefficient of each (x - κ)₊ᵖ: the jump of the p-th derivative, over p!."""
+    p, knots = basis.degree, basis.knots
+    if (np.diff(knots) == 0).any():
+        raise ValueError("penalty='jump' needs distinct knots, but some knots coincide.")
+    t, pieces = _scaled(basis), np.arange(len(knots) + 1)
+    top = banded.basis(t, p, t[p + pieces], pieces, p) / factorial(p)
+    return Band(np.pad(top[1:], ((0, 0), (1, 0))) - np.pad(top[:-1], ((0, 0), (0, 1))), pieces[:-1])
+
+
+def curvature(basis: Basis) -> Band:
+    """∫f″² over the whole range."""
+    breaks = basis.breaks
+    return _squared_derivative(basis, breaks[:-1], breaks[1:], 2)
+
+
+def slopes(basis: Basis, left: Floats, right: Floats) -> Band:
+    """Width times ∫f′², over each of some sorted, disjoint gaps."""
+    cuts = np.unique(np.concatenate([left, right, basis.knots]))
+    gap = np.searchsorted(left, cuts[:-1], side="right") - 1
+    inside = (gap >= 0) & (cuts[:-1] < right[gap])
+    rows = _squared_derivative(basis, cuts[:-1][inside], cuts[1:][inside], 1)
+    widths = (right - left)[gap[inside]] / np.ptp(basis.ends)
+    return rows.times(np.repeat(np.sqrt(widths), len(rows.first) // len(widths)))
+
+
+def straight_ends(basis: Basis) -> Band:
+    """f″ at the two ends, scaled to rows of length 1."""
+    values, first = basis.rows(np.array(basis.ends), 2)
+    return Band(values / np.linalg.norm(values, axis=1, keepdims=True), first)
+
+
+def steps(basis: Basis) -> Band:
+    """The differences of neighbouring coefficients, which the curve can't outrun."""
+    return Band(np.tile([-1.0, 1.0], (basis.size - 1, 1)), np.arange(basis.size - 1))
+
+
+PENALTIES = {"jump": jumps, "curvature": curvature}
+
+
+def _scaled(basis: Basis) -> Floats:
+    """Scaled by the range but not shifted, so that differences of knots keep their digits."""
+    return (basis.t - basis.t[len(basis.t) // 2]) / np.ptp(basis.ends)
+
+
+def _squared_derivative(basis: Basis, left: Floats, right: Floats, nu: int) -> Band:
+    nodes, weights = np.polynomial.legendre.leggauss(max(basis.degree - nu + 1, 1))
+    span = np.ptp(basis.ends)
+    first = np.repeat(np.searchsorted(basis.knots, left, side="right"), len(nodes))
+    half = (right - left)[:, None] / (2 * span)
+    x = (left - basis.t[len(basis.t) // 2])[:, None] / span + half * (nodes + 1)
+    values = banded.basis(_scaled(basis), basis.degree, x.ravel(), first, nu)
+    return Band(values, first).times(np.sqrt(half * weights).ravel())

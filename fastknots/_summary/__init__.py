@@ -1,1 +1,0 @@
-"""Data of any size, reduced to a few thousand weighted rows."""

@@ -1,0 +1,134 @@
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastknots as fk
+from fastknots._result import storage
+
+FIGURES = [
+    "knots",
+    "added_knots",
+    "domain",
+    "degree",
+    "n",
+    "n_dropped",
+    "rss",
+    "edf",
+    "gcv",
+    "lam",
+    "criteria",
+    "sigma",
+    "correlation",
+    "time_unit",
+]
+
+
+@pytest.fixture
+def saved(wave, tmp_path):
+    fk.fit(*wave).save(path := tmp_path / "fit.json")
+    return path
+
+
+@pytest.mark.parametrize("dated", [False, True])
+@pytest.mark.parametrize(
+    "method",
+    [
+        fk.fit,
+        fk.smooth,
+        lambda x, y: fk.fit(x, y, method="extrema", extrapolate="nan"),
+        lambda x, y: fk.fit(x[:2], y[:2]),
+    ],
+)
+def test_a_loaded_fit_has_the_same_bits(method, dated, wave, tmp_path):
+    x = pd.Series(
+        pd.Timestamp("2020-01-01", tz="Asia/Tokyo") + pd.to_timedelta(wave[0], "D") if dated else wave[0],
+        name='é "$x"',
+    )
+    fit = method(x, wave[1])
+    fit.save(tmp_path / "fit.json")
+    loaded = fk.load(tmp_path / "fit.json")
+    np.testing.assert_equal([getattr(loaded, name) for name in FIGURES], [getattr(fit, name) for name in FIGURES])
+    np.testing.assert_array_equal(loaded(x, 1), fit(x, 1))
+    assert loaded.summary() == fit.summary()
+
+
+def test_a_version_1_file_opens():
+    fit = fk.load(Path(__file__).parents[1] / "data" / "version-1.json")
+    days = np.datetime64("2024-01-01") + np.arange(40)
+    assert fit(days) == pytest.approx(np.abs(np.arange(40) - 15), abs=1e-9)
+    assert (fit.n, fit.n_dropped, fit.time_unit, fit.degree) == (40, 1, "day", 1)
+
+
+def test_the_file_holds_no_rows_and_a_loaded_fit_says_so(saved, wave):
+    assert sum(repr(float(value)) in saved.read_text() for value in np.ravel(wave)) <= 2  # The two ends.
+    loaded = fk.load(saved)
+    for need in (
+        lambda: loaded.band(1),
+        loaded.knot_intervals,
+        lambda: loaded.residuals,
+        loaded.plot_residuals,
+    ):
+        with pytest.raises(ValueError, match="loaded fit holds no data"):
+            need()
+
+
+def test_a_failed_save_leaves_the_old_file_whole(saved, wave, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match=r"No space.*fit\.json"):
+        fk.fit(*wave, n_knots=1).save(saved)
+    assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_saving_again_keeps_the_files_permissions_and_links(saved, wave):
+    saved.chmod(0o600)
+    (link := saved.with_name("link.json")).symlink_to(saved)
+    fk.fit(*wave, n_knots=1).save(link)
+    assert link.is_symlink() and saved.stat().st_mode & 0o777 == 0o600 and len(fk.load(saved).knots) == 1
+
+
+def resealed(**changes):
+    def damage(text):
+        document = json.loads(text)
+        body = {name: value for name, value in (document["fit"] | changes).items() if value is not ...}
+        return json.dumps(document | {"fit": body, "crc32": storage._checksum(body)})
+
+    return damage
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:200], "damaged"),
+        (lambda text: "[" * 10**5, "damaged"),
+        (lambda text: text.replace('"n": 120', '"n": 121'), "checksum"),
+        (lambda text: '{"a": 1}', "not a fit saved by fastknots"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer format version 3"),
+        (lambda text: text + " " * storage.MAX_BYTES, "larger than the limit"),
+        (resealed(coefficients=[1.0]), "don't make a spline"),
+        (resealed(degree=10**9), "degree"),
+        (resealed(rss=...), "lacks 'rss'"),
+        (resealed(axis=3), "damaged"),
+    ],
+)
+def test_a_bad_file_gets_a_clear_error(saved, damage, message):
+    saved.write_text(damage(saved.read_text()))
+    with pytest.raises(ValueError, match=message):
+        fk.load(saved)
+
+
+@pytest.mark.parametrize(
+    "retyped", [{"parse_int": float}, {"parse_float": lambda text: int(v) if (v := float(text)) % 1 == 0 else v}]
+)
+def test_a_file_survives_another_json_library(retyped, tmp_path):
+    fk.fit(np.arange(20), np.arange(20) % 7 * -1.0, degree=0, knots=[1, 2]).save(tmp_path / "new.json")
+    for path in (tmp_path / "new.json", Path(__file__).parents[1] / "data" / "version-1.json"):
+        (copy := tmp_path / "copy.json").write_text(json.dumps(json.loads(path.read_text(), **retyped), indent=1))
+        assert fk.load(copy).summary() == fk.load(path).summary()
