@@ -10,6 +10,7 @@ STUDIES = {
     "reference": "quality",
     "defaults": "quality",
     "signals": "quality",
+    "real": "quality",
     "folder": "quality",
     "speed": "speed",
     "limits": "speed",
@@ -32,6 +33,7 @@ def main(arguments=None):
     parser.add_argument("studies", nargs="*", metavar="study", help=f"all by default: {', '.join(STUDIES)}")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, which only check that the studies run")
     parser.add_argument("--data", type=Path, help="a folder of CSV files with a header, then x and y")
+    parser.add_argument("--real", type=Path, help="another such folder, for the study 'real'")
     parser.add_argument("--reference", type=Path, help="a CSV file of freeknotsplines' results on that data")
     parser.add_argument("--out", type=Path, default=Path("bench-results"), help="the folder for CSV and plots")
     parser.add_argument("--update-docs", action="store_true", help="put the tables and plots into docs/")

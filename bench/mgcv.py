@@ -37,8 +37,13 @@ def fine_grid(x):
     return np.linspace(x[0], x[-1], 4 * min(len(x), 2048) + 2)[1:-1]
 
 
-def fits(samples, basis, k):
-    places = [np.append(x[:4096], fine_grid(x)) for x, _ in samples]
+def predictions(samples, places):
+    """Those of mgcv's default smooth, with a smaller basis where x has few values."""
+    return fits(samples, "tp", min(10, *(len(np.unique(x)) - 1 for x, _ in samples)), places).values
+
+
+def fits(samples, basis, k, places=None):
+    places = places or [np.append(x[:4096], fine_grid(x)) for x, _ in samples]
     with tempfile.TemporaryDirectory() as folder:
         for name, header, sets in (("rows", "set,x,y", samples), ("places", "set,x", zip(places))):
             table = np.vstack([np.column_stack([np.full(len(s[0]), i), *s]) for i, s in enumerate(sets)])

@@ -61,9 +61,9 @@ class Run:
         items = list(items)
         return tqdm(items[:1] if self.quick else items, label, leave=False, disable=None)
 
-    def data(self, name):
+    def data(self, name, folder=None):
         """The x and y of a CSV file in --data, or None. Dates become days."""
-        folder = ROOT / "examples" if name == "mcycle" else self.options.data
+        folder = folder or (ROOT / "examples" if name == "mcycle" else self.options.data)
         if not folder or not (path := Path(folder, f"{name}.csv")).exists():
             return None
         x, y = np.loadtxt(path, str, delimiter=",", skiprows=1, usecols=(0, 1), quotechar='"', unpack=True)

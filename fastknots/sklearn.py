@@ -78,6 +78,7 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         *,
         degree: int | None = None,
         knots: Any = None,
+        natural: bool | None = None,
         max_rss: float | None = None,
         max_error: float | None = None,
         method: str = "genetic",
@@ -91,7 +92,7 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.n_knots, self.degree, self.knots = n_knots, degree, knots
-        self.max_rss, self.max_error = max_rss, max_error
+        self.natural, self.max_rss, self.max_error = natural, max_rss, max_error
         self.method, self.penalty, self.lam, self.criterion = method, penalty, lam, criterion
         self.min_points, self.correlation, self.extrapolate = min_points, correlation, extrapolate
         self.random_state, self.n_jobs = random_state, n_jobs
@@ -180,7 +181,7 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
                 # Rows that are neighbours in one feature are no series, so their noise is not correlated.
                 result = fit(
                     x, residuals, weights=weights, degree=degree, n_knots=counts, min_points=self.min_points,
-                    correlation=0, seed=seed, n_jobs=self.n_jobs, progress=False,
+                    natural=False, penalty=None, correlation=0, seed=seed, n_jobs=self.n_jobs, progress=False,
                 )  # fmt: skip
                 parts[:, j], self._bases[j] = result.fitted, result._curve.basis
                 residuals -= parts[:, j]

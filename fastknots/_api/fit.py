@@ -19,6 +19,7 @@ def fit(
     max_rss: float | None = None,
     max_error: float | None = None,
     knots: ArrayLike | None = None,
+    natural: bool | None = None,
     method: str = "genetic",
     penalty: str | None = "auto",
     lam: float | None = None,
@@ -43,17 +44,20 @@ def fit(
     weights
         Inverse variances. A row with a weight of zero is left out.
     degree
-        0 (steps) to 10. The default is 3, or less where there are too few rows for it.
+        0 (steps) to 10. The default is 3, or less where the rows are too few for it or clearly prefer less.
     n_knots
         The number of interior knots, a `range` to choose from, or None to choose freely.
     max_rss, max_error
         In place of a count: the fewest knots that keep the RSS, or every residual, within this.
     knots
         Use these interior knots, and search nothing.
+    natural
+        True holds the curve straight at both ends, and False leaves them free. None may choose either.
     method
         "genetic" or "golden" search. "extrema", "quantile" and "uniform" place knots by rule.
     penalty
-        None, "jump" or "curvature". "auto" is "jump" for the rules, and otherwise None.
+        None, "jump", "curvature", "bends" or "steps". "auto" is "jump" for the rules, and otherwise None
+        unless least squares is unsound.
     lam
         The penalty's multiplier, for x scaled to [0, 1] and weights to mean 1. None chooses it.
     criterion
@@ -81,7 +85,7 @@ def fit(
     """
     options = Options(
         degree, n_knots, max_rss, max_error, knots, method, penalty, lam, criterion, folds,
-        min_points, correlation, extrapolate, time_unit, seed, settings,
+        min_points, correlation, extrapolate, time_unit, seed, settings, natural,
     ).checked()  # fmt: skip
     with Crew(n_jobs, progress) as crew:
         return fitted(summarised(x, y, weights, options, crew), options, crew)

@@ -65,7 +65,7 @@ def fit_many(
     executor
         Any `concurrent.futures.Executor`, such as a Dask client's. By default, threads are used.
     """
-    if unknown := set(options) - {field.name for field in fields(Options)}:
+    if unknown := set(options) - ({field.name for field in fields(Options)} - {"may_penalise"}):
         raise TypeError(f"fit_many() got an unexpected keyword argument {min(unknown)!r}")
     checked = Options(**options | {"seed": copy.deepcopy(options.get("seed", 0))}).checked()
     series, named = _columns(x, Y, weights) if Y is not None else _pairs(x, weights)

@@ -18,6 +18,7 @@ from .._select.fixed import Counted, Given
 from .._select.max_error import MaxError
 from .._select.rule import Rule
 from .._select.selector import Selector
+from .._select.soundest import Freedom
 from .._select.tolerance import MaxRss
 from .._spline.calculus import EXTRAPOLATIONS
 from .._spline.penalties import PENALTIES
@@ -59,6 +60,8 @@ class Options:
     time_unit: str | None = None
     seed: Any = 0
     settings: Settings = field(default_factory=Settings)
+    natural: bool | None = None
+    may_penalise: bool = False  # `checked` sets it, where `penalty` was "auto".
 
     @property
     def searched(self) -> bool:
@@ -87,6 +90,8 @@ class Options:
         one_of(self.penalty, "penalty", ("auto", None, *PENALTIES))
         one_of(self.criterion, "criterion", CRITERIA)
         one_of(self.extrapolate, "extrapolate", EXTRAPOLATIONS)
+        if not (self.natural is None or isinstance(self.natural, bool | np.bool_)):
+            raise TypeError(f"natural must be True, False or None, not {self.natural!r}.")
         if not isinstance(self.settings, Settings):
             raise TypeError(f"settings must be a fastknots.Settings, not {self.settings!r}.")
         amounts: dict[str, Any] = {
@@ -99,6 +104,7 @@ class Options:
             degree=None if self.degree is None else whole(self.degree, "degree", 0, MAX_DEGREE),
             n_knots=_counts(self.n_knots),
             penalty=self.penalty if self.penalty != "auto" else "jump" if self.method in RULES else None,
+            may_penalise=self.penalty == "auto",
             folds=whole(self.folds, "folds", 2, 1000),
             min_points=None if self.min_points is None else whole(self.min_points, "min_points", 0, inf),
             seed=entropy(self.seed),
@@ -138,7 +144,9 @@ class Options:
                 f"Use degree={distinct - 1} or less."
             )
         tuning = Criterion("gcv" if self.criterion == "auto" else self.criterion, self.folds, self.correlation)
-        return Model(Space(degree), Penalty(self.penalty, self.lam, tuning) if self.penalty else None)
+        return Model(
+            Space(degree, bool(self.natural)), Penalty(self.penalty, self.lam, tuning) if self.penalty else None
+        )
 
     def selector(self, summary: Summary, model: Model, min_points: int) -> Selector:
         search = Search(self.method, self.settings, min_points)
@@ -152,7 +160,9 @@ class Options:
             return Rule(self.method, self.n_knots, self.count_criterion)
         if isinstance(self.n_knots, int):
             return Counted(self.n_knots, search)
-        return Chosen(self.n_knots, search, self.count_criterion)
+        default = self.n_knots is None and self.method == "genetic" and self.criterion == "auto"
+        freedom = Freedom(self.degree is None, self.natural is None, self.may_penalise) if default else None
+        return Chosen(self.n_knots, search, self.count_criterion, freedom)
 
 
 def _counts(n_knots: Any) -> int | range | None:

@@ -33,7 +33,7 @@ def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> l
         return results
     stack = _stacked(summaries)
     together, rows = estimated(stack, options, crew)[0], stack.rows
-    model, basis = together.selection.model.at(together.solution.lam), together.solution.curve.basis
+    model, basis = together.solution.model, together.solution.curve.basis
 
     def own_fit(i: int, summary: Summary) -> Fit | Exception:
         if _alike(summary, stack) and np.allclose(summary.rows.w, rows.w, rtol=1e-12, atol=0):

@@ -7,14 +7,12 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._data.rows import Rows, merge_ties
-from .._solve.gaps import bridge, likely_gaps, swinging
+from .._select.crossing import crossing
+from .._solve.swings import swings
 from .._solve.system import System
 from .._spline.curve import Basis, Curve
+from .._spline.space import Space
 
-# An estimate's weight is exp(-Cp/(TEMPERATURE·σ²)). Higher blends more evenly.
-TEMPERATURE = 4.0
-# Their weights at equal Cp: the sampled estimate's, and the warped one's.
-PRIOR = (1.0, 2.0)
 # Posterior draws that give the band.
 DRAWS = 200
 # Averages with less weight than this are left out.
@@ -33,24 +31,27 @@ class Average(NamedTuple):
     df: float  # How far the estimate follows the noise, which the choice among members adds to.
 
 
-def weights(rows: Rows, estimates: list[Average], variance: float) -> Floats:
-    """Exponential weights on Mallows' Cp, which estimates each one's error."""
-    risk = np.array([rows.w @ (rows.y - e.fitted) ** 2 / variance + 2 * e.df for e in estimates])
-    shares = np.exp((risk.min() - risk) / TEMPERATURE) * PRIOR[: len(risk)]
+def shares_of(risks: Floats, odds: Floats | float, temperature: float) -> Floats:
+    """Exponential weights, without the negligible ones."""
+    shares = np.exp((risks.min() - risks) / temperature) * odds
     shares[shares < NEGLIGIBLE * shares.sum()] = 0.0
     return shares / shares.sum()
 
 
-def carrier(rows: Rows, estimates: list[Average], shares: Floats) -> Curve:
+def cp(rows: Rows, average: Average, variance: float) -> float:
+    """Mallows' estimate of the error."""
+    return float(rows.w @ (rows.y - average.fitted) ** 2 / variance + 2 * average.df)
+
+
+def carrier(rows: Rows, degree: int, averages: list[Average], shares: Floats, variance: float) -> Curve:
     """A spline that follows the blend at and between the rows, with a small part of its members' knots."""
-    used = [(estimate.members, share) for estimate, share in zip(estimates, shares) if share]
-    p, knots = used[0][0][0].basis.degree, []
+    used, knots = [(average.members, share) for average, share in zip(averages, shares) if share], []
     for members, _ in used:
         pooled = np.sort(np.concatenate([member.basis.knots for member in members]))
         step = max(len(members) // KNOTS_PER_KNOT, 1)
-        knots.append(pooled[step // 2 :: step])
+        knots.append(np.repeat(pooled[step // 2 :: step], max(degree - members[0].basis.degree, 0) + 1))
     places, repeats = np.unique(np.concatenate(knots), return_counts=True)
-    places = np.repeat(places, np.minimum(repeats, p + 1))
+    places = np.repeat(places, np.minimum(repeats, degree + 1))
 
     def blended(x: Floats) -> Floats:
         level = rows.y[0]
@@ -58,22 +59,21 @@ def carrier(rows: Rows, estimates: list[Average], shares: Floats) -> Curve:
             share * sum(member(x) - level for member in members) / len(members) for members, share in used
         )
 
-    curve, gaps = _following(rows, places, p, blended), likely_gaps(rows, places)
-    if not p or not len(gaps := gaps[swinging(rows, curve, gaps)]):
+    curve = _following(rows, places, degree, blended)
+    gaps = swings(rows, curve, variance)
+    if not len(gaps):
         return curve
-    for gap in gaps:
-        places = bridge(rows, places, p, gap)
 
-    def bridged(x: Floats) -> Floats:
-        inside = np.searchsorted(gaps.ravel(), x) % 2 == 1
-        return np.where(inside, np.interp(x, gaps.ravel(), curve(gaps.ravel())), curve(x))
+    def straightened(x: Floats) -> Floats:
+        inside = np.isin(np.searchsorted(rows.x, x) - 1, gaps)
+        return np.where(inside, np.interp(x, rows.x, curve(rows.x)), curve(x))
 
-    return _following(rows, places, p, bridged)
+    return _following(rows, crossing(rows, places, degree, gaps), degree, straightened)
 
 
 def _following(rows: Rows, knots: Floats, degree: int, target: Callable[[Floats], Floats]) -> Curve:
-    basis = Basis.on(knots, rows.ends, degree)
-    shares = (np.arange(degree + 1) + 0.5) / (degree + 1)
-    x = np.append(rows.x, basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * shares)
-    system = System(merge_ties(x, target(x), np.where(np.arange(len(x)) < len(rows.x), 1.0, BETWEEN)), basis)
-    return system.curve(system.with_rows(system.faint()).c)
+    breaks, shares = Basis.on(knots, rows.ends, degree).breaks, (np.arange(degree + 1) + 0.5) / (degree + 1)
+    x = np.append(rows.x, breaks[:-1, None] + np.diff(breaks)[:, None] * shares)
+    points = merge_ties(x, target(x), np.where(np.arange(len(x)) < len(rows.x), 1.0, BETWEEN))
+    system = System(points, Space(degree), knots)
+    return system.curve(system.trial(system.faint()).c)

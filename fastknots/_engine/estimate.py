@@ -28,8 +28,8 @@ def estimate(job: Job, selector: Selector) -> Estimate:
             solution = solve(summary.rows, selection.model, selection.knots)
         following = selector.retry(summary, solution)
         if following is None:
-            searched = len(selection.knots) if selector.search else 0
-            return Estimate(selection, solution, solution.edf + searched)
+            places = len(selection.searched_knots) if selector.search else 0
+            return Estimate(selection, solution, solution.edf + places)
         selector = following
 
 
@@ -48,6 +48,6 @@ def locate(job: Job, selector: Selector) -> Selection:
         if not ((selection.too_smooth or summary.crowded(len(selection.knots))) and summary.deepen()):
             break
     for _ in range(SHARPENINGS):
-        if summary.sharpen(selection.knots):
+        if summary.sharpen(selection.searched_knots):
             selection = selector.select(job._replace(start=selection.knots))
     return selection

@@ -1,10 +1,8 @@
 """The average of the fits on many sampled sets of knots. It follows spikes, kinks and jumps."""
 
-from functools import reduce
-
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
 from .._base.threads import Crew
 from .._data.rows import Rows
 from .._kernels import banded
@@ -13,11 +11,12 @@ from .._kernels.search import sample
 from .._model.model import Model
 from .._search.landscape import STRAIGHTEN, Landscape
 from .._search.moves import BATCH
-from .._select.bridges import parted
-from .._solve.gaps import bridge
+from .._select.climb import WIDEST
+from .._select.crossing import crossing
+from .._select.selector import Job
 from .._solve.system import System, Trial
 from .._spline import penalties
-from .._spline.curve import Basis, Curve
+from .._spline.curve import Curve
 from .._spline.space import Space
 from .blend import DRAWS, Average
 
@@ -29,52 +28,47 @@ ROW_BUDGET, KNOT_BUDGET = 400_000, 2_000_000
 ALPHA, PRICE = 0.7, 0.45
 # The prior variance of a difference of neighbouring coefficients, in units of y's variance.
 LEEWAY = 10.0
-# A gap in x wider than this share of the range may need a bridge.
-WIDE_GAP = 0.2
+# A gap wider than this share of the range is crossed straight where the ridge costs that many variances of RSS.
+WIDE_GAP, FORBIDDEN = 0.2, 2.0
+# Room for so many more knots than twice the start's, and the share of a chain that only lets it settle.
+ROOM, SETTLING = 40, 0.2
 
 
 class _Sampler:
     """Cubics are held straight at the ends, where they are least sure. A knot in an end gap undoes that."""
 
-    def __init__(self, rows: Rows, start: Basis, variance: float) -> None:
-        self.rows, self.degree, self.variance, self.natural = rows, start.degree, variance, start.degree == 3
-        self.far, parts = parted(rows, start.degree)  # Stray rows beyond far gaps get bridges, and no say.
-        core = rows.take((rows.x >= parts[0].x[0]) & (rows.x <= parts[-1].x[-1]))
-        self.land = land = Landscape(core, Model(Space(start.degree)), 0, natural=self.natural)
-        knots = land.inward(start.knots[(start.knots > core.x[0]) & (start.knots < core.x[-1])])
-        alone = knots[np.unique(np.searchsorted(land.x, knots), return_index=True)[1]]  # A bridge can't be scored.
-        ends = (land.x[[0, -2]] + land.x[[1, -1]]) / 2
-        starts = [np.sort(np.append(some, ends[:free])) for some in (knots, alone) for free in (0, 2 * self.natural)]
-        self.first = min([*starts, np.empty(0)], key=land.score)
-        self.wide = np.column_stack([core.x[:-1], core.x[1:]])[np.diff(land.x) > WIDE_GAP]
-        self.ridge = np.sqrt(variance / (LEEWAY * np.cov(rows.y, aweights=rows.w, ddof=0) + variance))
+    def __init__(self, rows: Rows, clean: Rows, start: Floats, degree: int, variance: float) -> None:
+        self.rows, self.variance = rows, variance
+        self.space = Space(degree, natural=degree == 3)
+        self.land = land = Landscape(clean, Model(self.space), 0, WIDEST)
+        knots, ends = land.inward(start), (land.x[[0, -2]] + land.x[[1, -1]]) / 2
+        self.first = min([knots, np.sort(np.append(knots, ends)), np.empty(0)], key=land.score)
+        self.wide = np.flatnonzero(np.diff(land.x) > WIDE_GAP)
+        self.ridge = np.sqrt(variance / (LEEWAY * rows.total() / rows.w.sum() + variance))
         self.each = min(max(ROW_BUDGET // len(rows.x), FEWEST), MEMBERS)
 
-    def solved(self, knots: Floats, gaps: Floats) -> tuple[System, Trial]:
-        """A set that can cross a wide gap only with a swing, which the ridge forbids, gets a bridge."""
-        rows, p = self.rows, self.degree
-        knots = reduce(lambda knots, gap: bridge(rows, knots, p, gap), self.far, knots)
-        system = System(rows, Basis.on(knots, rows.ends, p))
-        held = [penalties.steps(system.basis).times(self.ridge)]
-        if p and len(gaps) and system.with_rows(*held).excess > 2 * self.variance:
-            return self.solved(reduce(lambda knots, gap: bridge(rows, knots, p, gap), gaps, knots), gaps[:0])
-        if self.natural:
-            held.append(penalties.straight_ends(system.basis).times(np.sqrt(STRAIGHTEN * rows.w.sum())))
-        return system, system.with_rows(*held)
+    def solved(self, knots: Floats, gaps: Ints) -> tuple[System, Trial]:
+        """A set that can cross a wide gap only with a swing, which the ridge forbids, crosses it straight."""
+        system = System(self.rows, Space(self.space.degree), crossing(self.rows, knots, self.space.degree, gaps))
+        ridge = penalties.steps(system.basis).times(self.ridge)
+        if len(self.wide) > len(gaps) and system.excess(system.trial(ridge).c) > FORBIDDEN * self.variance:
+            return self.solved(knots, self.wide)
+        ties = [tie.times(np.sqrt(STRAIGHTEN * self.rows.w.sum())) for tie in self.space.ties(system.basis)]
+        return system, system.trial(ridge, *ties)
 
     def chain(self, crew: Crew, rng: np.random.Generator) -> tuple[list[Curve], list[Curve], Floats, float]:
         """Members, posterior draws, the sums of the members' residuals and their squares, and of their edf."""
         land, each, count, m = self.land, self.each, len(self.first), len(self.rows.x)
         prior = 2 * self.variance / land.unit, PRICE * float(np.log(self.rows.n)), ALPHA
         sweeps = max(min(KNOT_BUDGET // (count + 1), SWEEPS) // each, 4)
-        knots = np.append(self.first, np.zeros(max(min(count + 40, m - self.degree - 1 - count), 0)))
+        knots = np.append(self.first, np.zeros(max(min(count + ROOM, m - self.space.degree - 1 - count), 0)))
         tape, stream = land.tape(len(knots)), new_stream(rng)
         members, draws, sums, edf = [], [], np.zeros((2, m)), 0.0
-        for i in crew.each(range(-each // 5, each), "sampling"):  # The first fifth lets the chain settle.
+        for i in crew.each(range(-round(SETTLING * each), each), "sampling"):
             for done in crew.each(range(0, sweeps, step := max(BATCH // (count + 1), 1)), "sampling"):
                 count = sample.sample(land.problem, tape, knots, (count, min(step, sweeps - done)), prior, stream)
             if i >= 0:
-                system, trial = self.solved(land.outward(knots[:count]), self.wide)
+                system, trial = self.solved(land.outward(knots[:count]), self.wide[:0])
                 noise = np.sqrt(self.variance) * rng.standard_normal((len(trial.c), -(-DRAWS // (CHAINS * each))))
                 members.append(system.curve(trial.c))
                 draws.append(Curve(system.basis, system.level + trial.c + banded.back_substitute(trial.r, noise)))
@@ -84,8 +78,9 @@ class _Sampler:
         return members, draws, sums, edf
 
 
-def average(rows: Rows, start: Basis, variance: float, crew: Crew, rng: np.random.Generator) -> Average:
-    sampler = _Sampler(rows, start, variance)
+def average(job: Job, rows: Rows, clean: Rows, start: Floats, variance: float) -> Average:
+    """The knots are sampled on `clean`, the rows without their strays."""
+    sampler, crew, rng = _Sampler(rows, clean, start, job.model.degree, variance), job.crew, job.rng
     members, draws, sums, edfs = zip(*crew.map(lambda own: sampler.chain(crew, own), rng.spawn(CHAINS), "sampling"))
     (mean, square), edf = np.sum(sums, axis=0) / (CHAINS * sampler.each), sum(edfs) / (CHAINS * sampler.each)
     # Stein's identity: the members' disagreement is the freedom that the choice of knots took.

@@ -10,6 +10,7 @@ from .._base.arrays import Floats
 from .._data.rows import Rows
 from .._solve.system import System
 from .._spline.curve import Basis, Curve
+from .._spline.space import Space
 from .blend import DRAWS, Average
 
 # Knots of the spline, and the most edf in the pilot that they can follow.
@@ -27,6 +28,10 @@ LINE = 0.3
 TILT = 0.7
 # That already allows for bias, which the posterior's own scatter would count again.
 SCATTER = 0.9
+# The prior variance of the mean, in units of an amplitude. It leaves the mean all but free.
+LEVEL = 3.0
+# Draws that share one warp, length and amplitude. More are quicker, and less varied.
+BATCHED = 10
 _GRID = np.linspace(0, 1, 201)
 
 
@@ -60,7 +65,7 @@ def average(
     shares = np.interp(np.linspace(0, 1, KNOTS + 2)[1:-1], warps[-1], _GRID)
     unit = Basis.on(shares, (0.0, 1.0), degree)
     scaled = rows._replace(x=(rows.x - low) / (high - low))
-    system, size = System(scaled, unit), unit.size
+    system, size = System(scaled, Space(degree), shares), unit.size
     # The process is defined at the knots' averages, and the spline interpolates it there.
     window = np.lib.stride_tricks.sliding_window_view(unit.t, degree + 2)
     sites = (window[:, 1:-1] if degree else window).mean(axis=1)
@@ -72,7 +77,7 @@ def average(
     gaps = [np.subtract.outer(*[np.interp(sites, _GRID, warp)] * 2) for warp in warps]
     kernels = [_matern(gap / length) for gap in gaps for length in LENGTHS]
     kernels.append(12 * np.outer(sites - 0.5, sites - 0.5))
-    prior = to_coefficients @ (np.array(kernels) + 3.0) @ to_coefficients.T  # The constant leaves the mean free.
+    prior = to_coefficients @ (np.array(kernels) + LEVEL) @ to_coefficients.T
     values, vectors = np.linalg.eigh(factor @ prior @ factor.T)
     amplitudes = AMPLITUDES * np.average((rows.y - mean) ** 2, weights=rows.w)
     signal = np.maximum(values, 0)[:, None] * amplitudes[:, None]  # (kernels, amplitudes, size)
@@ -98,7 +103,7 @@ def average(
     basis = Basis.on(low + shares * (high - low), rows.ends, degree)
     curve = Curve(basis, blend + mean)
     tilted = np.exp((tilt := TILT * edfs - deviance / 2) - tilt.max())
-    picks = np.searchsorted(np.cumsum(tilted) / tilted.sum(), (np.arange(DRAWS // 10) + 0.5) / (DRAWS // 10))
-    columns = np.hstack([draw(pick // len(amplitudes), pick % len(amplitudes), 10) for pick in picks])
+    picks = np.searchsorted(np.cumsum(tilted) / tilted.sum(), (np.arange(DRAWS // BATCHED) + 0.5) / (DRAWS // BATCHED))
+    columns = np.hstack([draw(pick // len(amplitudes), pick % len(amplitudes), BATCHED) for pick in picks])
     draws = [Curve(basis, column + mean) for column in rng.permutation(columns.T)]
     return Average([curve], draws, curve(rows.x), edf, df)

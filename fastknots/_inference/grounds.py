@@ -11,7 +11,7 @@ from .._data.summary import Summary
 from .._engine.estimate import Estimate
 from .._select.count import Chosen
 from .._select.selector import Job, Selector
-from .._solve.noise import Evidence, Noise, model_free_variance
+from .._solve.noise import Noise, correlation_of, model_free_variance
 from .._spline.curve import Curve
 from .resample import resampled
 from .uncertainty import Uncertainty
@@ -50,8 +50,7 @@ class Grounds:
     def noise(self) -> Noise:
         correlation = self.correlation
         if correlation is None:
-            fitted = self.summary.probe, self.curve, self.parameters / self.summary.n
-            correlation = Evidence.of(*fitted).correlation(*fitted)
+            correlation = correlation_of(self.summary.probe, self.curve, self.parameters / self.summary.n)
         return Noise.of(self.summary.rows, self.curve, self.parameters, correlation)
 
     @cached_property
@@ -73,7 +72,7 @@ class Grounds:
                 with Crew(self.threads, self.progress) as crew:
                     model = self.estimate.selection.model.at(self.estimate.solution.lam)
                     job = Job(self.summary, model, crew, np.random.default_rng([self.seed, 1]))
-                    draws = resampled(job, self.selector, self.curve, self.noise, method)
+                    draws = resampled(job, self.selector, self.estimate, self.noise, method)
             chosen = method == "search" and isinstance(self.selector, Chosen)
             rows, free = self.summary.rows, self.summary.n - self.parameters
             self._known[method] = Uncertainty.of(self.curve, draws, rows, self.noise, free, method == "held", chosen)

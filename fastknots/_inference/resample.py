@@ -4,20 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
 from .._data.rows import Rows
-from .._engine.estimate import estimate
+from .._engine.estimate import Estimate, estimate
 from .._model.criteria import long_run
+from .._search.landscape import WIDEST_GAP, Landscape
 from .._search.moves import Found, Mover
 from .._search.restarts import FEW_KNOTS
 from .._search.settings import Search
-from .._select.bridges import bridged
-from .._select.count import Chosen
+from .._select.climb import WIDEST
+from .._select.crossing import crossing
 from .._select.selector import Job, Selection, Selector
-from .._solve.gaps import guarded
+from .._solve.draws import linear_draws
 from .._solve.noise import Noise
 from .._solve.solver import solve
-from .._solve.system import System
 from .._spline.curve import Curve
 
 # Resamples, which each cost a search or a solve. Their spread is then known to about 5%.
@@ -30,8 +30,8 @@ PATIENCE, SWEEPS = 8, 40
 UNDRAWN = 0.05
 # Resamples get up to this many more knots, at odds of exp((RSS saved/σ² - CHARGE·knots)/TEMPERATURE).
 MORE_KNOTS, CHARGE, TEMPERATURE = 6, 4.2, 1.2
-# Rows times draws that share one solve: in one block, and in all.
-BLOCK, LINEAR_BUDGET = 2_000_000, 20_000_000
+# Rows times draws that share one solve.
+LINEAR_BUDGET = 20_000_000
 # Beyond this many rows, with a knot counted as that many, there are fewer resamples.
 BUDGET, ROWS_PER_KNOT = 30_000, 100
 # A knot's price in a resample's annealing, in units of the noise's variance.
@@ -40,30 +40,42 @@ PRICE = 8.0
 
 @dataclass(frozen=True)
 class Warm(Selector):
-    """A short search from the job's start, on rows that `shape` makes even."""
+    """A short search from the job's start, on rows that are treated as those of `original` were."""
 
     search: Search
     noise: Noise
-    shape: Floats | float
-    bridge: bool
+    original: Selection
+    same_count: bool
 
     def mover(self, job: Job) -> Mover:
-        rows = job.summary.rows
-        return job.mover(self.search.min_points, rows._replace(w=rows.w / self.shape))
+        rows, shape = job.summary.rows, self.original.shape
+        widest = WIDEST_GAP if self.original.searched is None else WIDEST
+        even = rows if shape is None else rows._replace(w=rows.w / self.noise.shape)
+        return Mover(Landscape(even, job.model, self.search.min_points, widest), job.crew, job.rng)
 
     def select(self, job: Job) -> Selection:
         assert job.start is not None
         mover = self.mover(job)
         found = mover.scored(mover.land.inward(job.start))
-        if not found.score < np.inf:
-            return Selection(job.start, job.model)
-        knots = mover.land.outward(_searched(mover, found, self.noise).knots)
-        return Selection(bridged(job.summary.rows, knots, job.model) if self.bridge else knots, job.model)
+        if found.score < np.inf:
+            knots = mover.land.outward(_searched(mover, found, self.noise).knots)
+            knots = crossing(job.summary.rows, knots, job.model.degree, self.crossed(job.summary.rows))
+            if len(knots) == len(self.original.knots) or not self.same_count:
+                return Selection(knots, job.model)
+        return Selection(self.original.knots, job.model)
+
+    def crossed(self, rows: Rows) -> Ints:
+        """The rows of the last pass may not be those that were searched on."""
+        knots = self.original.knots
+        ends = np.concatenate([rows.x[:1], np.setdiff1d(knots, self.original.searched_knots), rows.x[-1:]])
+        row = np.unique(rows.nearest(ends))
+        return row[:-1][np.diff(row) == 1] if len(self.original.crossed) else self.original.crossed
 
 
-def resampled(job: Job, selector: Selector, curve: Curve, noise: Noise, method: str) -> list[Curve]:
+def resampled(job: Job, selector: Selector, result: Estimate, noise: Noise, method: str) -> list[Curve]:
     """method: "search", "held", or "count" to search with the number of knots held."""
-    rows, knots, model = job.summary.rows, curve.basis.knots, job.model
+    rows, selection, curve = job.summary.rows, result.selection, result.solution.curve
+    knots, model = curve.basis.knots, job.model
     total = min(max(RESAMPLES * BUDGET // (len(rows.x) + ROWS_PER_KNOT * len(knots)), FEWEST), RESAMPLES)
     if method == "held":
         fitted = curve(rows.x)
@@ -72,33 +84,20 @@ def resampled(job: Job, selector: Selector, curve: Curve, noise: Noise, method: 
             return solve(_with_replacement(rows, fitted, rng), model, knots, curve.basis.ends).curve
 
         return list(job.crew.map(held, job.rng.spawn(total), "resampling"))
-    if selector.search is None or not (method == "search" or len(knots)):
-        return [_linear(job, curve, noise)]
+    searched = selection.searched_knots
+    if selector.search is None or not (len(searched) or (method == "search" and not len(knots))):
+        count = min(max(LINEAR_BUDGET // len(rows.x), FEWEST), LINEAR)
+        return [linear_draws(rows, result.solution, noise, job.rng, count)]
 
-    evened = isinstance(selector, Chosen) and selector.criterion.name == "auto" and not model.penalty
-    warm = Warm(selector.search, noise, noise.shape if evened else 1.0, method == "search" and not model.penalty)
-    starts = _starts(warm.mover(job), knots, noise, total) if method == "search" else [knots] * total
+    warm = Warm(selector.search, noise, selection, method == "count")
+    starts = _starts(warm.mover(job), searched, noise, total) if method == "search" else [searched] * total
 
-    def searched(task: tuple[Floats, np.random.Generator]) -> Curve:
+    def resample(task: tuple[Floats, np.random.Generator]) -> Curve:
         start, rng = task
         sample = job.summary.of(rows._replace(y=rows.y + noise.draw(rows, rng, 1)[:, 0]))
         return estimate(Job(sample, model, job.crew, rng, start), warm).solution.curve
 
-    return list(job.crew.map(searched, list(zip(starts, job.rng.spawn(total))), "resampling"))
-
-
-def _linear(job: Job, curve: Curve, noise: Noise) -> Curve:
-    """On fixed knots the fit is linear in y, so one factorisation serves all draws.
-
-    A penalty's rows are drawn too, as a prior, which widens the band by the bias that it brings.
-    """
-    rows, penalty, rng = job.summary.rows, job.model.penalty, job.rng
-    system = System(rows, curve.basis)
-    extra = [penalty.rows(curve.basis).times(np.sqrt(penalty.lam))] if penalty and penalty.lam else guarded(system)[1]
-    block = min(max(BLOCK // len(rows.x), 1), LINEAR)
-    blocks = range(min(max(LINEAR_BUDGET // len(rows.x), FEWEST), LINEAR) // block)
-    moves = [system.response(noise.draw(rows, rng, block), extra, np.sqrt(noise.variance), rng) for _ in blocks]
-    return Curve(system.basis, curve.c[:, None] + np.hstack(moves))
+    return list(job.crew.map(resample, list(zip(starts, job.rng.spawn(total))), "resampling"))
 
 
 def _searched(mover: Mover, found: Found, noise: Noise) -> Found:
@@ -112,8 +111,6 @@ def _starts(mover: Mover, knots: Floats, noise: Noise, total: int) -> list[Float
     """A set for each resample. A chosen count leaves out what the noise half hides, so some get more knots."""
     land = mover.land
     sets = [mover.scored(land.inward(knots))]
-    if not sets[0].score < np.inf:  # Knots that bridge a gap can't be scored.
-        sets = [mover.scored(land.inward(_spaced(land.rows, knots)))]
     if not (sets[0].score < np.inf and noise.variance > land.floor / land.rows.n):
         return [knots] * total
     for count in range(sets[0].size + 1, min(sets[0].size + MORE_KNOTS, mover.capacity) + 1):
@@ -126,12 +123,6 @@ def _starts(mover: Mover, knots: Floats, noise: Noise, total: int) -> list[Float
     odds = (gains - CHARGE * np.arange(len(sets))) / TEMPERATURE
     shares = np.cumsum(np.exp(odds - odds.max()))
     return [land.outward(sets[i].knots) for i in np.searchsorted(shares / shares[-1], (np.arange(total) + 0.5) / total)]
-
-
-def _spaced(rows: Rows, knots: np.ndarray) -> np.ndarray:
-    """The knots that have a gap in the data to themselves."""
-    _, first, counts = np.unique(np.searchsorted(rows.x, knots), return_index=True, return_counts=True)
-    return knots[first[counts == 1]]
 
 
 def _with_replacement(rows: Rows, fitted: Floats, rng: np.random.Generator) -> Rows:

@@ -100,3 +100,45 @@ def back_substitute(r: Floats, z: Floats) -> Floats:
                 c[j, k] -= r[j, i] * c[j + i, k]
             c[j, k] = c[j, k] / r[j, 0] if r[j, 0] else 0.0
     return c
+
+
+@kernel
+def ladder(
+    stacked: tuple[Floats, Ints, Floats, Floats], is_penalty: Floats, lams: Floats, size: int
+) -> tuple[Floats, Floats, Floats]:
+    """`triangulate` and solve, with the penalty's rows times the root of each lam.
+
+    Returns the coefficients (lams, size, k), edf (lams,), and the log determinant of RᵀR (lams,).
+    """
+    values, first, y, is_data = stacked
+    c, edf, logdet = np.empty((len(lams), size, y.shape[1])), np.empty(len(lams)), np.zeros(len(lams))
+    scaled = np.empty(values.shape)
+    for step in range(len(lams)):
+        for i in range(len(values)):
+            for k in range(values.shape[1]):
+                scaled[i, k] = values[i, k] * (np.sqrt(lams[step]) if is_penalty[i] else 1.0)
+        r, z, edf[step] = triangulate(scaled, first, y, is_data, size)
+        solved = back_substitute(r, z)
+        for j in range(size):
+            logdet[step] += np.log(r[j, 0] ** 2 + 1e-300)
+            for k in range(y.shape[1]):
+                c[step, j, k] = solved[j, k]
+    return c, edf, logdet
+
+
+@kernel
+def variances(r: Floats, values: Floats, first: Ints) -> Floats:
+    """bᵀ(RᵀR)⁻¹b for each banded row b. Only the band of the inverse is formed (Takahashi's recurrence)."""
+    size, band = r.shape
+    inverse, out = np.zeros((size + band, band)), np.zeros(len(values))
+    for j in range(size - 1, -1, -1):
+        for k in range(band - 1, -1, -1):
+            total = 1 / r[j, 0] if k == 0 else 0.0
+            for i in range(1, band):
+                total -= r[j, i] * inverse[j + min(i, k), abs(i - k)]
+            inverse[j, k] = total / r[j, 0]
+    for row in range(len(values)):
+        for i in range(values.shape[1]):
+            for k in range(values.shape[1]):
+                out[row] += values[row, i] * values[row, k] * inverse[first[row] + min(i, k), abs(i - k)]
+    return out

@@ -42,6 +42,8 @@ class Fit:
         The degree, the rows that were fitted, and the rows left out for a missing value.
     rss, edf, gcv, lam
         Σ w r², the effective degrees of freedom, (RSS/n)/(1 - edf/n)², and the penalty's multiplier.
+    natural, penalty
+        With `knots`, `degree` and `lam`, these give the same fit again.
     criteria
         The criterion for each number of knots that was tried.
     time_unit
@@ -54,6 +56,7 @@ class Fit:
         self.degree, self.n, self.n_dropped = record.curve.basis.degree, record.n, record.n_dropped
         self.rss, self.edf, self.lam = record.rss, record.edf, record.lam
         self.gcv = GCV.value(record.rss, record.n, record.edf)
+        self.natural = record.natural
         self.method, self.penalty, self.criterion = record.method, record.penalty, record.criterion
         self.criteria, self.time_unit = dict(record.criteria), record.axis.unit
 
@@ -197,7 +200,10 @@ class Fit:
                 "These knots were given, shared or placed by rule, so they have no intervals. Let fit() search them."
             )
         uncertainty = grounds.uncertainty("count")
-        lower, upper = map(self._axis.values, uncertainty.knot_limits(level))
+        limits = uncertainty.knot_limits(level)
+        if not len(grounds.estimate.selection.searched_knots):  # The default set them evenly, so no place is pinned.
+            limits[0], limits[1] = self._curve.basis.ends
+        lower, upper = map(self._axis.values, limits)
         slopes = uncertainty.slope_limits(level) if self.degree == 1 else (None, None, None)
         return KnotIntervals(self.knots, lower, upper, *slopes)
 

@@ -14,6 +14,7 @@ class Record:
     axis: Axis
     labels: tuple[str, str]
     method: str  # One of `fit`'s methods, "given", "shared" or "smooth".
+    natural: bool
     penalty: str | None
     lam: float | None
     extrapolate: str

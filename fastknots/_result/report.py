@@ -82,6 +82,7 @@ def summary(record: Record, noise: NoiseFigures) -> str:
         "Knots": f"{len(basis.knots)} ({_PLACED[record.method]}{chosen})",
         "  at": record.method != "smooth" and listed(basis.knots[~np.isin(basis.knots, record.added)]),
         "  added at": listed(record.added),
+        "Ends": record.natural and "straight (natural)",
         "Penalty": record.penalty and f"{record.penalty}, lam = {record.lam:.4g}",
         "RSS": f"{record.rss:.6g}",
         "Effective df": f"{record.edf:.4g}",

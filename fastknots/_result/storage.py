@@ -135,6 +135,7 @@ def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
         axis=axis,
         labels=(str(x_label), str(y_label)),
         method=one_of(body["method"], "method", (*SEARCHES, *RULES, "given", "shared", "smooth")),
+        natural=bool(body.get("natural", False)),  # Version 1 had only free ends.
         penalty=penalty,
         lam=real(body["lam"], "lam") if penalty else None,
         extrapolate=one_of(body["extrapolate"], "extrapolate", EXTRAPOLATIONS),

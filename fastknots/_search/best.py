@@ -31,7 +31,7 @@ def best_set(mover: Mover, count: int, search: Search, starts: Sequence[Floats] 
 def best_knots(mover: Mover, count: int, search: Search, start: Floats | None = None) -> Floats:
     """In x's own units, as is `start`."""
     land = mover.land
-    if count and land.model.penalty and land.model.penalty.lam is None:
+    if count and land.formula.penalty and land.model.penalty and land.model.penalty.lam is None:
         return land.outward(_with_lam(mover, count, search).knots)
     starts = [] if start is None else [land.inward(start)] * WARM_RESTARTS
     if starts and land.score(starts[0]) < np.inf:

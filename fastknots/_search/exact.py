@@ -21,12 +21,12 @@ def finished(land: Landscape, found: Found, crew: Crew) -> Floats:
     """The knots in x's own units. A nearly exact fit first takes Gauss-Newton steps on true residuals."""
     rows, degree, knots = land.rows, land.degree, land.outward(found.knots)
     small = 0 < found.size <= FEW_KNOTS and found.size * len(rows.x) <= MAX_WORK and rows.y.ndim == 1
-    if not (small and degree and not land.model.penalty and land.rss(found.score) < NEARLY_EXACT * land.unit):
+    if not (small and degree and not land.formula.penalty and land.rss(found.score) < NEARLY_EXACT * land.unit):
         return knots
     reach, root = land.problem.reach[0], np.sqrt(rows.w)
 
     def residuals(trial: Floats) -> Floats:
-        return root * (rows.y - solve(rows, land.model, trial).curve(rows.x))
+        return root * (rows.y - solve(rows, land.model.plain, trial).curve(rows.x))
 
     def allowed(trial: Floats) -> bool:
         cuts = np.concatenate([[0], np.searchsorted(rows.x, trial), [len(rows.x)]])

@@ -27,12 +27,14 @@ WIDE_GAP, FEWEST_ROWS = 0.2, 8
 class Landscape:
     """Knots here are in scaled units; `inward` and `outward` convert them. Scores are RSS / `unit`."""
 
-    def __init__(self, rows: Rows, model: Model, min_points: int, natural: bool = False) -> None:
-        """natural: a cubic whose second derivative vanishes at both ends."""
+    def __init__(self, rows: Rows, model: Model, min_points: int, widest: float = WIDEST_GAP) -> None:
+        """widest: no gap is seen as wider than this many times the rest of the range."""
         self.rows, self.model, self.min_points = rows, model, min_points
         self.degree = degree = model.degree
-        penalty, lam = (model.penalty.name, model.penalty.lam or 0.0) if model.penalty else (None, 0.0)
-        self.x = x = _scaled(rows.x)
+        scored = model.penalty if model.penalty and model.penalty.name in algebra.SCORED else None
+        penalty, lam = (scored.name, scored.lam or 0.0) if scored else (None, 0.0)
+        self.x = x = _scaled(rows.x, widest)
+        natural = model.space.natural and degree == 3  # The scorer can hold only a cubic's ends straight.
         y = _without_polynomial(x, rows, 1 if penalty == "curvature" or natural else degree)
         y, self._unseen = _principal(y, rows.w)
         self.unit = float(rows.w @ (y * y).sum(axis=1))
@@ -79,16 +81,16 @@ def _carry(knots: Floats, source: Floats, target: Floats) -> Floats:
     return np.minimum(inside, np.nextafter(target[-1], -np.inf))
 
 
-def _scaled(x: Floats) -> Floats:
+def _scaled(x: Floats, widest: float) -> Floats:
     """x about its median, with a range of 1 and no overwhelming gap."""
     middle, gaps = len(x) // 2, np.diff(x)
     x = x - x[middle]
     if gaps.max() > WIDE_GAP * (x[-1] - x[0]) and len(x) > FEWEST_ROWS:
         ordered = np.sort(gaps)
         rest = np.cumsum(ordered)[len(x) // 2 - 1 : -1]
-        far = np.flatnonzero(ordered[len(x) // 2 :] > WIDEST_GAP * rest)
+        far = np.flatnonzero(ordered[len(x) // 2 :] > widest * rest)
         if len(far):
-            x = np.append(0.0, np.cumsum(np.minimum(gaps, WIDEST_GAP * rest[far[0]])))
+            x = np.append(0.0, np.cumsum(np.minimum(gaps, widest * rest[far[0]])))
             x -= x[middle]
     return x / (x[-1] - x[0])
 

@@ -27,6 +27,11 @@ def quantile(distinct: Floats, count: int) -> Floats:
     return np.interp(ranks, np.arange(len(distinct)), distinct)
 
 
+def interpolating(x: Floats, degree: int) -> Floats:
+    """Knots at the rows, or between them at an even degree, with none beside the ends."""
+    return np.interp(np.arange(len(x) - degree - 1) + (degree + 1) / 2, np.arange(len(x)), x)
+
+
 def extrema(curve: Curve) -> Floats:
     """The curve's local extrema, but for those that already lie on a knot."""
     places, breaks = Pieces(curve).extrema()[0], curve.basis.breaks

@@ -1,11 +1,13 @@
 """Knots that are given, or whose number is."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._base.arrays import Floats
 from .._search.best import best_knots
+from .._search.restarts import Unsolvable
 from .._search.room import check_room
 from .._search.settings import Search
 from .selector import Job, Selection, Selector
@@ -29,4 +31,10 @@ class Counted(Selector):
         if self.count == 0:
             return Selection(np.empty(0), job.model)
         check_room(job.summary.rows, job.model.degree, self.search.min_points, self.count)
-        return Selection(best_knots(job.mover(self.search.min_points), self.count, self.search, job.start), job.model)
+        rows, min_points = job.summary.rows, self.search.min_points
+        with suppress(Unsolvable):
+            return Selection(best_knots(job.mover(min_points), self.count, self.search, job.start), job.model)
+        # x is so uneven that no score keeps its digits. Its ranks are even, and `solve` calms the curve.
+        ranks = np.arange(float(len(rows.x)))
+        knots = best_knots(job.mover(min_points, rows._replace(x=ranks)), self.count, self.search)
+        return Selection(np.interp(knots, ranks, rows.x), job.model)

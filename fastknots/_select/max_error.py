@@ -12,9 +12,9 @@ from .._search.landscape import Landscape
 from .._search.moves import CAREFUL, Found, Mover, price_at
 from .._search.restarts import FEW_KNOTS
 from .._search.settings import Search
-from .._solve.solver import solve
+from .._solve.system import Solution, System
 from .selector import Job, Selection, Selector
-from .tolerance import fewest, rounding, unreachable
+from .tolerance import fewest, rounding, settled, unreachable
 
 # Rounds of reweighting, the sweeps of annealing in each, and rounds of insertion after it. More save few knots.
 ROUNDS, ROUND_SWEEPS, REPAIRS = 14, 40, 30
@@ -37,7 +37,13 @@ class MaxError(Selector):
     free_count: ClassVar[bool] = True
 
     def select(self, job: Job) -> Selection:
-        return Selection(_within(job.mover(self.search.min_points), job.summary.envelope(), self), job.model)
+        rows, (low, high) = job.summary.rows, job.summary.envelope()
+
+        def meets(solution: Solution) -> bool:
+            fitted = solution.curve(rows.x)
+            return bool(np.maximum(high - fitted, fitted - low).max() <= max(self.limit, rounding(rows.y)))
+
+        return settled(job, _within(job.mover(self.search.min_points), (low, high), self), meets)
 
 
 def _within(mover: Mover, envelope: tuple[Floats, Floats], asked: MaxError) -> Floats:
@@ -51,7 +57,8 @@ def _within(mover: Mover, envelope: tuple[Floats, Floats], asked: MaxError) -> F
 
     def errors(knots: Floats) -> Floats:
         nonlocal least
-        fitted = solve(rows, land.model, land.outward(knots)).curve(x)
+        system = System(rows, land.model.space, land.outward(knots))
+        fitted = system.curve(system.unguarded().c)(x)
         worst = np.maximum(envelope[1] - fitted, fitted - envelope[0])
         least = min(least, worst.max())
         return worst

@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
 from .._base.threads import Crew
 from .._data.rows import Rows
 from .._data.summary import Summary
@@ -16,6 +16,14 @@ from .._search.settings import Search
 from .._solve.system import Solution
 
 
+class Rival(NamedTuple):
+    """A curve that the default weighed, and those of its knots that were searched."""
+
+    risk: float
+    solution: Solution
+    searched: Floats
+
+
 class Selection(NamedTuple):
     knots: Floats
     model: Model  # With whatever was settled along with the knots.
@@ -23,6 +31,14 @@ class Selection(NamedTuple):
     criteria: dict[int, float] | None = None
     correlation: float | None = None  # Where it was settled along with the count.
     too_smooth: bool = False  # The residuals still hold signal.
+    searched: Floats | None = None  # The knots whose places follow y, where that isn't all of them.
+    crossed: Ints = np.empty(0, np.int64)  # The row before each gap that is crossed straight.
+    shape: Floats | None = None  # The noise's relative variance at each row, where the search allowed for it.
+    rivals: tuple[Rival, ...] = ()  # Least squares comes first.
+
+    @property
+    def searched_knots(self) -> Floats:
+        return self.knots if self.searched is None else self.searched
 
 
 class Job(NamedTuple):

@@ -12,9 +12,11 @@ from .._data.summary import Summary
 from .._search.best import best_set
 from .._search.moves import CAREFUL, CLOSE, ROUGH, Found, Mover, price_at
 from .._search.restarts import FEW_KNOTS, sweeps
+from .._search.rules import interpolating
 from .._search.settings import Search
 from .._solve.solver import solve
-from .._solve.system import Solution
+from .._solve.system import Solution, System
+from .crossing import calmed, crossing
 from .selector import Job, Selection, Selector
 
 # The rounding that an interpolating spline may leave: shares of y's range, and of its size.
@@ -28,6 +30,8 @@ SCORE_ERROR = 1e-9
 LAST_SWEEPS = 50
 # Knots are taken out one in so many at a time. Fewer at once find a slightly smaller set, slowly.
 STRIDE = 200
+# A swinging fit is weighed against the interpolant if that takes at most this many times its knots.
+INTERPOLATED = 3
 
 
 class Unreachable(ValueError):
@@ -58,7 +62,7 @@ class MaxRss(Selector):
     def select(self, job: Job) -> Selection:
         aim = (self._reachable(job.summary) - self.lower) / job.summary.mean_weight
         mover = job.mover(self.search.min_points)
-        return Selection(_within(mover, aim, job.summary.mean_weight, self), job.model)
+        return settled(job, _within(mover, aim, job.summary.mean_weight, self), lambda fit: fit.rss <= aim)
 
     def retry(self, summary: Summary, solution: Solution) -> Selector | None:
         """Aiming lower each time ends in success or in `Unreachable`."""
@@ -70,6 +74,23 @@ class MaxRss(Selector):
         return max(self.limit, summary.survey.weight * rounding(summary.rows.y) ** 2)
 
 
+def settled(job: Job, knots: Floats, meets: Callable[[Solution], bool]) -> Selection:
+    """The knots that met a tolerance, with straight crossings where their curve swings.
+
+    So tight a fit has no rows to spare, and its knots may lie anywhere. Even ones often do better.
+    """
+    rows, model = job.summary.rows, job.model
+    selection = calmed(rows, model, knots)
+    if len(selection.crossed) and len(rows.x) <= INTERPOLATED * len(selection.knots):
+        even = calmed(rows, model, interpolating(rows.x, model.degree))
+        if len(even.crossed) < len(selection.crossed) and meets(solve(rows, model, even.knots)):
+            return even._replace(searched=np.empty(0))
+    if len(selection.crossed) and not meets(solve(rows, model, selection.knots)):
+        every = np.arange(len(rows.x) - 1)
+        return Selection(crossing(rows, knots, model.degree, every), model, searched=np.empty(0), crossed=every)
+    return selection
+
+
 def _within(mover: Mover, limit: float, scale: float, asked: MaxRss) -> Floats:
     """limit: on the rows' own RSS, which times `scale` is the user's."""
     land, rows, crew = mover.land, mover.land.rows, mover.crew
@@ -77,7 +98,8 @@ def _within(mover: Mover, limit: float, scale: float, asked: MaxRss) -> Floats:
         limit -= MARGIN * min(limit - land.spread, MARGIN_BASE * limit)
 
     def true_rss(found: Found) -> float:
-        return solve(rows, land.model, land.outward(found.knots)).rss
+        system = System(rows, land.model.space, land.outward(found.knots))
+        return system.rss(system.unguarded().c)
 
     def meets(found: Found) -> bool:
         return land.rss(found.score - SCORE_ERROR) <= limit and true_rss(found) <= limit

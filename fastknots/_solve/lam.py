@@ -4,62 +4,67 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._model.model import Penalty
-from .noise import rss_of
-from .system import System, Trial
+from .._base.arrays import Floats
+from .._data.rows import Rows
+from .._model.criteria import Criterion
+from .._spline.curve import Curve
+from .._spline.penalties import Band
+from .system import System
 
-# The scan takes steps of this many decades, and at most that many each way. GCV's minima are wider.
-STEP, MAX_STEPS = 0.5, 160
-# It ends where a step changes edf by less than this: toward no smoothing, and toward full smoothing.
-SETTLED = 1e-6, 1e-4
-# Dips that get a closer look, and the halvings of the step in each.
-DIPS, HALVINGS = 3, 7
-
-
-def best_lam(system: System, penalty: Penalty) -> float:
-    rows, basis, criterion = system.rows, system.basis, penalty.criterion
-    if criterion.name == "cv":
-        parts = [(System(train, basis, system.penalty), test) for train, test in rows.folds(criterion.folds)]
-        return _scan(system, lambda lam, _: sum(rss_of(test, part.curve(part.at(lam).c)) for part, test in parts))
-    floor, n = rows.floor(), rows.n  # The smoothest curve that reaches the floor wins.
-
-    def judge(lam: float, trial: Trial) -> float:
-        rss = max(system.least_rss + trial.excess, floor)
-        return criterion.value(rss, n, trial.edf, len(basis.knots), basis.degree + 1)
-
-    return _scan(system, judge)
+# The scan takes steps of this many decades. GCV's minima are wider.
+STEP = 0.5
+# It runs this many decades past the lams at which single rows of the penalty weigh as much as the data.
+MARGIN = 7
+# Dips that get a closer look, the points of each look, and the looks. Each narrows the step by POINTS // 2.
+DIPS, POINTS, LOOKS = 2, 7, 4
 
 
-def _scan(system: System, judge: Callable[[float, Trial], float]) -> float:
-    """From no smoothing to full smoothing, and then closer around each of the best dips."""
-    assert system.penalty is not None
-    if not len(system.penalty.first):
+def powers(system: System, penalty: Band, margin: float, step: float) -> Floats:
+    """Powers of ten from no smoothing to full smoothing, which takes more for each further coefficient."""
+    norms, size = (penalty.values**2).sum(axis=1), system.basis.size
+    balance = np.log10(system.rows.w.sum() / size / norms[norms > 0])
+    order = penalty.values.shape[1] - 1
+    return np.arange(np.floor(balance.min()) - margin, balance.max() + margin + 2 * order * np.log10(size), step)
+
+
+def best_lam(system: System, penalty: Band, criterion: Criterion) -> float:
+    if not len(penalty.first):
         return 0.0
-    seen: dict[float, tuple[float, float]] = {}
+    judge = (
+        _held_out(system, penalty, criterion.folds) if criterion.name == "cv" else _judge(system, penalty, criterion)
+    )
+    grid = powers(system, penalty, MARGIN, STEP)
+    values = judge(10.0**grid)
+    padded = np.concatenate([[np.inf], values, [np.inf]])
+    dips = np.flatnonzero((padded[:-2] >= values) & (values < padded[2:]))
+    if not len(dips):  # No lam leaves the criterion finite.
+        return float(10.0 ** grid[-1])
+    centres, reach = grid[dips[np.argsort(values[dips], kind="stable")[:DIPS]]], STEP
+    for _ in range(LOOKS):
+        near = centres[:, None] + reach * np.linspace(1, -1, POINTS)  # The smoothest of equals comes first.
+        values = judge(10.0 ** near.ravel()).reshape(near.shape)
+        centres, reach = near[np.arange(len(near)), values.argmin(axis=1)], reach / (POINTS // 2)
+    return float(10.0 ** centres[values.min(axis=1).argmin()])
 
-    def value(power: float) -> float:
-        trial = system.at(10.0**power)
-        seen[power] = judge(10.0**power, trial), trial.edf
-        return seen[power][0]
 
-    norms, size = (system.penalty.values**2).sum(axis=1), system.basis.size
-    balance = np.log10(system.rows.n / size / norms[norms > 0])
-    unpenalised = max(size - len(norms), 2)
-    start = round(float(np.median(balance)))
-    value(start)
-    for step, beyond, settled in zip((-STEP, STEP), (balance.min(), balance.max()), SETTLED):
-        for power in start + step * np.arange(1, MAX_STEPS):
-            value(power)
-            still = (power - beyond) * step > 0 and abs(seen[power][1] - seen[power - step][1]) < settled
-            if still and (step < 0 or seen[power][1] < unpenalised + 0.01):
-                break
-    powers = sorted(seen)
-    values = [np.inf, *(seen[power][0] for power in powers), np.inf]
-    dips = [(v, p) for p, u, v, w in zip(powers, values, values[1:], values[2:]) if u >= v < w]
-    for least, centre in sorted(dips)[:DIPS]:
-        for step in STEP / 2.0 ** np.arange(1, HALVINGS + 1):
-            for power in (centre - step, centre + step):
-                if (found := value(power)) < least:
-                    centre, least = power, found
-                    break
-    return float(10.0 ** min(seen, key=lambda power: (seen[power][0], -power)))
+def _judge(system: System, penalty: Band, criterion: Criterion) -> Callable[[Floats], Floats]:
+    floor, n, basis = system.rows.floor(), system.rows.n, system.basis
+
+    def judge(lams: Floats) -> Floats:
+        ladder = system.ladder(penalty, lams)
+        fits = zip(np.maximum(system.least_rss + ladder.excess, floor).tolist(), ladder.edf.tolist())
+        return np.array([criterion.value(rss, n, edf, len(basis.knots), basis.degree + 1) for rss, edf in fits])
+
+    return judge
+
+
+def _held_out(system: System, penalty: Band, folds: int) -> Callable[[Floats], Floats]:
+    basis = system.basis
+    parts = [(System(train, system.space, basis.knots, basis.ends), test) for train, test in system.rows.folds(folds)]
+
+    def fold(part: System, test: Rows, lams: Floats) -> Floats:
+        c = (part.ladder(penalty, lams).c + part.level).transpose(1, 0, 2)
+        misses = Curve(basis, c)(test.x) - test.columns[:, None]
+        return test.w @ (misses**2).sum(axis=2)
+
+    return lambda lams: np.sum([fold(part, test, lams) for part, test in parts], axis=0)

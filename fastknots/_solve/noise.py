@@ -1,5 +1,9 @@
-"""What the residuals say of the noise: how its variance changes along x, and its lag-1 correlation."""
+"""The noise model: a variance that may change along x or with the mean, and a lag-1 correlation.
 
+Each part is there only if it earns its place in the likelihood.
+"""
+
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -8,20 +12,19 @@ from .._base.arrays import Floats
 from .._data.rows import Rows
 from .._model.criteria import long_run
 from .._spline.curve import Curve
+from .variance import variance_shape
 
-# Deviance that an uneven variance must gain over an even one, on rows that it didn't see.
-UNEVEN = 8.0
-# Neighbours that a row's variance leaves out when the window is chosen, since their noise may be correlated.
-HELD_OUT = 2
-# No row is taken to be quieter than this share of the mean variance.
-QUIETEST = 1e-3
 MAX_CORRELATION = 0.95
-# The standard error of `_roughness` times √n, for independent noise.
-ROUGHNESS_ERROR = 2.25
-
-_RHO = np.linspace(0, 1, 201)
-# What `_roughness` would be for first-order autoregressive noise.
-_ROUGHNESS = np.log((1 + _RHO) * (3 - _RHO**2) / (3 - _RHO))
+# Lags at which whitened residuals must show no correlation, and how much of it is too little to matter.
+LAGS, NEGLIGIBLE = 8, 0.06
+# Their mean squared correlation, times n, may reach this by chance. Less takes more noise for signal.
+CHANCE = 2.6
+# With fewer rows than this, no correlation is looked for.
+FEWEST_ROWS = 20
+# y is taken to be rounded if over this share of neighbouring rows are equal.
+RUNS = 0.3
+# Rows on each side in the running mean that stands in for a curve, before there is one.
+PILOT = 3
 
 
 class Noise(NamedTuple):
@@ -34,7 +37,7 @@ class Noise(NamedTuple):
         squares = squared_residuals(rows, curve)
         used = parameters * long_run(correlation)
         free = max(rows.n - used, (rows.n - parameters) / 3, 1e-9)
-        shape = variance_shape(rows, squares)
+        shape = variance_shape(rows, squares + dither(rows), curve(rows.x))
         return cls(float(squares.sum() / free), np.ones(len(squares)) if shape is None else shape, correlation)
 
     def draw(self, rows: Rows, rng: np.random.Generator, columns: int) -> Floats:
@@ -50,105 +53,87 @@ class Noise(NamedTuple):
         return z * np.sqrt(self.variance * self.shape / rows.w)[:, None]
 
 
+class Memory(NamedTuple):
+    """What a curve's residuals remember of their neighbours."""
+
+    correlation: float = 0.0  # At lag 1.
+    gain: float = 0.0  # The deviance that this saves, less its charge.
+    patterned: bool = False  # They cycle or drift as no such noise would, so they hold signal.
+
+    @classmethod
+    def of(cls, probe: Rows, residuals: Floats, share: float) -> "Memory":
+        """residuals: on the probe, with an even variance. share: the curve's parameters over n."""
+        z, m = residuals.reshape(len(residuals), -1), len(residuals)
+        if m < FEWEST_ROWS or not (total := float((z * z).sum())) > probe.floor():
+            return cls()
+        lag = float((z[1:] * z[:-1]).sum()) / total
+        corrected = min(lag + (1 + lag) * share, MAX_CORRELATION)  # The fit takes some of it.
+        if corrected <= 0:
+            return cls()
+        white = z[1:] - lag * z[:-1]
+        left = np.array([(white[k:] * white[:-k]).sum() for k in range(1, LAGS + 1)]) / (white * white).sum()
+        patterned = bool(np.mean(left**2) > CHANCE / z.size + NEGLIGIBLE**2)
+        return cls(corrected, -z.size * log(max(1 - lag**2, 1e-12)) - log(z.size), patterned)
+
+
+def standardised(rows: Rows, curve: Curve) -> Floats:
+    """The residuals times the roots of the weights, (m, columns)."""
+    return (rows.y - curve(rows.x)).reshape(len(rows.x), -1) * np.sqrt(rows.w)[:, None]
+
+
 def squared_residuals(rows: Rows, curve: Curve) -> Floats:
-    residuals = (rows.y - curve(rows.x)).reshape(len(rows.x), -1)
-    return rows.w * (residuals**2).sum(axis=1) + rows.spread
+    return (standardised(rows, curve) ** 2).sum(axis=1) + rows.spread
 
 
 def rss_of(rows: Rows, curve: Curve) -> float:
     return float(squared_residuals(rows, curve).sum())
 
 
-def variance_shape(rows: Rows, squares: Floats) -> Floats | None:
-    """A running mean of squared residuals, relative to their mean, or None if an even variance does as well."""
-    m, count = len(squares), rows.count
-    if m < 24 or not squares.sum() > 0:
-        return None
-    squares = squares * (rows.n / squares.sum())
-    # Observations in one row are no proof against heavy tails, so a row has the say of a few at most.
-    say = np.minimum(count, 4.0)
-    both = np.array([squares / count * say, say])
-    widths = np.unique(np.geomspace(max(8, m // 256), m // 2, 8).astype(int))
-    sums = _windows(both, [HELD_OUT, *widths])
-    total, number = sums[:, 1:] - sums[:, :1]
-    candidates = np.maximum(np.vstack([total / number, np.full(m, both[0].sum() / say.sum())]), QUIETEST)
-    *uneven, even = (say * np.log(candidates) + both[0] / candidates).sum(axis=1)
-    if min(uneven) > even - UNEVEN:
-        return None
-    width = [int(0.7 * widths[np.argmin(uneven)])]
-    total, number = _windows(_windows(both, width)[:, 0], width)[:, 0]
-    shape = np.maximum(total / number, QUIETEST)
-    return shape * (squares / shape).sum() / rows.n
+def correlation_of(probe: Rows, curve: Curve, share: float) -> float:
+    """For a curve whose size is settled. What it misses of the signal would pass for correlation."""
+    z = standardised(probe, curve)
+    shape = variance_shape(probe._replace(count=np.ones(len(z))), (z * z).sum(axis=1), curve(probe.x))
+    memory = Memory.of(probe, z if shape is None else z / np.sqrt(shape)[:, None], share)
+    return memory.correlation if memory.gain > 0 and not memory.patterned else 0.0
 
 
-def _windows(values: Floats, widths: list[int]) -> Floats:
-    """Sums over each place and a width more on either side: (rows of values, widths, m)."""
-    m, half = values.shape[1], np.array(widths)[:, None]
-    total, places = np.zeros((len(values), m + 1)), np.arange(m)
-    np.cumsum(values, axis=1, out=total[:, 1:])
-    return total.take(places + half + 1, axis=1, mode="clip") - total.take(places - half, axis=1, mode="clip")
-
-
-class Evidence(NamedTuple):
-    """What second differences say of the correlation. A smooth misfit hardly touches them."""
-
-    ceiling: float  # The largest correlation that they allow; 0 where they show none.
-    too_smooth: bool  # The residuals are smoother than any noise, so they hold signal.
-
-    @classmethod
-    def of(cls, probe: Rows, curve: Curve, share: float) -> "Evidence":
-        z = _standardised(probe, curve)
-        if len(z) < 20 or not np.abs(np.diff(z, 2)).sum() > 0:
-            return cls(0.0, False)
-        error, rough, lag = ROUGHNESS_ERROR / np.sqrt(len(z)), _roughness(z), _lag_one(z)
-        rough += share**2  # What the fit itself takes from the slower differences.
-        if not (rough > 2.8 * error or (rough > 1.3 * error and lag > 3.5 / np.sqrt(len(z)))):
-            return cls(0.0, False)
-        if rough > _ROUGHNESS[-1] + 3 * error + 0.05:
-            return cls(min(max(lag, 0.0), 0.7), True)
-        return cls(min(float(np.interp(rough + 2 * error, _ROUGHNESS, _RHO)), MAX_CORRELATION), False)
-
-    def correlation(self, probe: Rows, curve: Curve, share: float) -> float:
-        """The residuals' lag-1 correlation, plus what the fit took from it. share: parameters over n."""
-        if not self.ceiling:
-            return 0.0
-        lag = _lag_one(_standardised(probe, curve))
-        return min(max(lag + (1 + lag) * share, 0.0), self.ceiling)
-
-
-def _standardised(probe: Rows, curve: Curve) -> Floats:
-    residuals = (probe.y - curve(probe.x)).reshape(len(probe.x), -1)
-    z = np.sqrt(probe.w) * residuals[:, residuals.shape[1] // 2]
-    if np.abs(z).max() <= 1e-12 * np.abs(probe.y).max():
-        return np.zeros(len(z))
-    shape = variance_shape(probe._replace(count=np.ones(len(z))), z * z)
-    return z if shape is None else z / np.sqrt(shape)
-
-
-def _roughness(z: Floats) -> float:
-    """The log of how much more second differences vary at lag 2 than at lag 1."""
-    near, far = np.abs(np.diff(z, 2)).mean(), np.abs(z[4:] - 2 * z[2:-2] + z[:-4]).mean()
-    return float(2 * np.log(far / near + 1e-300))
-
-
-def _lag_one(z: Floats) -> float:
-    return float((z[1:] * z[:-1]).sum() / ((z * z).sum() or 1.0))
-
-
-def _squared_distances(rows: Rows, y: Floats) -> Floats:
-    """Of each inner row from the line through its two neighbours, scaled to estimate the noise's variance."""
+def distances(rows: Rows, y: Floats) -> Floats:
+    """Of each inner row from the line through its two neighbours, scaled to the noise's standard deviation."""
     x, w = rows.x, rows.w
     a = (x[2:] - x[1:-1]) / (x[2:] - x[:-2])
-    distance = a * (y[:-2] - y[1:-1]) + (1 - a) * (y[2:] - y[1:-1])
-    return distance**2 / (a * a / w[:-2] + (1 - a) ** 2 / w[2:] + 1 / w[1:-1])
+    distance = a * (y[1:-1] - y[:-2]) + (1 - a) * (y[1:-1] - y[2:])
+    return distance / np.sqrt(a * a / w[:-2] + (1 - a) ** 2 / w[2:] + 1 / w[1:-1])
 
 
-def local_squares(rows: Rows, curve: Curve) -> Floats:
+def local_squares(rows: Rows, fitted: Floats | float = 0.0) -> Floats:
     """Like `squared_residuals`, but blind to any smooth misfit."""
-    return np.pad(_squared_distances(rows, rows.y - curve(rows.x)), 1, "edge") + rows.spread
+    inner = distances(rows, rows.y - fitted) ** 2
+    return np.concatenate([inner[:1], inner, inner[-1:]]) + rows.spread
 
 
 def model_free_variance(probe: Rows) -> float:
     """Gasser, Sroka and Jennen-Steinmetz (1986). Tied observations add their scatter about their mean."""
-    squares = _squared_distances(probe, probe.y).sum() + probe.spread.sum()
+    squares = (distances(probe, probe.y) ** 2).sum() + probe.spread.sum()
     return float(squares / (probe.n - 2)) if probe.n > 2 else np.nan
+
+
+def quantum(rows: Rows) -> float:
+    """The step of rounded y, 0/1 y and small counts, whose runs of equal values are no proof of quiet. Else 0."""
+    steps = np.abs(np.diff(rows.columns[:, 0]))
+    moves = steps[steps > 0]
+    return float(moves.min()) if 0 < len(moves) < (1 - RUNS) * len(steps) else 0.0
+
+
+def dither(rows: Rows) -> Floats | float:
+    """The sum of squares that rounding hides in each row: a uniform error's, or the noise's if that is less."""
+    step = quantum(rows)
+    if not step or rows.y.ndim > 1 or len(rows.x) < 3:
+        return 0.0
+    return rows.w * min(step**2 / 12, model_free_variance(rows))
+
+
+def model_free_shape(rows: Rows) -> Floats | None:
+    """The variance's shape before any knot is placed. False knots would hide the very noise that bought them."""
+    window = np.ones(min(2 * PILOT + 1, len(rows.x)))
+    pilot = np.convolve(rows.y, window, "same") / np.convolve(np.ones(len(rows.x)), window, "same")
+    return variance_shape(rows, local_squares(rows), pilot)

@@ -20,7 +20,8 @@ STRIDES, BISECTIONS = 60, 30
 EXTRAPOLATIONS = ("linear", "constant", "nan", "polynomial")
 
 
-def _rows(basis: Basis, x: Floats, nu: int, extrapolate: str) -> Band:
+def extended_rows(basis: Basis, x: Floats, nu: int, extrapolate: str) -> Band:
+    """The design matrix at x, inside the ends and beyond them."""
     inside = x if extrapolate == "polynomial" else np.clip(x, *basis.ends)
     values, first = basis.rows(inside, nu)
     outside = np.flatnonzero(x != inside)
@@ -38,7 +39,7 @@ def evaluate(curve: Curve, x: Floats, nu: int, extrapolate: str) -> Floats:
     c, flat = curve.c.reshape(len(curve.c), -1), x.ravel()
     result, level = np.empty((len(flat), c.shape[1])), c[0] * (nu == 0)
     for i in range(0, len(flat), BLOCK):
-        rows = _rows(curve.basis, flat[i : i + BLOCK], nu, extrapolate)
+        rows = extended_rows(curve.basis, flat[i : i + BLOCK], nu, extrapolate)
         result[i : i + BLOCK] = banded.multiply(*rows, c - c[0]) + level
     return result.reshape(x.shape + curve.c.shape[1:])
 
@@ -46,7 +47,7 @@ def evaluate(curve: Curve, x: Floats, nu: int, extrapolate: str) -> Floats:
 def design_matrix(basis: Basis, x: Floats, extrapolate: str) -> Any:
     from scipy.sparse import csr_array
 
-    (values, first), band = _rows(basis, x, 0, extrapolate), basis.degree + 1
+    (values, first), band = extended_rows(basis, x, 0, extrapolate), basis.degree + 1
     index = np.int32 if values.size < 2**31 else np.int64  # scikit-learn's compiled models take only the first.
     columns, starts = (first[:, None] + np.arange(band)).astype(index), band * np.arange(len(x) + 1, dtype=index)
     return csr_array((values.ravel(), columns.ravel(), starts), (len(x), basis.size))

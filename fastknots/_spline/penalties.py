@@ -34,16 +34,6 @@ def curvature(basis: Basis) -> Band:
     return _squared_derivative(basis, breaks[:-1], breaks[1:], 2)
 
 
-def slopes(basis: Basis, left: Floats, right: Floats) -> Band:
-    """Width times ∫f′², over each of some sorted, disjoint gaps."""
-    cuts = np.unique(np.concatenate([left, right, basis.knots]))
-    gap = np.searchsorted(left, cuts[:-1], side="right") - 1
-    inside = (gap >= 0) & (cuts[:-1] < right[gap])
-    rows = _squared_derivative(basis, cuts[:-1][inside], cuts[1:][inside], 1)
-    widths = (right - left)[gap[inside]] / np.ptp(basis.ends)
-    return rows.times(np.repeat(np.sqrt(widths), len(rows.first) // len(widths)))
-
-
 def straight_ends(basis: Basis) -> Band:
     """f″ at the two ends, scaled to rows of length 1."""
     values, first = basis.rows(np.array(basis.ends), 2)
@@ -55,7 +45,22 @@ def steps(basis: Basis) -> Band:
     return Band(np.tile([-1.0, 1.0], (basis.size - 1, 1)), np.arange(basis.size - 1))
 
 
-PENALTIES = {"jump": jumps, "curvature": curvature}
+def bends(basis: Basis) -> Band:
+    """Second differences of the coefficients: the curvature on a scale where the knots are even.
+
+    So the knots' spacing sets the local smoothness, and on geometric knots a logarithm is nearly free.
+    """
+    if basis.size < 3:
+        return Band(np.empty((0, 3)), np.empty(0, np.int64))
+    # The coefficients crowd toward the ends, as the averages of their knots do.
+    rises = np.minimum(np.minimum(np.arange(1, basis.size), np.arange(basis.size - 1, 0, -1)), len(basis.knots) + 1)
+    slopes = 1 / np.minimum(rises / max(basis.degree, 1), 1.0)
+    before, after = slopes[:-1], slopes[1:]
+    rows = Band(np.column_stack([before, -before - after, after]), np.arange(basis.size - 2))
+    return rows.times(np.sqrt(2 / (1 / before + 1 / after)))
+
+
+PENALTIES = {"jump": jumps, "curvature": curvature, "steps": steps, "bends": bends}
 
 
 def _scaled(basis: Basis) -> Floats:

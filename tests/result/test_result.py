@@ -24,7 +24,7 @@ def fit(wave):
 def test_its_own_knots_and_lam_give_the_same_fit(options, far, wave):
     x, y = np.append(wave[0], far), np.append(wave[1], np.sin(far))
     fit = fk.fit(x, y, **options)
-    again = fk.fit(x, y, knots=fit.knots, penalty=fit.penalty, lam=fit.lam)
+    again = fk.fit(x, y, knots=fit.knots, degree=fit.degree, natural=fit.natural, penalty=fit.penalty, lam=fit.lam)
     assert np.array_equal(again.spline.c, fit.spline.c) and again.rss == fit.rss
 
 

@@ -4,8 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.interpolate import make_smoothing_spline
+from scipy.linalg import null_space
 
 import fastknots as fk
+from fastknots._data.rows import merge_ties
+from fastknots._solve.system import System
+from fastknots._spline.penalties import steps
+from fastknots._spline.space import Space
 
 seeds = st.integers(0, 2**32)
 
@@ -82,3 +87,33 @@ def test_given_knots_with_empty_intervals_do_not_swing(count, rng):
     fit = fk.fit(x, y, knots=knots)
     assert np.abs(fit(np.linspace(0.3, 0.7, 500))).max() < 1.5
     assert fit.rss <= 1.02 * naive.rss(x, y, knots)
+
+
+@pytest.mark.parametrize("degree", [2, 3, 5])
+def test_natural_ends_are_a_dense_constrained_solve(degree, rng):
+    (x, y, _), knots = sample(rng), np.array([0.2, 0.5, 0.7])
+    free = null_space(naive.splines(knots, (0, 1), degree)([0, 1], 2))
+    design = naive.design(x, knots, degree) @ free
+    fit = fk.fit(x, y, degree=degree, knots=knots, natural=True)
+    assert fit.fitted == pytest.approx(design @ np.linalg.lstsq(design, y)[0], abs=1e-9)
+    assert fit.edf == pytest.approx(degree + 2) and fit.natural
+
+
+def test_leverages_and_the_ladder_are_the_dense_ones(rng):
+    (x, y, w), knots = sample(rng), np.linspace(0, 1, 9)[1:-1]
+    rows = merge_ties(x, y, w)
+    system, design = System(rows, Space(3), knots), naive.design(rows.x, knots, 3) * np.sqrt(rows.w)[:, None]
+    rough, lams = np.diff(np.eye(11), axis=0), np.array([0.01, 3.0])
+    ladder = system.ladder(steps(system.basis), lams)
+    for i, lam in enumerate(lams):
+        gram = design.T @ design + lam * rough.T @ rough
+        hat = design @ np.linalg.solve(gram, design.T)
+        assert system.leverages(system.trial(steps(system.basis).times(lam**0.5))) == pytest.approx(np.diag(hat))
+        assert (ladder.edf[i], ladder.logdet[i]) == pytest.approx((np.trace(hat), np.linalg.slogdet(gram)[1]))
+        assert system.curve(ladder.c[i])(rows.x) == pytest.approx(hat @ (rows.y * np.sqrt(rows.w)) / np.sqrt(rows.w))
+
+
+def test_bends_leave_a_line_on_even_knots_free(rng):
+    x = np.linspace(0, 1, 50)
+    fit = fk.fit(x, x + rng.normal(0, 0.1, 50), method="uniform", penalty="bends", lam=1e12)
+    assert fit.fitted == pytest.approx(np.polyval(np.polyfit(x, fit.fitted + fit.residuals, 1), x), abs=1e-6)

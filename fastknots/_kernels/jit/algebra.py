@@ -29,6 +29,9 @@ MIN_SLOTS = 8
 # Slots of a problem's constants.
 TOTAL, LAM, SPREAD, PER_ROW = range(4)
 
+# The penalties that a score can hold. Knots are searched without any other.
+SCORED = ("jump", "curvature")
+
 EPS = float(np.finfo(float).eps)
 # A pivot this small beside the terms that it came from is singular.
 MIN_PIVOT = 1e-12

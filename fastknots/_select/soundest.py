@@ -1,0 +1,120 @@
+"""The default's last step. Least squares stands where it is sound, and is weighed against plainer curves elsewhere."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._model.model import Model, Penalty
+from .._search.restarts import FEW_KNOTS
+from .._solve.noise import Memory, quantum, standardised
+from .._solve.solver import is_exact, solved
+from .._solve.swings import swings
+from .._solve.system import Solution, System
+from .._spline.space import Space
+from .climb import Climb, rounding_floor
+from .crossing import calmed
+from .risk import Risk
+from .selector import Rival, Selection
+from .stiff import Spacing, spacings, stiff
+
+# What a rival must gain in risk: a penalised spline, straight ends, and searched knots at degrees 1 and 0.
+PENALISED, NATURAL, LOWER = 2.0, 2.0, {1: 25.0, 0: 40.0}
+# Lower degrees are searched where the cubic swings, or has at most this many rows. They follow jumps there.
+FEW_ROWS = 40
+# So they are where one residual is this many standard deviations, and that share of RSS.
+JUMP, JUMP_SHARE = 5.0, 0.15
+# A penalised spline is stiffened by this factor, up to that often, for as long as its risk falls.
+STIFFER, STIFFENINGS = 5.0, 8
+
+
+class Freedom(NamedTuple):
+    """What the user has left open."""
+
+    degree: bool
+    natural: bool
+    penalty: bool
+
+
+class _Entry(NamedTuple):
+    risk: float
+    sound: bool
+    selection: Selection
+    solution: Solution
+
+
+def soundest(climb: Climb, knots: Floats, freedom: Freedom) -> Selection:
+    rows, model = climb.job.summary.rows, climb.job.model
+    contest = _Contest(climb)
+    plain = contest.enter(calmed(rows, model, knots))
+    swung = len(plain.selection.crossed) > 0
+    patterned, jumps = contest.misses_a_pattern(plain), contest.misses_a_jump(plain)
+    if freedom.degree and (swung or not plain.sound or not len(knots)):
+        for degree in range(1, model.degree):
+            contest.enter(calmed(rows, Model(model.space._replace(degree=degree)), np.empty(0)))
+    if len(knots) and (swung or not plain.sound):
+        contest.enter(calmed(rows, model, np.empty(0)))
+
+    best, few = contest.best(), len(rows.x) <= FEW_ROWS
+    in_doubt = patterned or jumps or not best.sound or (best is not plain and (few or len(knots) > 0))
+    if len(best.selection.crossed) or (in_doubt and not is_exact(rows, best.solution)):
+        if freedom.penalty and 2 <= model.degree < len(rows.x) - 1:
+            for spacing in spacings(rows):
+                contest.enter_stiff(spacing)
+        if freedom.natural and model.degree == 3 and 0 < len(knots) <= FEW_KNOTS:
+            contest.enter_searched(Model(model.space._replace(natural=True)), climb.shape, NATURAL)
+        if freedom.degree and (swung or few or jumps or quantum(rows)) and len(knots) <= FEW_KNOTS:
+            for degree, charge in LOWER.items():  # A jump passes for uneven noise.
+                contest.enter_searched(Model(Space(degree)), None if few or jumps else climb.shape, charge)
+    return contest.winner()
+
+
+class _Contest:
+    def __init__(self, climb: Climb) -> None:
+        self.climb, self.rows, self.entries = climb, climb.job.summary.rows, list[_Entry]()
+        self.correlation = climb.criterion.correlation or 0.0
+        self.risk = Risk(climb.clean, climb.shape, self.correlation)
+
+    def best(self) -> _Entry:
+        return min(self.entries, key=lambda entry: entry.risk)
+
+    def winner(self) -> Selection:
+        rivals = tuple(Rival(entry.risk, entry.solution, entry.selection.searched_knots) for entry in self.entries)
+        return self.best().selection._replace(rivals=rivals)
+
+    def misses_a_pattern(self, entry: _Entry) -> bool:
+        """Such as a short cycle, whose knots are too dear to search for one by one."""
+        if self.correlation or rounding_floor(self.climb.job):
+            return False
+        return Memory.of(self.rows, standardised(self.climb.clean, entry.solution.curve), 0.0).gain > 0
+
+    def misses_a_jump(self, entry: _Entry) -> bool:
+        squares = (standardised(self.climb.clean, entry.solution.curve) ** 2).sum(axis=1)
+        return bool(squares.max() > JUMP**2 * squares.mean() and squares.max() > JUMP_SHARE * squares.sum())
+
+    def enter(self, selection: Selection, charge: float = 0.0) -> _Entry:
+        self.entries.append(self._weighed(selection, System(self.rows, selection.model.space, selection.knots), charge))
+        return self.entries[-1]
+
+    def enter_searched(self, model: Model, shape: Floats | None, charge: float) -> None:
+        if len(knots := self.climb.again(model, shape).knots):
+            self.enter(calmed(self.rows, model, knots), charge)
+
+    def enter_stiff(self, spacing: Spacing) -> None:
+        model = self.climb.job.model
+        system, lam = stiff(self.rows, model.space, spacing, self.correlation)
+        tried: list[_Entry] = []
+        for times in STIFFER ** np.arange(STIFFENINGS):
+            penalised = replace(model, penalty=Penalty("bends", float(lam * times)))
+            entry = self._weighed(Selection(system.basis.knots, penalised, searched=np.empty(0)), system, PENALISED)
+            if tried and entry.risk >= tried[-1].risk:
+                break
+            tried.append(entry)
+        if not len(swings(self.rows, tried[-1].solution.curve, tried[-1].solution.variance(self.rows))):
+            self.entries.append(tried[-1])
+
+    def _weighed(self, selection: Selection, system: System, charge: float) -> _Entry:
+        solution, trial, _ = solved(system, selection.model)
+        risk, sound = self.risk.of(system, trial, len(selection.searched_knots))
+        return _Entry(risk + charge, sound, selection, solution)

@@ -1,0 +1,42 @@
+"""Scales on which skewed x is more even. Dilution series and long tails are gentle there."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+
+# The widths of the linear part of a logarithmic scale that are tried, as shares of the range.
+WIDTHS = np.geomspace(1e-12, 10.0, 90)
+# Rows that stand for all when the width is chosen.
+SAMPLED = 32
+
+
+class Scale(NamedTuple):
+    """±log(1 + |x - centre|/width): linear near the centre, and logarithmic far from it."""
+
+    centre: float
+    width: float
+
+    @classmethod
+    def evening(cls, x: Floats) -> "Scale":
+        """The one that brings the sorted x nearest to even spacing."""
+        some = np.linspace(0, len(x) - 1, min(len(x), SAMPLED)).astype(int)
+        centres, widths = x[[0, len(x) // 2, -1]], WIDTHS * (x[-1] - x[0])
+        tried = _signed_log((x[some] - centres[:, None, None]) / widths[:, None])
+        tried = (tried - tried[..., :1]) / (tried[..., -1:] - tried[..., :1])
+        i, j = np.unravel_index(((tried - some / some[-1]) ** 2).sum(axis=2).argmin(), tried.shape[:2])
+        return cls(float(centres[i]), float(widths[j]))
+
+    def of(self, x: Floats) -> Floats:
+        return _signed_log((x - self.centre) / self.width)
+
+    def at(self, shares: Floats, ends: tuple[float, float]) -> Floats:
+        """The x at these shares of the way between the ends, on this scale."""
+        low, high = self.of(np.array(ends))
+        logs = low + shares * (high - low)
+        return self.centre + self.width * np.sign(logs) * np.expm1(np.abs(logs))
+
+
+def _signed_log(values: Floats) -> Floats:
+    return np.sign(values) * np.log1p(np.abs(values))

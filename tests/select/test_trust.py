@@ -1,0 +1,162 @@
+"""Kinds of real data on which least squares with searched knots goes wrong."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+import fastknots as fk
+
+methods = pytest.mark.parametrize("method", [fk.fit, fk.smooth])
+
+
+def between(x):
+    distinct = np.unique(x)
+    return np.interp(np.linspace(0, len(distinct) - 1, 10 * len(distinct)), np.arange(len(distinct)), distinct)
+
+
+def excursion(fit, x, y):
+    values = fit(between(x))
+    return max(values.max() - y.max(), y.min() - values.min()) / np.ptp(y)
+
+
+@methods
+def test_a_short_cycle_is_followed(method, rng):
+    x = np.arange(240.0)
+    truth = np.cos(x / 1.9)
+    assert np.std(method(x, truth + rng.normal(0, 0.4, 240))(x) - truth) < 0.33
+
+
+@methods
+def test_a_random_walk_is_followed(method, rng):
+    y = np.cumsum(rng.standard_normal(400))
+    assert np.var(method(np.arange(400), y).residuals) < 0.15 * np.var(y)
+
+
+def test_correlated_noise_is_no_break(rng):
+    ys = lfilter([1], [1, -0.6], rng.standard_normal((20, 250)))
+    assert sum(len(fk.fit(np.arange(250), y, degree=1).knots) > 0 for y in ys) <= 3
+
+
+def test_breaks_are_counted(rng):
+    x = np.linspace(0, 1, 900)
+    ys = np.interp(x, [0, 0.3, 0.5, 0.75, 1], [0, 1, 0, 0, 1]) + rng.normal(0, 0.2, (20, 900))
+    assert sum(len(fk.fit(x, y, degree=1).knots) == 3 for y in ys) >= 19
+
+
+@methods
+@pytest.mark.parametrize("rows", [[70], [70, 71], [70, 72]], ids=str)
+def test_stray_rows_buy_no_feature(method, rows, rng):
+    x = np.linspace(0, 3, 250)
+    y = np.cos(2 * x) + rng.normal(0, 0.05, 250)
+    y[rows] -= 2
+    assert np.abs(method(x, y)(between(x)) - np.cos(2 * between(x))).max() < 0.25
+
+
+def test_a_stray_row_still_counts_toward_the_mean(rng):
+    y = rng.standard_normal(100)
+    y[40] = 50
+    assert fk.fit(np.arange(100), y).fitted.mean() == pytest.approx(y.mean())
+
+
+@methods
+def test_a_peak_of_a_few_rows_is_kept(method, rng):
+    x = np.arange(300.0)
+    assert method(x, 4 * np.exp(-(((x - 111) / 2.5) ** 2)) + rng.normal(0, 0.1, 300))(111) == pytest.approx(4, abs=0.5)
+
+
+@methods
+def test_high_last_rows_make_no_hook(method, rng):
+    x = np.linspace(0, 10, 200)
+    y = 0.1 * x + rng.normal(0, 0.3, 200)
+    y[-1] += 1.1
+    assert method(x, y)(11) == pytest.approx(1.1, abs=0.7)
+
+
+@methods
+def test_noise_that_grows_with_y_makes_no_swing_in_a_sparse_tail(method, rng):
+    for x in rng.lognormal(0, 1.5, (5, 100)):
+        fit = method(x, x * rng.lognormal(0, 0.2, 100))
+        tail = np.linspace(np.quantile(x, 0.9), 1.1 * x.max(), 100)
+        assert np.abs(np.log(fit(tail) / tail)).max() < 0.8
+
+
+@methods
+def test_a_dilution_series_is_read_on_its_own_scale(method, rng):
+    x = np.repeat(5.0 ** np.arange(8), 2)
+    fit = method(x, x / (x + 200) + rng.normal(0, 0.01, 16))
+    assert np.abs(fit(between(x)) - between(x) / (between(x) + 200)).max() < 0.1
+
+
+@methods
+def test_exact_replicates_are_joined_smoothly(method):
+    x = np.repeat(2.0 ** np.arange(12), 2)
+    assert np.abs(method(x, 1 / x)(between(x)) - 1 / between(x)).max() < 0.05
+
+
+@methods
+@pytest.mark.parametrize("n", [9, 22, 150])
+def test_a_clean_jump_is_followed_without_ringing(method, n, rng):
+    x = np.sort(rng.random(n))
+    y = 50.0 * (x > np.median(x)) + rng.normal(0, 0.2, n)
+    fit = method(x, y)
+    assert np.abs(fit.residuals).max() < 4 and excursion(fit, x, y) < 0.15
+
+
+@methods
+def test_runs_of_zeros_and_ones_are_not_noise_free(method, rng):
+    x = np.linspace(-1, 1, 400)
+    chance = 1 / (1 + np.exp(-10 * x))
+    assert np.std(method(x, rng.random(400) < chance)(x) - chance) < 0.09
+
+
+def test_rounding_buys_no_knots():
+    x = np.linspace(0, 6, 10_000)
+    assert len(fk.fit(x, np.cos(x).round(2)).knots) < 30
+
+
+@methods
+def test_replicates_show_their_own_variance(method, rng):
+    x = np.repeat(np.arange(1.0, 9), 80)
+    lower, upper = method(x, rng.normal(2 * x, 0.1 * x)).band([1, 8], kind="prediction")
+    assert (upper - lower) / 2 == pytest.approx([0.196, 1.57], rel=0.35)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"n_knots": 5}, {"knots": [0.5, 0.6, 2.0]}, {"max_rss": 0.05}, {"max_error": 0.1}, {"method": "quantile"}],
+    ids=str,
+)
+def test_no_call_gives_a_wild_curve(options, rng):
+    for _ in range(10):
+        x = np.concatenate([[0, 1000], rng.random(10) ** 3])
+        y = rng.standard_normal(12)
+        fit = fk.fit(x, y, **options)
+        assert excursion(fit, x, y) <= 1 and len(fit.knots) == options.get("n_knots", len(fit.knots))
+        assert fit.rss <= options.get("max_rss", np.inf)
+        assert np.abs(fit.residuals).max() <= options.get("max_error", np.inf)
+
+
+def test_what_the_default_chose_gives_the_same_fit_again(rng):
+    kinds = set()
+    for n in (12, 30, 60, 200) * 6:
+        x = rng.lognormal(0, rng.uniform(0.1, 2), n)
+        y = np.sin(np.log(x) * rng.uniform(0, 3)) + rng.normal(0, 0.1, n)
+        fit = fk.fit(x, y)
+        again = fk.fit(x, y, knots=fit.knots, degree=fit.degree, natural=fit.natural, penalty=fit.penalty, lam=fit.lam)
+        assert again(between(x)) == pytest.approx(fit(between(x)), abs=1e-9)
+        kinds.add((fit.degree, fit.natural, fit.penalty))
+    assert len(kinds) >= 3
+
+
+def test_the_default_chooses_only_what_is_left_open(rng):
+    x = rng.lognormal(0, 2, 40)
+    y = np.log(x) + rng.normal(0, 0.3, 40)
+    assert fk.fit(x, y).penalty == "bends" and fk.fit(x, 1 + x).degree == 1
+    assert fk.fit(x, 1 + x, degree=3).degree == 3
+    fit = fk.fit(x, y, natural=False, penalty=None)
+    assert not fit.natural and fit.penalty != "bends"
+
+
+def test_sound_least_squares_stands(wave):
+    fit = fk.fit(*wave)
+    assert (fit.degree, fit.natural, fit.penalty) == (3, False, None)
