@@ -51,4 +51,12 @@ def pwlf(x, y, count, fast):
 def pygam(x, y):
     from pygam import LinearGAM
 
-    return LinearGAM().gridsearch(x[:, None], y, progress=False).predict(x)
+    return LinearGAM(n_splines=60).gridsearch(x[:, None], y, progress=False).predict(x)
+
+
+def gamrs(x, y, **options):
+    """The fitted curve, as a function."""
+    from gamrs import CrTerm, Gam
+
+    model = Gam(terms=[CrTerm(0, 40)], **options).fit(x[:, None], y)
+    return lambda at: model.predict(at[:, None])

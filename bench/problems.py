@@ -39,6 +39,10 @@ def bump(x):
     return np.sin(2 * x) + 2 * np.exp(-16 * x**2)
 
 
+def peaked_wave(x):
+    return np.sin(2 * np.pi * x) + 2 * np.exp(-0.5 * ((x - 0.5) / 0.02) ** 2)
+
+
 def bump_problem(n):
     return Problem(f"bump{n}", bump, even(-2, 2, n), 0.1)
 

@@ -33,6 +33,8 @@ def timed(work, repeats=1):
 
 
 def duration(seconds):
+    if seconds < 1e-4:
+        return f"{seconds * 1e6:.3g} µs"
     return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 
 
@@ -100,7 +102,7 @@ class Run:
 
         cpu = Path("/proc/cpuinfo")
         model = re.search(r"model name\s*: (.*)", cpu.read_text()) if cpu.exists() else None
-        packages = [f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "dask", "pwlf", "pygam")]
+        packages = [f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "dask", "pwlf", "pygam", "gamrs")]
         rows = [
             [
                 "processor",

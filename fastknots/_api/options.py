@@ -20,9 +20,9 @@ from .._select.rule import Rule
 from .._select.selector import Selector
 from .._select.soundest import Freedom
 from .._select.tolerance import MaxRss
-from .._spline.calculus import EXTRAPOLATIONS
 from .._spline.penalties import PENALTIES
 from .._spline.space import Space
+from .._spline.table import EXTRAPOLATIONS
 from .knots import read_knots
 
 # The default `min_points`, and what it gives way to where a count or a tolerance needs that.

@@ -20,6 +20,8 @@ from .options import CUBIC, MIN_POINTS, RELAXED_POINTS, Options
 
 # Given knots need cells only to be solved on, so this many of them count as one that is searched.
 GIVEN_PER_SEARCHED = 4
+# For given knots, sorting up to this many rows in memory is quicker than two passes.
+SORTED_FOR_GIVEN = 1 << 17
 
 
 def summarised(x: Any, y: Any, weights: Any, options: Options, crew: Crew, whole: str | None = None) -> Summary:
@@ -29,7 +31,8 @@ def summarised(x: Any, y: Any, weights: Any, options: Options, crew: Crew, whole
     source = Source(x, y, weights, options.time_unit, crew)
     if whole and source.survey.n > MAX_WHOLE:
         raise ValueError(f"{whole} takes at most {MAX_WHOLE:,} rows. Fit the data in parts, or without it.")
-    return Summary(source, CUBIC if options.degree is None else options.degree, expected, whole is not None)
+    unsearched = options.knots is not None and source.held is not None and source.survey.n <= SORTED_FOR_GIVEN
+    return Summary(source, CUBIC if options.degree is None else options.degree, expected, bool(whole) or unsearched)
 
 
 def estimated(summary: Summary, options: Options, crew: Crew, engine: Any = estimate) -> tuple[Estimate, Selector]:

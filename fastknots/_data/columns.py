@@ -15,6 +15,8 @@ EXACT_INTEGERS = 2**53
 
 def columns_of(table: Any) -> dict[Hashable, Any] | None:
     """The columns of a mapping or of a pandas, polars, pyarrow or Dask table. None for anything else."""
+    if type(table) is np.ndarray:
+        return None
     if isinstance(table, Mapping):
         return dict(table)
     if not hasattr(type(table), "columns") or getattr(table, "ndim", 2) == 1:  # A Dask series has them too.
@@ -27,6 +29,10 @@ def columns_of(table: Any) -> dict[Hashable, Any] | None:
 
 def to_array(values: Any, name: str) -> np.ndarray:
     """It keeps the shape, and may share memory with `values`. Integers past 2⁵³ come as a masked array."""
+    if type(values) is np.ndarray and values.dtype == float:
+        return values
+    if type(values) is float or (type(values) is int and abs(values) <= EXACT_INTEGERS):
+        return np.array(values, float)
     if (column := _only_column(values)) is not values:
         return to_array(column, name)[:, None]
     values = _decoded(values)
@@ -67,7 +73,7 @@ def to_floats(values: Any, name: str) -> Floats:
     array = to_array(values, name)
     if array.dtype.kind in "Mm":
         raise TypeError(f"{name} holds dates or durations, but it must hold numbers.")
-    return np.ma.filled(array.astype(float, copy=False), np.nan)
+    return array if array.dtype.kind == "f" else np.ma.filled(array.astype(float), np.nan)
 
 
 def to_column(array: Any, name: str) -> Any:

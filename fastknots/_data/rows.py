@@ -79,9 +79,11 @@ def untied(x: Floats) -> Floats:
 def merge_ties(x: Floats, y: Floats, w: Floats) -> Rows:
     """Rows from observations in any order."""
     if not (x[1:] > x[:-1]).all():
-        order = np.argsort(x, kind="stable")
+        order = np.argsort(x)
         x, y, w = x[order], y[order], w[order]
-    fresh = np.append(True, x[1:] - x[:-1] > tie_width(x)[1:])
+    gaps, fresh = x[1:] - x[:-1], np.ones(len(x), bool)
+    if gaps.min(initial=np.inf) <= 2 * ROUNDING * max(-x[0], x[-1]):
+        fresh[1:] = gaps > tie_width(x)[1:]
     if fresh.all():
         return Rows(x, y, w, np.ones(len(x)), np.zeros(len(x)), fresh)
     starts, group = np.flatnonzero(fresh), np.cumsum(fresh) - 1

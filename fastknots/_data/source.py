@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._base.arrays import writable
 from .._base.threads import Crew
 from . import lazy
 from .axis import Axis
@@ -99,7 +100,7 @@ def _read(axis: Axis, x: Any, y: Any, w: Any = None, *, private: bool = False) -
     columns = [axis.numbers(x, "x"), to_floats(y, "y"), *([] if w is None else [to_floats(w, "weights")])]
     columns = [to_column(column, name) for column, name in zip(columns, NAMES)]
     _check_lengths(columns, " in each chunk")
-    own = [np.array(c, order="C") if private else np.require(c, float, ("C", "W", "A")) for c in columns]
+    own = [np.array(c, order="C") if private else writable(c) for c in columns]
     return Chunk(own[0], own[1], np.empty(0) if w is None else own[2])
 
 

@@ -15,6 +15,8 @@ from .source import FEW_ROWS, Source
 MAX_WHOLE = 1 << 21
 # Cells at first and at most, and for each knot that is expected. More cost time in the search, and miss less.
 CELLS, MAX_CELLS, CELLS_PER_KNOT = 1 << 11, 1 << 17, 16
+# Rows in memory start with a cell for each so many of them, and at least that many cells. Their passes are cheap.
+HELD_PER_CELL, FEWEST_CELLS = 256, 1 << 9
 # Data that is not in memory is read at most this often.
 MAX_PASSES = 5
 # A pass splits at most this many suspect cells, each into this many parts.
@@ -49,7 +51,8 @@ class Summary:
         if whole:
             self.sort()
             return
-        self._resolve(min(max(CELLS, CELLS_PER_KNOT * expected_knots), MAX_CELLS))
+        first = min(max(self.n // HELD_PER_CELL, FEWEST_CELLS), CELLS) if source.held else CELLS
+        self._resolve(min(max(first, CELLS_PER_KNOT * expected_knots), MAX_CELLS))
 
     def closed(self) -> "Summary":
         """What a result keeps: the rows, and no way to read the source again."""

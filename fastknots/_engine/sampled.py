@@ -21,7 +21,7 @@ from .._spline.space import Space
 from .blend import DRAWS, Average
 
 # Independent chains, the members that each gives at most and at least, and the sweeps that each runs.
-CHAINS, MEMBERS, FEWEST, SWEEPS = 2, 34, 16, 800
+CHAINS, MEMBERS, FEWEST, SWEEPS = 2, 24, 12, 480
 # Rows times members, and knots times sweeps, that a chain may spend.
 ROW_BUDGET, KNOT_BUDGET = 400_000, 2_000_000
 # The prior: see the sampler. A knot's price is this share of the log of n.

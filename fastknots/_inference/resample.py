@@ -16,16 +16,16 @@ from .._select.climb import WIDEST
 from .._select.crossing import crossing
 from .._select.selector import Job, Selection, Selector
 from .._solve.draws import linear_draws
-from .._solve.noise import Noise
+from .._solve.noise import Noise, squared_residuals
 from .._solve.solver import solve
 from .._spline.curve import Curve
 
-# Resamples, which each cost a search or a solve. Their spread is then known to about 5%.
-RESAMPLES = 200
+# Resamples, which each cost a search or a solve. Their spread is then known to about 7%.
+RESAMPLES = 100
 # The least and most of those, and of draws that share one solve, where rows or knots make them dear.
 FEWEST, LINEAR = 40, 2000
 # Failed exchanges that end a resample's search, and its sweeps of annealing for many knots.
-PATIENCE, SWEEPS = 8, 40
+PATIENCE, SWEEPS = 6, 40
 # The weight that a row keeps when a resample doesn't draw it.
 UNDRAWN = 0.05
 # Resamples get up to this many more knots, at odds of exp((RSS saved/σ² - CHARGE·knots)/TEMPERATURE).
@@ -34,6 +34,8 @@ MORE_KNOTS, CHARGE, TEMPERATURE = 6, 4.2, 1.2
 LINEAR_BUDGET = 20_000_000
 # Beyond this many rows, with a knot counted as that many, there are fewer resamples.
 BUDGET, ROWS_PER_KNOT = 30_000, 100
+# Between two knots, rows are pooled into this many. More let a resample find narrower features.
+POOLS = 24
 # A knot's price in a resample's annealing, in units of the noise's variance.
 PRICE = 8.0
 
@@ -89,6 +91,9 @@ def resampled(job: Job, selector: Selector, result: Estimate, noise: Noise, meth
         count = min(max(LINEAR_BUDGET // len(rows.x), FEWEST), LINEAR)
         return [linear_draws(rows, result.solution, noise, job.rng, count)]
 
+    if model.degree >= 2 and not len(selection.crossed):
+        rows, noise = _pooled(rows, curve, noise)
+        job = job._replace(summary=job.summary.of(rows))
     warm = Warm(selector.search, noise, selection, method == "count")
     starts = _starts(warm.mover(job), searched, noise, total) if method == "search" else [searched] * total
 
@@ -98,6 +103,25 @@ def resampled(job: Job, selector: Selector, result: Estimate, noise: Noise, meth
         return estimate(Job(sample, model, job.crew, rng, start), warm).solution.curve
 
     return list(job.crew.map(resample, list(zip(starts, job.rng.spawn(total))), "resampling"))
+
+
+def _pooled(rows: Rows, curve: Curve, noise: Noise) -> tuple[Rows, Noise]:
+    """Fewer rows with the same curve and residuals. A smooth curve can't tell neighbours apart."""
+    cuts = np.append(np.searchsorted(rows.x, curve.basis.breaks[:-1]), len(rows.x) - 1)
+    shares = np.arange(POOLS) / POOLS
+    starts = np.union1d((cuts[:-1, None] + np.diff(cuts)[:, None] * shares).astype(int), [1, len(rows.x) - 1])
+    if 2 * len(starts) > len(rows.x):
+        return rows, noise
+    residuals = rows.y - curve(rows.x)
+    w, count, spread = (
+        np.add.reduceat(column, starts) for column in (rows.w, rows.count, squared_residuals(rows, curve))
+    )
+    x, mean, shape = (
+        np.add.reduceat(rows.w * column, starts) / w for column in (rows.x - rows.x[0], residuals, noise.shape)
+    )
+    x = np.append(x[:-1] + rows.x[0], rows.x[-1])
+    pooled = Rows(x, curve(x) + mean, w, count, np.maximum(spread - w * mean**2, 0.0), np.zeros(len(x), bool))
+    return pooled._replace(exact=count < 1.5), noise._replace(shape=shape)
 
 
 def _searched(mover: Mover, found: Found, noise: Noise) -> Found:

@@ -1,7 +1,8 @@
 """Bands for the curve, and intervals for its knots, from the spread of resampled curves."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from .._data.rows import Rows
 from .._solve.noise import Noise
 from .._spline.calculus import evaluate
 from .._spline.curve import Curve
+from .._spline.table import Table
 
 BAND_KINDS = ("pointwise", "simultaneous", "prediction")
 # Places at which a simultaneous band is checked and the noise's shape is kept. More catch narrower misses.
@@ -20,6 +22,8 @@ GRID = 400
 HIDDEN = (0.7, 1.3)
 # Places times draws that are evaluated at once.
 BLOCK = 1 << 22
+# A band's grid has about this many points, between the knots and that many quantiles, and at least so many in each.
+TABULATED, EDGES, FEWEST_POINTS = 1500, 40, 6
 # A local variance rests on one in so many of the rows, but on no fewer than that many.
 LOCAL, FEWEST_FREE = 5, 10
 # An estimated correlation leaves the long-run variance this many times less sure, beyond (1 - ρ)².
@@ -28,7 +32,8 @@ CORRELATED = 3
 _ONE_SD = 0.6827
 
 
-class Uncertainty(NamedTuple):
+@dataclass(frozen=True)
+class Uncertainty:
     """What bands and intervals need. It holds no rows."""
 
     curve: Curve
@@ -39,6 +44,7 @@ class Uncertainty(NamedTuple):
     freedom: float  # Student's, since the variance was estimated.
     by_percentile: bool  # A resample that thins the rows can throw the curve far.
     chosen: bool  # The number of knots was chosen by a criterion.
+    _widths: dict[tuple[Any, ...], Table] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
@@ -52,6 +58,27 @@ class Uncertainty(NamedTuple):
         return cls(curve, draws, rows.x[kept], noise.shape[kept], noise.variance, free, by_percentile, chosen)
 
     def half_width(self, level: float, nu: int, kind: str, extrapolate: str) -> Callable[[Floats], Floats]:
+        """Within the data it is worked out once, on a fine grid."""
+        key, (low, high) = (level, nu, kind), self.curve.basis.ends
+        if key not in self._widths:
+            basis = self.curve.basis
+            edges = np.union1d(basis.breaks, self.places[:: len(self.places) // EDGES + 1])
+            shares = np.linspace(0, 1, max(TABULATED // len(edges), FEWEST_POINTS), endpoint=False)
+            grid = np.union1d(
+                edges[:-1, None] + np.diff(edges)[:, None] * shares, np.nextafter(basis.breaks[1:], -np.inf)
+            )
+            grid = np.append(grid, high)
+            self._widths[key] = Table.through(grid, self._exact(level, nu, kind, "polynomial")(grid))
+
+        def width(x: Floats) -> Floats:
+            half, outside = self._widths[key](x), (x < low) | (x > high)
+            if outside.any():
+                half[outside] = self._exact(level, nu, kind, extrapolate)(x[outside])
+            return half
+
+        return width
+
+    def _exact(self, level: float, nu: int, kind: str, extrapolate: str) -> Callable[[Floats], Floats]:
         from scipy.special import ndtri
 
         if one_of(kind, "kind", BAND_KINDS) == "prediction" and nu:

@@ -6,30 +6,35 @@ A banded matrix is a pair: `values` (rows, band), and `first` (rows,), the colum
 import numpy as np
 
 from .._base.arrays import Floats, Ints
-from .compiler import inner, kernel
+from .compiler import brief, inner, kernel
 
 
-@kernel
+@inner
+def basis_row(t: Floats, degree: int, x: float, first: int, nu: int, out: Floats) -> None:
+    """Cox-de Boor, for nu ≤ degree."""
+    span, out[0] = first + degree, 1.0
+    for k in range(1, degree + 1):
+        carry = 0.0
+        for i in range(k):
+            left, right = t[span + 1 + i - k], t[span + 1 + i]
+            term = out[i] / (right - left)
+            if k > degree - nu:
+                out[i], carry = carry - k * term, k * term
+            else:
+                out[i], carry = carry + (right - x) * term, (x - left) * term
+        out[k] = carry
+
+
+@brief
 def basis(t: Floats, degree: int, x: Floats, first: Ints, nu: int) -> Floats:
     """The nu-th derivatives at x of the B-splines first..first + degree of the knot vector t."""
     values = np.zeros((len(x), degree + 1))
     for row in range(len(x) if nu <= degree else 0):
-        span, out = first[row] + degree, values[row]
-        out[0] = 1.0
-        for k in range(1, degree + 1):
-            carry = 0.0
-            for i in range(k):
-                left, right = t[span + 1 + i - k], t[span + 1 + i]
-                term = out[i] / (right - left)
-                if k > degree - nu:
-                    out[i], carry = carry - k * term, k * term
-                else:
-                    out[i], carry = carry + (right - x[row]) * term, (x[row] - left) * term
-            out[k] = carry
+        basis_row(t, degree, x[row], first[row], nu, values[row])
     return values
 
 
-@kernel
+@brief
 def multiply(values: Floats, first: Ints, c: Floats) -> Floats:
     """A banded matrix times c: (columns, k). Values past the last column are ignored."""
     out = np.zeros((len(values), c.shape[1]))
@@ -46,7 +51,7 @@ def _turn(a: Floats, b: Floats, cos: float, sin: float) -> None:
         a[k], b[k] = cos * a[k] + sin * b[k], cos * b[k] - sin * a[k]
 
 
-@kernel
+@brief
 def triangulate(values: Floats, first: Ints, y: Floats, is_data: Floats, size: int) -> tuple[Floats, Floats, float]:
     """QR of banded rows in order of `first`: R (size, band) from its diagonal, Qᵀy (size, k), and edf.
 
@@ -90,7 +95,7 @@ def triangulate(values: Floats, first: Ints, y: Floats, is_data: Floats, size: i
     return r, z, edf
 
 
-@kernel
+@brief
 def back_substitute(r: Floats, z: Floats) -> Floats:
     """Solve R c = z, with 0 for a coefficient that nothing determines."""
     c = z.copy()
@@ -126,7 +131,7 @@ def ladder(
     return c, edf, logdet
 
 
-@kernel
+@brief
 def variances(r: Floats, values: Floats, first: Ints) -> Floats:
     """bᵀ(RᵀR)⁻¹b for each banded row b. Only the band of the inverse is formed (Takahashi's recurrence)."""
     size, band = r.shape

@@ -38,6 +38,11 @@ def kernel(function: F) -> F:
     return _cached(partial(numba.njit, **_COMMON), function)
 
 
+def brief(function: F) -> F:
+    """Like `kernel`, for calls that are mostly over in microseconds. Handing Python's lock on would take longer."""
+    return _cached(partial(numba.njit, **_COMMON | {"nogil": False}), function)
+
+
 def c_function(function: Callable[..., None], arguments: list[Any]) -> Any:
     """Compile a function, now, that kernels call by its address."""
     options = {name: _COMMON[name] for name in ("fastmath", "error_model")}

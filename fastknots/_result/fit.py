@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 
 from .._base.arrays import Floats
 from .._base.checks import one_of, whole
+from .._data.axis import Axis
 from .._data.columns import to_floats
 from .._inference.grounds import Grounds, NoiseFigures
+from .._kernels import piecewise
 from .._model.criteria import GCV
 from .._spline import calculus
-from .._spline.calculus import EXTRAPOLATIONS
 from .._spline.pieces import Pieces
+from .._spline.table import EXTRAPOLATIONS, Table
 from . import plots, report, storage
 from .record import Record
 from .report import KnotIntervals
@@ -56,6 +58,8 @@ class Fit:
         self.degree, self.n, self.n_dropped = record.curve.basis.degree, record.n, record.n_dropped
         self.rss, self.edf, self.lam = record.rss, record.edf, record.lam
         self.gcv = GCV.value(record.rss, record.n, record.edf)
+        self._plain_numbers = record.axis == Axis()
+        self._tables: dict[tuple[int, str | None], Table] = {}
         self.natural = record.natural
         self.method, self.penalty, self.criterion = record.method, record.penalty, record.criterion
         self.criteria, self.time_unit = dict(record.criteria), record.axis.unit
@@ -117,18 +121,22 @@ class Fit:
 
     def __call__(self, x: ArrayLike, nu: int = 0, *, extrapolate: str | None = None) -> Any:
         """The curve, or its nu-th derivative, in the shape of x."""
-        mode = one_of(extrapolate or self._record.extrapolate, "extrapolate", EXTRAPOLATIONS)
-        return calculus.evaluate(self._curve, self._axis.numbers(x, "x"), whole(nu, "nu", 0, np.inf), mode)[()]
+        table = self._table(nu, extrapolate)
+        if isinstance(x, float) and self._plain_numbers:
+            return np.float64(piecewise.value(table.rows, x))
+        return table(self._axis.numbers(x, "x"))[()]
 
     def integral(self, a: ArrayLike | None = None, b: ArrayLike | None = None) -> Any:
         """∫ from a to b, which default to the ends of the data. Outside them it follows `extrapolate`."""
-        limits = self._limits((a, b))
-        low, high = (calculus.integral(self._curve, self._pieces, x, self._record.extrapolate) for x in limits)
-        return (high - low)[()]
+        table = self._antiderivative
+        if isinstance(a, float) and isinstance(b, float) and self._plain_numbers:
+            return np.float64(piecewise.value(table.rows, b) - piecewise.value(table.rows, a))
+        low, high = self._limits((a, b))
+        return (table(high) - table(low))[()]
 
     def roots(self, level: float = 0.0) -> np.ndarray:
         """Every x within the data at which the curve equals `level`. A flat stretch gives its two ends."""
-        return self._axis.values(self._pieces.solve(to_floats(level, "level").reshape(1))[1])
+        return self._axis.values(self._pieces.roots(to_floats(level, "level").item()))
 
     def extrema(self) -> Extrema:
         """The local minima and maxima inside the data's range, in order of x."""
@@ -184,7 +192,8 @@ class Fit:
         method: "search" searches the knots again in each resample, and "held" resamples rows with
         the knots held, which gives bands that are too narrow for searched knots.
         """
-        centre, numbers = self(x, nu), self._axis.numbers(x, "x")
+        numbers = self._axis.numbers(x, "x")
+        centre = self._table(nu, None)(numbers)[()]
         uncertainty = self._data("a band").uncertainty(one_of(method, "method", ("search", "held")))
         width = uncertainty.half_width(level, nu, kind, self._record.extrapolate)
         half = width(numbers.ravel()).reshape(numbers.shape)[()]
@@ -228,6 +237,17 @@ class Fit:
     def __repr__(self) -> str:
         size = len(self._curve.basis.knots)
         return f"<Fit: degree {self.degree}, {size} knot{'s' * (size != 1)}, n={self.n}, rss={self.rss:.6g}>"
+
+    def _table(self, nu: int, extrapolate: str | None) -> Table:
+        table = self._tables.get((nu, extrapolate))
+        if table is None:
+            mode = one_of(extrapolate or self._record.extrapolate, "extrapolate", EXTRAPOLATIONS)
+            table = self._tables[nu, extrapolate] = Table.of(self._curve, mode).derivative(whole(nu, "nu", 0, np.inf))
+        return table
+
+    @cached_property
+    def _antiderivative(self) -> Table:
+        return self._table(0, None).antiderivative()
 
     @cached_property
     def _pieces(self) -> Pieces:

@@ -17,9 +17,9 @@ from .._inference.grounds import NoiseFigures
 from .._model.criteria import CRITERIA
 from .._search.rules import RULES
 from .._search.settings import SEARCHES
-from .._spline.calculus import EXTRAPOLATIONS
 from .._spline.curve import Basis, Curve
 from .._spline.penalties import PENALTIES
+from .._spline.table import EXTRAPOLATIONS
 from .record import Record
 
 FORMAT, VERSION = "fastknots", 2

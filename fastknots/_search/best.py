@@ -10,7 +10,7 @@ from .._model.criteria import GCV
 from .._solve.solver import solve
 from .exact import finished
 from .golden import by_golden_section
-from .moves import Found, Mover
+from .moves import CLOSE, Found, Mover
 from .restarts import FEW_KNOTS, Unsolvable, by_restarts
 from .settings import Search
 
@@ -47,6 +47,17 @@ def tuned(mover: Mover, knots: Floats) -> tuple[Found, float]:
     lam = solve(land.rows, land.model.tuned_by(GCV), outer).lam or 0.0
     land.set_lam(lam)
     return mover.scored(knots), lam
+
+
+def refined(mover: Mover, knots: Floats) -> Floats:
+    """Least-squares knots, moved to the nearest best place under the penalty. Both are in x's own units."""
+    land, start = mover.land, mover.land.inward(knots)
+    if not (land.formula.penalty and land.model.penalty):
+        return knots
+    found = tuned(mover, start)[0] if land.model.penalty.lam is None else mover.scored(start)
+    if not found.score < np.inf:
+        found = mover.even(len(knots))
+    return land.outward(mover.descend(found, CLOSE).knots)
 
 
 def _with_lam(mover: Mover, count: int, search: Search) -> Found:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
 from .._data.rows import Rows
-from .._kernels import banded
 from .._kernels.jit import algebra
 from .._kernels.jit.scorer import Scorer
 from .._model.model import Model
-from .._spline.curve import Basis
+from .._solve.system import System
+from .._spline.space import Space
 from .room import reach_of
 
 # The search sees no gap wider than this many times the rest of the range: moments about a far point
@@ -31,6 +31,7 @@ class Landscape:
         """widest: no gap is seen as wider than this many times the rest of the range."""
         self.rows, self.model, self.min_points = rows, model, min_points
         self.degree = degree = model.degree
+        self.n = rows.n
         scored = model.penalty if model.penalty and model.penalty.name in algebra.SCORED else None
         penalty, lam = (scored.name, scored.lam or 0.0) if scored else (None, 0.0)
         self.x = x = _scaled(rows.x, widest)
@@ -43,7 +44,7 @@ class Landscape:
         y = y / (np.sqrt(self.unit) or 1.0)
 
         straighten = natural * STRAIGHTEN * float(rows.w.sum())
-        constants = [float(self.unit > 0), lam, self.spread / (self.unit or 1.0), 1 / rows.n]
+        constants = [float(self.unit > 0), lam, self.spread / (self.unit or 1.0), 1 / self.n]
         self.scorer = scorer = Scorer(self.formula, (x, y, rows.w), reach_of(rows, min_points), constants, straighten)
         self.problem, self.tape, self.scores, self.set_lam = scorer.problem, scorer.tape, scorer.scores, scorer.set_lam
 
@@ -60,24 +61,30 @@ class Landscape:
 
     def outward(self, knots: Floats) -> Floats:
         """Knots in x's own units. Where the curve jumps between two rows, it does so half way."""
-        knots, p = knots.copy(), self.degree
-        gap = np.clip(np.searchsorted(self.x, knots), 1, len(self.x) - 1)
-        left, right = self.x[gap - 1], self.x[gap]
-        close = (np.diff(knots) < COINCIDENT * (right - left)[1:]) & (gap[1:] == gap[:-1])
-        if self.formula.penalty != "jump":
-            knots = knots[np.maximum.accumulate(np.arange(len(knots)) * np.append(True, ~close)[: len(knots)])]
-        if not self.formula.penalty and len(knots) > p:
-            for first in np.flatnonzero(gap[p:] == gap[: len(gap) - p]):
-                knots[first : first + p + 1] = (left[first] + right[first]) / 2
+        p, gap = self.degree, _gap_of(knots, self.x)
+        shared = gap[1:] == gap[:-1]
+        if p == 0 or shared.any():
+            knots, left, right = knots.copy(), self.x[gap - 1], self.x[gap]
+            close = (np.diff(knots) < COINCIDENT * (right - left)[1:]) & shared
+            if self.formula.penalty != "jump":
+                knots = knots[np.maximum.accumulate(np.arange(len(knots)) * np.append(True, ~close)[: len(knots)])]
+            if not self.formula.penalty and len(knots) > p:
+                for first in np.flatnonzero(gap[p:] == gap[: len(gap) - p]):
+                    knots[first : first + p + 1] = (left[first] + right[first]) / 2
         return _carry(knots, self.x, self.rows.x)
+
+
+def _gap_of(knots: Floats, x: Floats) -> Ints:
+    """The row after each knot."""
+    return x[1:-1].searchsorted(knots) + 1
 
 
 def _carry(knots: Floats, source: Floats, target: Floats) -> Floats:
     """Map knots between two scales of the same rows, so that rounding moves none of them past a row."""
-    i = np.clip(np.searchsorted(source, knots), 1, len(source) - 1)
-    share = (knots - source[i - 1]) / (source[i] - source[i - 1])
-    mapped = target[i - 1] + share * (target[i] - target[i - 1])
-    inside = np.minimum(np.maximum(mapped, np.nextafter(target[i - 1], np.inf)), target[i])
+    i = _gap_of(knots, source)
+    start, left, right = source[i - 1], target[i - 1], target[i]
+    mapped = left + (knots - start) / (source[i] - start) * (right - left)
+    inside = np.minimum(np.maximum(mapped, np.nextafter(left, np.inf)), right)
     return np.minimum(inside, np.nextafter(target[-1], -np.inf))
 
 
@@ -105,9 +112,6 @@ def _principal(y: Floats, w: Floats) -> tuple[Floats, float]:
 
 def _without_polynomial(x: Floats, rows: Rows, degree: int) -> Floats:
     """What the least-squares polynomial leaves of y, (m, columns). Scores are differences of its sums."""
-    y = rows.columns
-    y, root = y - y[len(x) // 2], np.sqrt(rows.w)[:, None]
-    basis = Basis.on(np.empty(0), (x[0], x[-1]), degree)
-    values, first = basis.rows(x)
-    r, z, _ = banded.triangulate(values * root, first, y * root, np.empty(0), basis.size)
-    return y - banded.multiply(values, first, banded.back_substitute(r, z))
+    y = rows.y - rows.y[len(x) // 2]
+    system = System(rows._replace(x=x, y=y), Space(degree), np.empty(0))
+    return (y - system.curve(system.trial().c)(x)).reshape(len(x), -1)

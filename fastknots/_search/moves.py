@@ -8,7 +8,8 @@ import numpy as np
 from .._base.arrays import Floats
 from .._base.threads import Crew
 from .._kernels.chance import new_stream
-from .._kernels.search import anneal, exchange, genetic, refine
+from .._kernels.search import anneal, climb, exchange, genetic, refine
+from .._kernels.search.splice import HEAD_ROWS, splice
 from .landscape import Landscape
 from .room import tightest
 from .settings import Settings
@@ -70,6 +71,7 @@ class Mover:
     def __init__(self, land: Landscape, crew: Crew, rng: np.random.Generator) -> None:
         self.land, self.crew, self.rng, self.stream = land, crew, rng, new_stream(rng)
         self._room = -1
+        self.price = 0.0  # Where the last annealing's steering left it.
 
     def _tape(self, count: int) -> Floats:
         if not self._room // 8 <= count + 8 <= self._room:
@@ -118,9 +120,25 @@ class Mover:
     def exchange(self, found: Found, patience: int) -> Found:
         """Move knots from where they help least to where they help most, until `patience` tries in a row fail."""
         knots, tape = found.knots.copy(), self._tape(found.size)
-        plan = patience, LONGEST * patience, 2 / self.land.rows.n
-        score = exchange.exchange(self.land.problem, tape, self._memory[1], knots, plan, self.stream)
+        score = exchange.exchange(self.land.problem, tape, self._memory[1], knots, self._plan(patience), self.stream)
         return best_of([Found(score, knots), found])
+
+    def peel(self, found: Found) -> list[Found]:
+        """A refined set of each size up to this one's."""
+        sets, tape = np.tile(found.knots, (found.size + 1, 1)), self._tape(found.size)
+        scores = climb.peel(self.land.problem, tape, self._memory[1], sets, self.stream)
+        return [Found(score, sets[count, :count]) for count, score in enumerate(scores.tolist())]
+
+    def neighbour(self, count: int, near: list[Found], patience: int) -> Found:
+        """The best set of `count` knots that sets with one more, as many, or one fewer lead to."""
+        sets, tape = np.full((3, count + 1), np.nan), self._tape(count + 1)
+        for found in near:
+            sets[found.size - count + 1] = np.append(found.knots, np.zeros(count + 1 - found.size))
+        score = climb.neighbour(self.land.problem, tape, self._memory[1], sets, self._plan(patience), self.stream)
+        return Found(score, sets[1, :count]) if score < np.inf else self.even(count)
+
+    def _plan(self, patience: int) -> tuple[int, int, float]:
+        return patience, LONGEST * patience, 2 / self.land.n
 
     def descend(self, found: Found, plan: Descent = FULL) -> Found:
         steps, tolerance = plan
@@ -174,6 +192,11 @@ class Mover:
             found = Found(score, knots)
         return found if found.size == count else self.even(count)
 
+    def cross(self, first: Found, second: Found) -> Found:
+        """A child of the first's size, and no worse than it."""
+        tape = self.land.tape(first.size + second.size + HEAD_ROWS)
+        return best_of([self.scored(splice(self.land.problem, tape, first.knots.copy(), second.knots.copy())), first])
+
     def anneal(
         self,
         found: Found,
@@ -182,18 +205,20 @@ class Mover:
         count: int = 0,
         score: float = 0.0,
         most: int | None = None,
+        heat: float = HEAT,
     ) -> Found:
         """Local moves at a price for each knot, which is steered toward a `count` or a `score` if one is given."""
         knots = np.zeros(max(min(2 * max(found.size, count) + 16, most or self.capacity), found.size))
         knots[: found.size] = found.knots
         size, reached, tape = found.size, found.score, self._tape(len(knots))
-        heats, step = HEAT * np.linspace(1, 0, sweeps) ** 2, max(BATCH // (found.size + 1), 1)
+        heats, step = heat * np.linspace(1, 0, sweeps) ** 2, max(BATCH // (found.size + 1), 1)
         price, goal = max(price, 1e-18), (float(count), float(score))
         for done in self.crew.each(range(0, sweeps, step), "annealing"):
             batch = heats[done : done + step]
             size, price, reached = anneal.anneal(
                 self.land.problem, tape, knots, (size, price), goal, batch, self.stream
             )
+        self.price = price
         return Found(reached, knots[:size]) if reached < np.inf else found
 
 

@@ -9,22 +9,20 @@ from .._base.checks import MAX_KNOTS
 from .._base.threads import Crew
 from .best import best_set
 from .landscape import Landscape
-from .moves import CAREFUL, HASTY, ROUGH, Found, Mover, Pruning, best_of
+from .moves import CAREFUL, HASTY, ROUGH, Found, Mover
 from .restarts import DENSE, FEW_KNOTS, Unsolvable
 from .settings import Search
 
 Judge = Callable[[Found], float]
 
 # Counts below and above the best that must have been searched before it is believed.
-BELOW, ABOVE = 3, 2
+BELOW, ABOVE = 2, 2
 # Failed exchanges that end the search of a neighbouring count, and sweeps of annealing for many knots.
-PATIENCE, SWEEPS = 12, 200
-# Careful pruning starts from twice the best count and this many more, and ends at 1/that of its start.
+PATIENCE, SWEEPS = 6, 200
+# Careful pruning starts from twice the best count of a hasty one and this many more, and ends at 1/that of its start.
 MARGIN, DEPTH = 6, 8
 # It is done again only from a start that is this many times as high.
 AGAIN = 1.2
-# The first pass over all counts.
-SKIM = Pruning(0.3, 1)
 # The relative change of score that measures the criterion's slope.
 NUDGE = 1e-3
 
@@ -42,7 +40,7 @@ class Path:
         self._pruned_from = 0
         self.offer(mover.scored(np.empty(0)))
         dense = mover.dense(self.counts[0], DENSE if land.rows.exact.all() else 2 * DENSE)
-        self.offer(*mover.prune(mover.prune(dense, dense.size // 2, HASTY)[-1], 0, SKIM), dense)
+        self.offer(dense, *mover.prune(dense, 0, HASTY))
         self.offer(mover.resize(self._nearest(self.counts[0], above=True), self.counts[0]))
 
     def offer(self, *candidates: Found) -> None:
@@ -51,7 +49,7 @@ class Path:
                 self.sets[found.size] = found
 
     def values(self, judge: Judge) -> dict[int, float]:
-        return {count: judge(self.sets[count]) for count in sorted(self.sets) if count in self.counts}
+        return {count: judge(found) for count, found in sorted(self.sets.items()) if count in self.counts}
 
     def best(self, judge: Judge) -> Found:
         values = self.values(judge)
@@ -68,9 +66,8 @@ class Path:
                 annealed = True
                 self._anneal(best, judge)
             elif best.size <= FEW_KNOTS and (fresh := [count for count in near if count not in self._searched]):
-                tasks = [(count, Mover(self.land, self.crew, self.rng)) for count in fresh]
-                self.offer(*self.crew.map(self._search, tasks, "counting"))
-                self._searched.update(fresh)
+                for count in self.crew.each(sorted(fresh, key=lambda count: abs(count - best.size)), "counting"):
+                    self._search(count)
             else:
                 break
         return self.best(judge)
@@ -80,6 +77,13 @@ class Path:
         with suppress(Unsolvable):  # Another count will do.
             self.offer(best_set(self.mover, count, search, starts))
         self._searched.add(count)
+
+    def at(self, count: int) -> Found:
+        """A good set of that size, from its neighbours' if need be."""
+        self._prune_finely(count + MARGIN)
+        if count not in self._searched:
+            self._search(count)
+        return self.sets[count]
 
     def _nearest(self, count: int, above: bool) -> Found:
         side = [k for k, found in self.sets.items() if (k >= count) == above and found.score < np.inf]
@@ -91,20 +95,15 @@ class Path:
         self._pruned_from, mover = start, self.mover
         stages = mover.prune(self._nearest(start, above=True), min(start, max(FEW_KNOTS, start // DEPTH)), CAREFUL)
         self.offer(*stages)
-        found = stages[-1]
-        while 0 < found.size <= FEW_KNOTS:
-            self.offer(found := mover.descend(found, ROUGH))
-            found = mover.resize(found, found.size - 1)
+        if 0 < stages[-1].size <= FEW_KNOTS:
+            self.offer(*mover.peel(stages[-1]))
 
-    def _search(self, task: tuple[int, Mover]) -> Found:
-        count, mover = task
-        sources = [
-            self._nearest(count + 1, above=True),
-            self._nearest(count, above=False),
-            self.sets.get(count),
-        ]
-        starts = [mover.descend(mover.resize(found, count), ROUGH) for found in sources if found]
-        return mover.exchange(best_of(starts), PATIENCE)
+    def _search(self, count: int) -> None:
+        self._searched.add(count)
+        near = [self.sets[size] for size in (count - 1, count, count + 1) if size in self.sets]
+        self.offer(
+            self.mover.neighbour(count, near or [self.mover.resize(self._nearest(count, above=True), count)], PATIENCE)
+        )
 
     def _anneal(self, found: Found, judge: Judge) -> None:
         """At the price where one more knot and a lower score weigh the same in the criterion."""

@@ -6,8 +6,9 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.threads import Crew
+from .breeding import bred
 from .landscape import Landscape
-from .moves import BRISK, CAREFUL, CLOSE, HASTY, Found, Mover, best_of, price_at
+from .moves import BRISK, HASTY, Found, Mover, best_of
 from .settings import Settings
 
 # Up to this many knots, whole sets are bred and exchanged. Beyond, a random change so rarely helps
@@ -26,8 +27,6 @@ THOROUGH, CHEAP, RUGGED, GENTLE = 16, 6, 16, 100
 HITS, MAX_RESTARTS = 2, 24
 # Restarts agree if their scores are this close, relatively.
 AGREE = 1e-4
-# Annealing's sweeps: three times as many gain about 1% of RSS, which is worth its time up to that many knots.
-SWEEPS, FEWEST_SWEEPS, FULL_SWEEPS_TO = 1000, 300, 600
 # A pruned start has a knot for so many rows, or half as many knots from that many rows on. Fewer miss narrow peaks.
 DENSE, MANY_ROWS = 2, 1000
 # Pruning is hasty down to this many times the count.
@@ -51,7 +50,7 @@ def by_restarts(
     if count == 0:
         return mover.scored(np.empty(0))
     if count > FEW_KNOTS:
-        found = _annealed(mover, count, starts)
+        found = bred(mover, count, settings, starts)
     else:
         found = mover.descend(_restarts(land, count, settings, crew, rng, starts))
     if not found.score < np.inf:
@@ -104,14 +103,3 @@ def _pruned(mover: Mover, count: int, number: int) -> Found:
         spacing += number
     many = mover.prune(mover.dense(count, spacing), SPARE * count, HASTY)[-1]
     return mover.resize(mover.prune(many, count, BRISK)[-1], count)
-
-
-def sweeps(count: int) -> int:
-    return max(int(SWEEPS * min(FULL_SWEEPS_TO / count, 1) ** 0.5), FEWEST_SWEEPS)
-
-
-def _annealed(mover: Mover, count: int, starts: Sequence[Floats]) -> Found:
-    stages = mover.prune(mover.dense(count), count, CAREFUL)
-    start = best_of([mover.resize(stages[-1], count), *map(mover.scored, starts)])
-    found = mover.resize(mover.anneal(start, price_at(stages, count), sweeps(count), count=count), count)
-    return mover.descend(best_of([found, start]), CLOSE)

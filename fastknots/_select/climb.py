@@ -48,6 +48,7 @@ class Climb:
         self.job, self.clean, self.counts, self.min_points = job, clean, counts, min_points
         self.criterion, self.shape, self.too_smooth = criterion, shape, False
         self._n, self._values = clean.n, dict[tuple[float, int, float], float]()
+        self._curves: dict[float, Curve] = {}
         rows = clean if shape is None else clean.evened(shape)
         self.path = Path(
             Landscape(rows, job.model, min_points, WIDEST_GAP if counts else WIDEST), counts, job.crew, job.rng
@@ -82,11 +83,16 @@ class Climb:
         return Climb(self.job._replace(model=model), self.clean, self.counts, self.min_points, self.criterion, shape)
 
     def curve(self, found: Found) -> Curve:
-        system = System(self.clean, self.job.model.space, self.path.land.outward(found.knots))
-        return system.curve(system.unguarded().c)
+        if found.score not in self._curves:
+            system = System(self.clean, self.job.model.space, self.path.land.outward(found.knots))
+            self._curves[found.score] = system.curve(system.unguarded().c)
+        return self._curves[found.score]
 
     def cautious(self) -> Curve:
-        return self.curve(self.path.best(partial(self.judge, times=CAUTION)))
+        fewer = [
+            found for count, found in self.path.sets.items() if count <= self.best.size and count in self.path.counts
+        ]
+        return self.curve(min(fewer, key=partial(self.judge, times=CAUTION)))
 
     def allow_for_correlation(self) -> None:
         """Weigh the best count under independent noise against smaller ones under lag-1 correlation."""

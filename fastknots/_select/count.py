@@ -7,10 +7,12 @@ import numpy as np
 
 from .._data.rows import Rows
 from .._model.criteria import Criterion
-from .._search.best import best_knots
+from .._search.best import best_knots, refined
 from .._search.exact import finished
+from .._search.landscape import Landscape
+from .._search.path import Path
 from .._search.restarts import FEW_KNOTS
-from .._search.room import capacity, check_room
+from .._search.room import capacity, check_room, has_room
 from .._search.settings import Search
 from .climb import Climb, climbed
 from .compare import best_count
@@ -20,10 +22,10 @@ from .soundest import Freedom, soundest
 
 # A range with at most this many counts gets a full search for each.
 SHORT_RANGE = 24
-# Restarts in the last search of a free count, which already has a good set.
-RESTARTS = 2
-# Where each count needs a search of its own and the count is free, at most this many are tried.
-COUNTS_TRIED = 16
+# Failed exchanges that end the last search of a free count, which already has a good set.
+PATIENCE = 10
+# Where the counts are compared one by one and the count is free, at most this many are tried.
+COUNTS_TRIED = 10
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,12 @@ class Chosen(Selector):
     def _polished(self, climb: Climb) -> Selection:
         path, found = climb.path, climb.best
         if self.counts is not None and len(path.counts) <= SHORT_RANGE:
-            counts = list(path.counts)
-        elif found.size <= FEW_KNOTS:
-            counts = [found.size]
-        else:
-            counts = []
-        for count in counts:
-            path.search_fully(count, self.search if self.counts else self.search.with_restarts(RESTARTS))
+            for count in path.counts:
+                path.search_fully(count, self.search)
+        elif found.size <= FEW_KNOTS and (self.counts or self.search.settings.restarts):
+            path.search_fully(found.size, self.search)
+        elif 0 < found.size <= FEW_KNOTS:
+            path.offer(path.mover.descend(path.mover.exchange(found, PATIENCE)))
         knots = finished(path.land, path.climb(climb.judge, anneal=False), path.crew)
         return Selection(knots, climb.job.model, criteria=path.values(climb.judge))
 
@@ -70,13 +71,26 @@ class Chosen(Selector):
         if job.model.penalty:
             job = job._replace(model=job.model.tuned_by(job.model.penalty.criterion._replace(correlation=correlation)))
 
-        def place(part: Rows, count: int) -> Selection | None:
-            if count > capacity(part, job.model.degree, search.min_points):
-                return None
-            return Selection(best_knots(job.mover(search.min_points, part), count, search), job.model)
+        paths: dict[int, Path] = {}
 
-        count = guide.best.size
-        around = np.linspace(count // 2 if count > COUNTS_TRIED // 2 else 0, count * 3 // 2 + 4, COUNTS_TRIED).tolist()
-        most = capacity(rows, job.model.degree, search.min_points)
+        def place(part: Rows, count: int) -> Selection | None:
+            if not has_room(part, job.model.degree, search.min_points, count):
+                return None
+            if part is rows and (self.counts or search.method == "golden"):
+                return Selection(best_knots(job.mover(search.min_points), count, search), job.model)
+            if part is rows:
+                path = guide.path
+            elif (path := paths.get(id(part))) is None:  # type: ignore[assignment]
+                land = Landscape(part, job.model.plain, search.min_points)  # A fold must not see the others' knots.
+                path = paths[id(part)] = Path(land, None, job.crew, job.rng)
+                path.at(min(counts[-1], path.counts[-1]))
+            knots = path.land.outward(path.at(count).knots)
+            if count and job.model.penalty and part is rows:
+                knots = refined(penalised, knots)
+            return Selection(knots, job.model)
+
+        count, most = guide.best.size, capacity(rows, job.model.degree, search.min_points)
+        around = np.linspace(max(count * 2 // 3 - 1, 0), count * 4 // 3 + 3, COUNTS_TRIED).tolist()
         counts = sorted({int(k) for k in self.counts or around if k <= most})
+        penalised = job.mover(search.min_points) if job.model.penalty else guide.path.mover
         return best_count(job, counts, place, self.criterion._replace(correlation=correlation))

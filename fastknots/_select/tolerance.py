@@ -10,8 +10,10 @@ from .._base.arrays import Floats
 from .._base.checks import MAX_KNOTS
 from .._data.summary import Summary
 from .._search.best import best_set
-from .._search.moves import CAREFUL, CLOSE, ROUGH, Found, Mover, price_at
-from .._search.restarts import FEW_KNOTS, sweeps
+from .._search.breeding import sweeps
+from .._search.moves import CAREFUL, CLOSE, HASTY, ROUGH, Found, Mover, price_at
+from .._search.path import DEPTH
+from .._search.restarts import FEW_KNOTS
 from .._search.rules import interpolating
 from .._search.settings import Search
 from .._solve.solver import solve
@@ -30,6 +32,8 @@ SCORE_ERROR = 1e-9
 LAST_SWEEPS = 50
 # Knots are taken out one in so many at a time. Fewer at once find a slightly smaller set, slowly.
 STRIDE = 200
+# Under this many rows a count gets a full search before it is given up, and otherwise one of that patience.
+RUGGED_ROWS, PATIENCE = 1000, 10
 # A swinging fit is weighed against the interpolant if that takes at most this many times its knots.
 INTERPOLATED = 3
 
@@ -114,7 +118,10 @@ def _within(mover: Mover, limit: float, scale: float, asked: MaxRss) -> Floats:
         if not meets(start) and not meets(start := mover.descend(mover.anneal(start, 0.0, LAST_SWEEPS), CLOSE)):
             raise unreachable("max_rss", asked.limit, true_rss(start) * scale, land.min_points)
     goal = (limit - land.spread) / land.unit
-    stages = [start, *mover.prune(start, 0, CAREFUL)]
+    stages = [start, *mover.prune(start, 0, HASTY)]
+    needed = min(stage.size for stage in stages if stage.score <= goal or stage is start)
+    roomy = min((stage for stage in stages if stage.size >= min(2 * needed, start.size)), key=lambda stage: stage.size)
+    stages = [start, *mover.prune(roomy, needed // DEPTH, CAREFUL)]
     enough = [stage for stage in reversed(stages) if stage.score <= goal]
     found = next((stage for stage in enough if meets(stage)), start)
     if found.size > FEW_KNOTS:
@@ -138,7 +145,9 @@ def fewest(mover: Mover, found: Found, meets: Callable[[Found], bool], search: S
     while found.size > 0:
         fewer = mover.descend(mover.resize(found, max(found.size - step, 0)), ROUGH)
         if not (met := meets(fewer)) and 0 < fewer.size <= FEW_KNOTS:
-            met = meets(fewer := best_set(mover, fewer.size, search, [fewer.knots]))
+            rugged = len(mover.land.x) < RUGGED_ROWS
+            fewer = best_set(mover, fewer.size, search, [fewer.knots]) if rugged else mover.exchange(fewer, PATIENCE)
+            met = meets(fewer)
         if met:
             found = fewer
         elif step == 1:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, writable
 from .._data.rows import Rows
 from .._kernels import banded
+from .._kernels.condense import condense
 from .._model.model import Model
 from .._spline.curve import Curve
 from .._spline.penalties import Band, steps
@@ -62,19 +63,31 @@ class System:
     def __init__(self, rows: Rows, space: Space, knots: Floats, ends: tuple[float, float] | None = None) -> None:
         self.rows, self.space, self.basis = rows, space, space.basis(knots, ends or rows.ends)
         y = rows.columns
-        self.level, self._root = y[len(y) // 2], np.sqrt(rows.w)[:, None]
-        values, self._first = self.basis.rows(rows.x)
-        self._design, self._y = values * self._root, (y - self.level) * self._root
-        self.r, self.z, _ = banded.triangulate(self._design, self._first, self._y, _NONE, self.basis.size)
+        self.level = y[len(y) // 2]
+        if rows.y.ndim == 1:
+            x, y, w = (writable(column) for column in (rows.x, rows.y, rows.w))
+            values, first, z = condense(self.basis.t, space.degree, x, y, w, self.level[0])
+        else:
+            (values, first), z = self._design, (y - self.level) * self._root
+        self.r, self.z, _ = banded.triangulate(values, first, z, _NONE, self.basis.size)
         self._places = np.arange(self.basis.size)
         self._ties = [tie.times(TIGHT * np.sqrt(rows.w.sum())) for tie in space.ties(self.basis)]
+
+    @cached_property
+    def _root(self) -> Floats:
+        return np.sqrt(self.rows.w)[:, None]
+
+    @cached_property
+    def _design(self) -> Band:
+        values, first = self.basis.rows(self.rows.x)
+        return Band(values * self._root, first)
 
     @property
     def singular(self) -> bool:
         norms = self.r[:, 0] ** 2
         for k in range(1, self.r.shape[1]):
             norms[k:] += self.r[: len(norms) - k, k] ** 2
-        pivots = self.trial().r[:, 0]
+        pivots = (self.trial().r if self._ties else self.r)[:, 0]
         return bool((pivots <= SINGULAR * np.sqrt(norms)).any())
 
     @cached_property
@@ -112,21 +125,24 @@ class System:
 
     def residuals(self, c: Floats) -> Floats:
         """Times the roots of the weights, (m, columns)."""
-        return self._y - banded.multiply(self._design, self._first, c)
+        fitted = Curve(self.basis, c[:, 0] if self.rows.y.ndim == 1 else c)(self.rows.x)
+        return (self.rows.columns - self.level - fitted.reshape(len(fitted), -1)) * self._root
 
     def leverages(self, trial: Trial) -> Floats:
         """Each row's share in its own fitted value."""
-        return np.clip(np.nan_to_num(banded.variances(trial.r, self._design, self._first), nan=1.0), 0.0, 1.0)
+        return np.clip(np.nan_to_num(banded.variances(trial.r, *self._design), nan=1.0), 0.0, 1.0)
 
     def rss(self, c: Floats) -> float:
-        return float((self.residuals(c) ** 2).sum() + self.rows.spread.sum())
+        return float(np.square(self.residuals(c)).sum() + self.rows.spread.sum())
 
     def excess(self, c: Floats) -> float:
         return float(((banded.multiply(self.r, self._places, c) - self.z) ** 2).sum())
 
     def response(self, noise: Floats, extra: list[Band], sd: float, rng: np.random.Generator) -> Floats:
         """How the coefficients answer to columns of noise in y. Extra rows are priors, with noise of their own."""
-        r, z, _ = banded.triangulate(self._design, self._first, noise * self._root, _NONE, self.basis.size)
+        r, z, _ = banded.triangulate(
+            self._design.values, self._design.first, noise * self._root, _NONE, self.basis.size
+        )
         if extra or self._ties:
             values, first, y, part = self._stack([*extra, *self._ties], z)
             prior = (part > 0) & (part <= len(extra))

@@ -20,6 +20,8 @@ UNEVEN, CHARGE = 4.0, 3.0
 QUIETEST = 1e-3
 # Steps of Fisher scoring, and the most that one may change a log variance.
 STEPS, LONGEST = 8, 1.5
+# A model is fitted only if this many times what its first step promises would be enough. Less is quicker.
+HOPE = 1.5
 
 
 def variance_shape(rows: Rows, squares: Floats, fitted: Floats) -> Floats | None:
@@ -73,7 +75,9 @@ def _scored(design: Floats, pooled: Floats, counts: Floats, needed: float) -> tu
     weighted = design.T * counts
     project = np.linalg.solve(weighted @ design, weighted)
     c = project @ (pooled - 1)
-    if counts @ (design @ c) ** 2 < needed:  # Twice what the first step promises.
+    promised = counts @ (design @ c) ** 2 / 2
+    left = (counts @ (pooled - 1) ** 2 / 2 - promised) / max(len(counts) - len(c), 1)
+    if HOPE * promised < needed * max(float(left), 1.0):
         return 0.0, c
     c *= 0.0
     for _ in range(STEPS):

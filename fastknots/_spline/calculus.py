@@ -1,4 +1,4 @@
-"""Values, integrals and inverses of a curve, inside and outside its data."""
+"""Values, design matrices and inverses of a curve, inside and outside its data."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +10,7 @@ from .._kernels import banded
 from .curve import Basis, Curve
 from .penalties import Band
 from .pieces import Pieces
+from .table import Table
 
 # Values evaluated at once, which bounds the memory beside the result.
 BLOCK = 1 << 18
@@ -17,7 +18,6 @@ BLOCK = 1 << 18
 WIDTHS = 1024
 # Its walk outward takes this many growing steps, and then halves the last so often. Fewer may step over an exit.
 STRIDES, BISECTIONS = 60, 30
-EXTRAPOLATIONS = ("linear", "constant", "nan", "polynomial")
 
 
 def extended_rows(basis: Basis, x: Floats, nu: int, extrapolate: str) -> Band:
@@ -36,6 +36,8 @@ def extended_rows(basis: Basis, x: Floats, nu: int, extrapolate: str) -> Band:
 
 def evaluate(curve: Curve, x: Floats, nu: int, extrapolate: str) -> Floats:
     """The result has the shape of x, and then the curve's columns if it has them."""
+    if curve.c.ndim == 1:
+        return Table.of(curve, extrapolate).derivative(nu)(x)
     c, flat = curve.c.reshape(len(curve.c), -1), x.ravel()
     result, level = np.empty((len(flat), c.shape[1])), c[0] * (nu == 0)
     for i in range(0, len(flat), BLOCK):
@@ -51,13 +53,6 @@ def design_matrix(basis: Basis, x: Floats, extrapolate: str) -> Any:
     index = np.int32 if values.size < 2**31 else np.int64  # scikit-learn's compiled models take only the first.
     columns, starts = (first[:, None] + np.arange(band)).astype(index), band * np.arange(len(x) + 1, dtype=index)
     return csr_array((values.ravel(), columns.ravel(), starts), (len(x), basis.size))
-
-
-def integral(curve: Curve, pieces: Pieces, x: Floats, extrapolate: str) -> Floats:
-    """From the left end of the data to x."""
-    inside = x if extrapolate == "polynomial" else np.clip(x, *curve.basis.ends)
-    # Outside, the curve is a line, whose integral is its width times its value half way.
-    return pieces.integral(inside) + (x - inside) * evaluate(curve, np.asarray((x + inside) / 2), 0, extrapolate)
 
 
 def inverse(pieces: Pieces, levels: Floats, limits: tuple[float, ...], shown: Callable[[Floats], Any]) -> Floats:

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
-from .._kernels import banded
+from .._base.arrays import Floats, Ints, writable
+from .._kernels import banded, piecewise
 
 
 class Basis(NamedTuple):
@@ -38,7 +38,7 @@ class Basis(NamedTuple):
     def rows(self, x: Floats, nu: int = 0) -> tuple[Floats, Ints]:
         """The design matrix at x, banded. Outside the ends, the end pieces go on."""
         first = np.searchsorted(self.knots, x, side="right")
-        return banded.basis(self.t, self.degree, np.require(x, float, ("C", "W")), first, nu), first
+        return banded.basis(self.t, self.degree, writable(x), first, nu), first
 
 
 class Curve(NamedTuple):
@@ -46,10 +46,16 @@ class Curve(NamedTuple):
     c: Floats  # (size,), or (size, columns).
 
     def __call__(self, x: Floats, nu: int = 0) -> Floats:
+        if nu == 0 and self.c.ndim == 1:
+            return piecewise.values(self.table(), writable(x))
         c = self.c.reshape(len(self.c), -1)
         # About its first coefficient, so that a large constant in y doesn't leak into derivatives.
         values = banded.multiply(*self.basis.rows(x, nu), c - c[0]) + (c[0] if nu == 0 else 0.0)
         return values.reshape(len(x), *self.c.shape[1:])
+
+    def table(self) -> Floats:
+        """The pieces of a curve with one column, as `_kernels.piecewise` lays them out."""
+        return piecewise.tabulate(self.basis.t, self.basis.degree, writable(self.c))
 
     def to_scipy(self) -> Any:
         """A `BSpline` on copies of the arrays."""

@@ -76,6 +76,8 @@ MOVES = {
     "insert": lambda mover, start: mover.resize(start, start.size + 2),
     "prune": lambda mover, start: mover.prune(mover.dense(), start.size)[-1],
     "anneal": lambda mover, start: mover.anneal(start, 0.01, 20),
+    "peel": lambda mover, start: mover.peel(start)[-2],
+    "neighbour": lambda mover, start: mover.neighbour(start.size + 1, [start], 3),
     "golden": golden,
 }
 
@@ -107,3 +109,15 @@ def test_the_sampler_visits_counts_as_often_as_the_integrated_posterior_says(rng
         visits.append(land.outward(knots)[0] if count else np.nan)
     assert np.isnan(visits).mean() == pytest.approx(0.5, abs=0.03)
     assert np.nanmean(visits) == pytest.approx(np.average(places, weights=ratios), abs=0.3)
+
+
+@settings(max_examples=25)
+@given(seeds, st.sampled_from([1, 3]))
+def test_a_spliced_child_has_its_parents_knots_and_is_no_worse(seed, degree):
+    x, y, mover = setting(seed, degree)
+    first, second = (mover.evolve(6, Settings(generations=0)) for _ in range(2))
+    child = mover.cross(first, second)
+    cuts = [np.append(a.knots[:k], b.knots[k:]) for a, b in [(first, second), (second, first)] for k in range(7)]
+    assert child.size == 6 and set(child.knots) <= {*first.knots, *second.knots}
+    assert child.score <= min(first.score, second.score, 1.2 * min(map(mover.land.score, cuts))) + 1e-12
+    assert mover.land.rss(child.score) == pytest.approx(naive.rss(x, y, mover.land.outward(child.knots), degree))

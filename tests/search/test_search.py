@@ -99,3 +99,10 @@ def test_settings_reach_the_search(mcycle, monkeypatch):
     monkeypatch.setattr(genetic, "evolve", lambda *given: calls.append((given[2].shape, given[3])) or evolve(*given))
     fk.fit(*mcycle, n_knots=3, settings=fk.Settings(population=20, generations=7, restarts=4, mutation=1))
     assert calls == [((20, 3), (7, 5, 0.7, 1.0))] * 3  # One restart begins from pruned knots.
+
+
+def test_breeding_pays_on_many_knots(rng):
+    x = np.arange(3000.0)
+    y = np.sin(x / 9) ** 7 * np.sin(x / 200) + 0.03 * rng.standard_normal(3000)
+    bred, annealed = (fk.fit(x, y, n_knots=300, settings=fk.Settings(generations=g)) for g in (10, 0))
+    assert len(bred.knots) == 300 and bred.rss < 0.995 * annealed.rss

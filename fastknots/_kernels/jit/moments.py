@@ -9,7 +9,7 @@ In a long table the upper levels hold one entry for each block of rows, so that 
 import numpy as np
 
 from ..._base.arrays import Floats
-from ..compiler import inline, inner, kernel
+from ..compiler import brief, inline, inner, kernel
 from .lanes import bit_length
 
 # Up to this many rows the table is whole. Beyond, a run that crosses blocks costs three look-ups.
@@ -33,7 +33,7 @@ def build_table(x: Floats, y: Floats, w: Floats, degree: int, width: int) -> Flo
     return table
 
 
-@kernel
+@brief
 def _new_table(m: int, levels: int, width: int) -> Floats:
     """Numba allocates it, since it aligns it for vector loads."""
     return np.empty((level_start(m, levels), width))

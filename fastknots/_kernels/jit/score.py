@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._base.arrays import Floats
-from ..compiler import ONE, ZERO, inline, inner, int64, kernel
+from ..compiler import ONE, ZERO, brief, inline, inner, int64
 from ..locate import Locator, locate
 from .algebra import KNOT, ROW
 from .lanes import LANES, run
@@ -113,7 +113,7 @@ def highest(problem: Problem, row: int, knot: float) -> float:
     return min(knot, problem.x.points[np.uint64(problem.reach[1, np.uint64(row)])])
 
 
-@kernel
+@brief
 def score_rows(problem: Problem, tape: Floats, sets: Floats, scores: Floats) -> None:
     """sets: (count, K), each row sorted; scores: (count,)."""
     last = len(sets) - 1

@@ -6,7 +6,7 @@ import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
-from ..._base.arrays import Floats
+from ..._base.arrays import Floats, writable
 from ..locate import locator
 from . import algebra, moments, score, steps
 from .lanes import LANES
@@ -42,7 +42,7 @@ class Scorer:
     ) -> None:
         x, y, w = rows
         self.code, self._steps = _once(algebra.machine_code, formula), _once(steps.compiled)
-        self._table = moments.build_table(x, y, np.require(w, float, ("C", "W")), formula.degree, formula.width)
+        self._table = moments.build_table(x, y, writable(w), formula.degree, formula.width)
         self._constants = np.repeat(constants, LANES).reshape(-1, LANES)
         self._ends = algebra.end_messages(formula, len(x), (x[0], x[-1]), straighten)
         among = locator(x)
@@ -65,5 +65,5 @@ class Scorer:
 
     def scores(self, sets: Floats) -> Floats:
         scores = np.empty(len(sets))
-        score.score_rows(self.problem, self.tape(0), np.require(sets, float, ("C", "W")), scores)
+        score.score_rows(self.problem, self.tape(0), writable(sets), scores)
         return scores

@@ -103,7 +103,7 @@ def insert(problem: Problem, tape: Floats, knots: Floats, size: int, tries: int,
 
 
 @inner
-def _remove(problem: Problem, tape: Floats, knots: Floats, costs: Floats, luck: float, stream: Stream) -> None:
+def remove(problem: Problem, tape: Floats, knots: Floats, costs: Floats, luck: float, stream: Stream) -> None:
     """Shift out the least useful knot. With `luck`, costs count for less and chance for more."""
     score = removal_scores(problem, tape, knots, costs)
     chosen, least = below(stream, len(knots)), np.inf
@@ -131,7 +131,7 @@ def shift(problem: Problem, tape: Floats, knots: Floats, stream: Stream) -> floa
 
 
 @inner
-def _settle(
+def settle(
     problem: Problem, tape: Floats, work: Floats, knots: Floats, steps: int, rival: float, stream: Stream
 ) -> float:
     """Descend. The score of a step function has no slope in its knots, so they are shifted."""
@@ -155,7 +155,7 @@ def exchange(
     count, (patience, limit, uphill) = len(best), plan
     current, trial, costs = work[-1][:count], work[-2], work[-3]
     copy(best, current)
-    record = score = _settle(problem, tape, work, current, STEPS, np.inf, stream)
+    record = score = settle(problem, tape, work, current, STEPS, np.inf, stream)
     copy(current, best)
     failures = 0
     for _ in range(limit):
@@ -171,21 +171,21 @@ def exchange(
             length -= moved
         elif kind < RUNS + WEAKEST:
             for _ in range(moved):
-                _remove(problem, tape, trial[:length], costs, LUCK_BEFORE, stream)
+                remove(problem, tape, trial[:length], costs, LUCK_BEFORE, stream)
                 length -= 1
-            _settle(problem, tape, work, trial[:length], SETTLING, np.inf, stream)
+            settle(problem, tape, work, trial[:length], SETTLING, np.inf, stream)
         for _ in range(moved // size):
             length += size
             found += insert(problem, tape, trial[:length], size, 1 + below(stream, TRIES + count), stream)
         if length > count and found < np.inf:  # They went in first, and now others make way.
-            _settle(problem, tape, work, trial[:length], SETTLING, np.inf, stream)
+            settle(problem, tape, work, trial[:length], SETTLING, np.inf, stream)
             while length > count:
-                _remove(problem, tape, trial[:length], costs, LUCK_AFTER, stream)
+                remove(problem, tape, trial[:length], costs, LUCK_AFTER, stream)
                 length -= 1
         failures += 1
         if found < np.inf:
             bar = score * (1 + uphill * max(2 * uniform(stream) - 1, 0) ** 2 - SAME_BASIN)
-            found = _settle(problem, tape, work, trial[:count], STEPS, bar, stream)
+            found = settle(problem, tape, work, trial[:count], STEPS, bar, stream)
             if found < bar:
                 score = found
                 copy(trial[:count], current)

@@ -1,0 +1,57 @@
+"""A curve as one table of polynomial pieces, with a piece beyond each end. It is what a call evaluates."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats, writable
+from .._kernels import piecewise
+from .._kernels.piecewise import EDGE, ORIGIN, PER_X, TERMS
+from .curve import Curve
+
+EXTRAPOLATIONS = ("linear", "constant", "nan", "polynomial")
+
+
+class Table(NamedTuple):
+    """See `_kernels.piecewise` for the layout."""
+
+    rows: Floats
+
+    @classmethod
+    def of(cls, curve: Curve, extrapolate: str) -> "Table":
+        inner = curve.table()
+        rows, high = np.vstack([inner[:1], inner, inner[-1:]]), curve.basis.ends[1]
+        rows[-1, EDGE] = np.nextafter(high, np.inf)
+        if extrapolate != "polynomial":
+            terms = inner[-1, TERMS:]
+            rows[-1, ORIGIN], rows[-1, TERMS : TERMS + 2] = (
+                high,
+                (terms.sum(), terms @ np.arange(len(terms)))[: len(terms)],
+            )
+            kept = {"linear": 2, "constant": 1, "nan": 0}[extrapolate]
+            rows[[0, -1], TERMS + kept :] = 0.0 if kept else np.nan
+        return cls(rows)
+
+    @classmethod
+    def through(cls, x: Floats, y: Floats) -> "Table":
+        """Straight lines between sorted points."""
+        return cls(np.column_stack([x[:-1], x[:-1], 1 / np.diff(x), y[:-1], np.diff(y)]))
+
+    def __call__(self, x: Floats) -> Floats:
+        return piecewise.values(self.rows, writable(x.ravel())).reshape(x.shape)
+
+    def derivative(self, nu: int) -> "Table":
+        rows = self.rows
+        for _ in range(min(nu, rows.shape[1])):
+            terms = rows[:, TERMS:] * np.arange(rows.shape[1] - TERMS) * rows[:, [PER_X]]
+            rows = np.hstack([rows[:, :TERMS], terms[:, 1:] if terms.shape[1] > 1 else terms])
+        return Table(rows)
+
+    def antiderivative(self) -> "Table":
+        """Zero at the left end of the data."""
+        rows = self.rows
+        terms = rows[:, TERMS:] / np.arange(1, rows.shape[1] - TERMS + 1) / rows[:, [PER_X]]
+        before = np.concatenate([[0.0, 0.0], np.cumsum(terms[1:-1].sum(axis=1))])
+        if rows[-1, ORIGIN] == rows[-2, ORIGIN]:  # The last piece goes on.
+            before[-1] = before[-2]
+        return Table(np.column_stack([rows[:, :TERMS], before, terms]))
