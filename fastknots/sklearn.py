@@ -77,6 +77,8 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         n_knots: int | range | None = None,
         *,
         degree: int | None = None,
+        loss: str = "squared_error",
+        quantile: float | None = None,
         knots: Any = None,
         natural: bool | None = None,
         max_rss: float | None = None,
@@ -92,6 +94,7 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.n_knots, self.degree, self.knots = n_knots, degree, knots
+        self.loss, self.quantile = loss, quantile
         self.natural, self.max_rss, self.max_error = natural, max_rss, max_error
         self.method, self.penalty, self.lam, self.criterion = method, penalty, lam, criterion
         self.min_points, self.correlation, self.extrapolate = min_points, correlation, extrapolate

@@ -34,6 +34,7 @@ PRINTS = {
     "compress": r"largest error 0\.00[0-5]",
     "dated_series": r"at +2022-06",
     "motorcycle": r"knots: \[",
+    "outliers": "9 of 9 faulty",
     "pipeline": r"KnotTransformer: R² = 0\.9[89]",
 }
 

@@ -14,6 +14,8 @@ def fit(
     y: ArrayLike,
     *,
     weights: ArrayLike | None = None,
+    loss: str = "squared_error",
+    quantile: float | None = None,
     degree: int | None = None,
     n_knots: int | range | None = None,
     max_rss: float | None = None,
@@ -43,6 +45,11 @@ def fit(
         x may hold dates or durations. Rows with a missing value are left out.
     weights
         Inverse variances. A row with a weight of zero is left out.
+    loss
+        "squared_error"; "robust", which sets outliers aside; or "poisson", "binomial" and "gamma", for
+        rates, shares and amounts, whose weights are the exposure or the trials.
+    quantile
+        Fit this quantile of y, between 0 and 1, in place of its mean.
     degree
         0 (steps) to 10. The default is 3, or less where the rows are too few for it or clearly prefer less.
     n_knots
@@ -85,7 +92,7 @@ def fit(
     """
     options = Options(
         degree, n_knots, max_rss, max_error, knots, method, penalty, lam, criterion, folds,
-        min_points, correlation, extrapolate, time_unit, seed, settings, natural,
+        min_points, correlation, extrapolate, time_unit, seed, settings, natural, loss, quantile,
     ).checked()  # fmt: skip
     with Crew(n_jobs, progress) as crew:
         return fitted(summarised(x, y, weights, options, crew), options, crew)

@@ -1,10 +1,8 @@
 """`fit_many`: one fit for each of many series, on threads or on any executor."""
 
-import copy
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
 from concurrent.futures import Executor
-from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,9 +63,7 @@ def fit_many(
     executor
         Any `concurrent.futures.Executor`, such as a Dask client's. By default, threads are used.
     """
-    if unknown := set(options) - ({field.name for field in fields(Options)} - {"may_penalise"}):
-        raise TypeError(f"fit_many() got an unexpected keyword argument {min(unknown)!r}")
-    checked = Options(**options | {"seed": copy.deepcopy(options.get("seed", 0))}).checked()
+    checked = Options.named("fit_many", options)
     series, named = _columns(x, Y, weights) if Y is not None else _pairs(x, weights)
     with Crew(n_jobs, progress) as crew:
         if shared_knots:

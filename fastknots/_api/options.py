@@ -1,6 +1,7 @@
 """The keywords of `fit`, checked one by one and against each other."""
 
-from dataclasses import dataclass, field, replace
+import copy
+from dataclasses import dataclass, field, fields, replace
 from math import inf
 from typing import Any
 
@@ -10,6 +11,11 @@ from .._base.checks import MAX_DEGREE, MAX_KNOTS, one_of, real, whole
 from .._data.rows import Rows
 from .._data.summary import Summary
 from .._model.criteria import CRITERIA, Criterion
+from .._model.losses.binomial import Binomial
+from .._model.losses.gamma import Gamma
+from .._model.losses.poisson import Poisson
+from .._model.losses.quantile import Quantile
+from .._model.losses.robust import Robust
 from .._model.model import Model, Penalty
 from .._search.rules import RULES
 from .._search.settings import SEARCHES, Search, Settings
@@ -29,6 +35,7 @@ from .knots import read_knots
 MIN_POINTS, RELAXED_POINTS = 2, 1
 # The default degree.
 CUBIC = 3
+LOSSES = {"squared_error": None, "robust": Robust(), "poisson": Poisson(), "binomial": Binomial(), "gamma": Gamma()}
 
 Seed = int | np.random.Generator | None
 
@@ -61,7 +68,16 @@ class Options:
     seed: Any = 0
     settings: Settings = field(default_factory=Settings)
     natural: bool | None = None
+    loss: str = "squared_error"
+    quantile: float | None = None
     may_penalise: bool = False  # `checked` sets it, where `penalty` was "auto".
+
+    @classmethod
+    def named(cls, function: str, options: dict[str, Any]) -> "Options":
+        """Checked, for a function that passes `fit`'s keywords on. Each of its fits starts from the same seed."""
+        if unknown := set(options) - ({field.name for field in fields(cls)} - {"may_penalise"}):
+            raise TypeError(f"{function}() got an unexpected keyword argument {min(unknown)!r}")
+        return cls(**options | {"seed": copy.deepcopy(options.get("seed", 0))}).checked()
 
     @property
     def searched(self) -> bool:
@@ -90,6 +106,9 @@ class Options:
         one_of(self.penalty, "penalty", ("auto", None, *PENALTIES))
         one_of(self.criterion, "criterion", CRITERIA)
         one_of(self.extrapolate, "extrapolate", EXTRAPOLATIONS)
+        one_of(self.loss, "loss", tuple(LOSSES))
+        if self.quantile is not None and real(self.quantile, "quantile", below=1.0) == 0:
+            raise ValueError("quantile must be above 0.")
         if not (self.natural is None or isinstance(self.natural, bool | np.bool_)):
             raise TypeError(f"natural must be True, False or None, not {self.natural!r}.")
         if not isinstance(self.settings, Settings):
@@ -122,6 +141,11 @@ class Options:
         if self.to_tolerance and (self.penalty or self.criterion != "auto"):
             other = "penalty" if self.penalty else "criterion"
             raise ValueError(f"{given[0]} can't be combined with {other}. Leave one out.")
+        if self.quantile is not None and self.loss != "squared_error":
+            raise ValueError(f"quantile is a loss of its own, so it can't be combined with loss={self.loss!r}.")
+        if self.to_tolerance and (self.quantile is not None or self.loss != "squared_error"):
+            other = "quantile" if self.quantile is not None else f"loss={self.loss!r}"
+            raise ValueError(f"{given[0]} is a tolerance for least squares, so it can't be combined with {other}.")
         if self.lam is not None and not self.penalty:
             raise ValueError("lam needs a penalty. Add penalty='jump' or penalty='curvature'.")
         if self.penalty == "curvature" and self.degree is not None and self.degree < 2:
@@ -144,9 +168,9 @@ class Options:
                 f"Use degree={distinct - 1} or less."
             )
         tuning = Criterion("gcv" if self.criterion == "auto" else self.criterion, self.folds, self.correlation)
-        return Model(
-            Space(degree, bool(self.natural)), Penalty(self.penalty, self.lam, tuning) if self.penalty else None
-        )
+        penalty = Penalty(self.penalty, self.lam, tuning) if self.penalty else None
+        loss = LOSSES[self.loss] if self.quantile is None else Quantile(level=float(self.quantile))
+        return Model(Space(degree, bool(self.natural)), penalty, loss)
 
     def selector(self, summary: Summary, model: Model, min_points: int) -> Selector:
         search = Search(self.method, self.settings, min_points)

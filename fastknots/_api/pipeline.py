@@ -38,6 +38,8 @@ def summarised(x: Any, y: Any, weights: Any, options: Options, crew: Crew, whole
 def estimated(summary: Summary, options: Options, crew: Crew, engine: Any = estimate) -> tuple[Estimate, Selector]:
     """The default `min_points` gives way to a count or a tolerance. One that the user gave does not."""
     model = options.model(summary.rows)
+    if model.loss:
+        model.loss.check(summary.survey.lows[1], summary.survey.highs[1])
 
     def attempt(min_points: int) -> tuple[Estimate, Selector]:
         selector = options.selector(summary, model, min_points)
@@ -67,6 +69,8 @@ def wrapped(summary: Summary, options: Options, result: Estimate, selector: Sele
         axis=source.axis,
         labels=source.labels,
         method=method,
+        loss="quantile" if options.quantile is not None else options.loss,
+        quantile=None if options.quantile is None else float(options.quantile),
         natural=solution.model.space.natural,
         penalty=solution.model.penalty.name if solution.model.penalty and method != "smooth" else None,
         lam=None if method == "smooth" else solution.lam,
@@ -81,4 +85,15 @@ def wrapped(summary: Summary, options: Options, result: Estimate, selector: Sele
     )
     correlation = selection.correlation if options.correlation is None else options.correlation
     threads, progress = source.crew.threads, source.crew.progress
-    return Fit(record, Grounds(summary.closed(), selector, result, correlation, options.seed, threads, progress))
+    return Fit(
+        record,
+        Grounds(
+            selector,
+            result._replace(working=result.working.closed()),
+            summary.raw_rows(),
+            correlation,
+            options.seed,
+            threads,
+            progress,
+        ),
+    )

@@ -19,8 +19,12 @@ from .pipeline import estimated, summarised, wrapped
 
 
 def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> list[Fit | Exception]:
-    if options.knots is not None or options.to_tolerance:
-        other = "knots" if options.knots is not None else "max_rss and max_error"
+    refused = {
+        "knots": options.knots is not None,
+        "max_rss and max_error": options.to_tolerance,
+        "loss and quantile": options.loss != "squared_error" or options.quantile is not None,
+    }
+    if other := next((name for name, given in refused.items() if given), None):
         raise ValueError(f"shared_knots finds knots for the summed RSS, so it can't be combined with {other}.")
     results: list[Any] = []
     for x, y, weights in crew.each(series, "reading"):
@@ -46,7 +50,7 @@ def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> l
             solution = solve(summary.rows, model, knots, (min(low, summary.rows.x[0]), max(high, summary.rows.x[-1])))
         knots = solution.curve.basis.knots
         return wrapped(
-            summary, options, Estimate(Selection(knots, model), solution, solution.edf), Given(knots), "shared"
+            summary, options, Estimate(Selection(knots, model), solution, solution.edf, summary), Given(knots), "shared"
         )
 
     fits = iter([own_fit(i, summary) for i, summary in enumerate(summaries)])

@@ -13,6 +13,8 @@ def smooth(
     y: ArrayLike,
     *,
     weights: ArrayLike | None = None,
+    loss: str = "squared_error",
+    quantile: float | None = None,
     degree: int | None = None,
     correlation: float | None = None,
     extrapolate: str = "linear",
@@ -27,7 +29,8 @@ def smooth(
     over the splines that were averaged, and its `lam` is None.
     """
     options = Options(
-        degree, min_points=0, correlation=correlation, extrapolate=extrapolate, time_unit=time_unit, seed=seed
-    ).checked()
+        degree, min_points=0, correlation=correlation, extrapolate=extrapolate, time_unit=time_unit, seed=seed,
+        loss=loss, quantile=quantile,
+    ).checked()  # fmt: skip
     with Crew(n_jobs, progress) as crew:
         return fitted(summarised(x, y, weights, options, crew), options, crew, "smooth")

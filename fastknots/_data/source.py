@@ -79,6 +79,10 @@ class Source:
         """All usable rows. Only for few rows, or rows that are held anyway."""
         return self.held.clean() if self.held else self.add_up(Chunk.clean, _concatenate)
 
+    def sample(self, stride: int) -> Chunk:
+        """About one in `stride` of the usable rows."""
+        return self.add_up(partial(_sampled, stride), _concatenate)
+
     def _reduce(self, task: Callable[..., T], add: Callable[[T, T], T]) -> T:
         self.passes += 1
         if self._lazy:
@@ -121,6 +125,13 @@ def _widest(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     if "i" in (a.dtype.kind, b.dtype.kind):  # A chunk of small integers was read as floats.
         a, b = a.astype(np.int64), b.astype(np.int64)
     return np.sort(np.concatenate([a, b]))[[0, -1]]
+
+
+def _sampled(stride: int, chunk: Chunk) -> Chunk:
+    """At random, since every so many rows might keep in step with a cycle."""
+    x, y, w = chunk.clean()
+    kept = np.flatnonzero(np.random.default_rng(len(x)).integers(stride, size=len(x), dtype=np.uint32) == 0)
+    return Chunk(x[kept], y[kept], w[kept])
 
 
 def _concatenate(a: Chunk, b: Chunk) -> Chunk:

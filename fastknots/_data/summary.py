@@ -1,6 +1,8 @@
 """A source as `Rows`. Few rows are sorted; many are added into cells, in passes that grow finer."""
 
 import copy
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -39,7 +41,10 @@ class Summary:
     rows: Rows
     probe: Rows
     _edges: Floats
+    even = False  # The weights already make the noise even, and no row strays.
     _observed: Chunk | None = None
+    _raw: Rows | None = None
+    _transform: Callable[[Chunk], Chunk] | None = None
 
     def __init__(self, source: Source, degree: int, expected_knots: int = 0, whole: bool = False) -> None:
         """whole: sort the observations, however many they are."""
@@ -61,10 +66,10 @@ class Summary:
         other.survey = other.source.survey
         return other
 
-    def of(self, rows: Rows) -> "Summary":
+    def of(self, rows: Rows, probe: Rows | None = None) -> "Summary":
         """Other rows in this one's place, such as a resample. They can't be made finer."""
         other = copy.copy(self)
-        other.rows, other.probe, other._cells = rows, rows, None
+        other.rows, other.probe, other._cells, other._transform = rows, probe or rows, None, None
         return other
 
     @property
@@ -80,9 +85,30 @@ class Summary:
 
     def sort(self) -> None:
         """Use the observations themselves."""
-        x, y, w = self._observed = self.source.gather()
+        self._observed = self._observed or self.source.gather()
+        x, y, w = self._transform(self._observed) if self._transform else self._observed
         self.rows = self.probe = merge_ties(x, y, w / self.mean_weight)
         self._cells = None
+
+    def reweigh(self, transform: Callable[[Chunk], Chunk], pilot: Curve | None) -> None:
+        """From now on, summarise what `transform` makes of the usable rows."""
+        self._raw, self._transform = self.raw_rows(), transform
+        self.sort() if self._cells is None else self._tally(pilot, probes=True)
+
+    def raw_rows(self) -> Rows:
+        """The rows as they were before any transform."""
+        return self._raw or self.rows
+
+    def sample(self) -> Chunk:
+        """All observations if they are few or sorted, or else some from all over. They come in order of x."""
+        if self._observed is None:
+            x, y, w = self.source.sample(self.n // FEW_ROWS + 1)
+        else:
+            x, y, w = self._observed
+        order = np.lexsort((y, x))
+        sample = Chunk(x[order], y[order], w[order])
+        self._observed = self._observed and sample
+        return sample
 
     def envelope(self) -> tuple[Floats, Floats]:
         """The least and greatest observation at each row, once they are sorted."""
@@ -121,11 +147,13 @@ class Summary:
         sharp = (np.minimum(apart[:-1], apart[1:]) < SHARP) | (self._degree <= 1)
         return self._split(self._cells.around(knots[sharp]))
 
-    def settle(self, curve: Curve) -> bool:
+    def settle(self, curve: Curve | None, knots: Floats | None = None) -> bool:
         """The last pass: the knots become edges and the curve the pilot, so its RSS is that of true residuals."""
         if self._cells is None:
             return False
-        self._edges = np.append(self._edges, np.nextafter(curve.basis.knots, -np.inf))
+        edges = curve.basis.knots if curve else knots
+        assert edges is not None
+        self._edges = np.append(self._edges, np.nextafter(edges, -np.inf))
         self._tally(curve)
         return True
 
@@ -153,12 +181,12 @@ class Summary:
         self._tally(None)
         return True
 
-    def _tally(self, pilot: Curve | None) -> None:
+    def _tally(self, pilot: Curve | None, probes: bool = False) -> None:
         lows, highs = self.survey.lows, self.survey.highs
         grid = Grid.cut(self._edges, (lows[0], highs[0]), self._degree, pilot or (lows[1] + highs[1]) / 2)
-        if first := self._cells is None:
+        if first := probes or self._cells is None:
             grid.aim_probes(self.survey.distinct, self.n)
-        sums, (x, y, w) = self.source.add_up(grid.tally, Tally.plus)
+        sums, (x, y, w) = self.source.add_up(partial(_tallied, grid, self._transform), Tally.plus)
         self._cells = Cells(grid, sums, self.mean_weight)
         if self._cells.count.sum() != self.n:
             raise ValueError("x and y changed between two passes over them. Seed or persist what makes them.")
@@ -167,3 +195,7 @@ class Summary:
             self.probe = self.rows
         elif first:
             self.probe = merge_ties(x, y, w / self.mean_weight)
+
+
+def _tallied(grid: Grid, transform: Callable[[Chunk], Chunk] | None, chunk: Chunk) -> Tally:
+    return grid.tally(transform(chunk.clean()) if transform else chunk)

@@ -49,9 +49,11 @@ def carrier(rows: Rows, degree: int, averages: list[Average], shares: Floats, va
     for members, _ in used:
         pooled = np.sort(np.concatenate([member.basis.knots for member in members]))
         step = max(len(members) // KNOTS_PER_KNOT, 1)
-        knots.append(np.repeat(pooled[step // 2 :: step], max(degree - members[0].basis.degree, 0) + 1))
-    places, repeats = np.unique(np.concatenate(knots), return_counts=True)
-    places = np.repeat(places, np.minimum(repeats, degree + 1))
+        # One curve of a lower degree keeps its kinks. An average of many has rounded them.
+        repeats = max(degree - members[0].basis.degree, 0) + 1 if len(members) == 1 else 1
+        knots.append(np.repeat(pooled[step // 2 :: step], repeats))
+    places, counts = np.unique(np.concatenate(knots), return_counts=True)
+    places = np.repeat(places, np.minimum(counts, degree + 1))
 
     def blended(x: Floats) -> Floats:
         level = rows.y[0]

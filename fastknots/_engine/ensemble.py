@@ -1,28 +1,38 @@
 """The estimate behind `smooth`: the default fit as a start, an ensemble around it, and the blend as one spline."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._base.arrays import Floats
 from .._data.rows import Rows
 from .._model.criteria import long_run
+from .._model.model import Model
+from .._search.landscape import Landscape
+from .._search.moves import Found
+from .._search.path import Path
+from .._search.restarts import FEW_KNOTS
+from .._select.climb import WIDEST
 from .._select.risk import CLOSE_ENOUGH
 from .._select.selector import Job, Rival, Selection, Selector
 from .._solve.draws import linear_draws
-from .._solve.noise import Noise, dither, rss_of
-from .._solve.solver import solve
+from .._solve.noise import Noise
 from .._solve.strays import cleaned
 from .._solve.system import Solution
 from .._spline.curve import Curve
+from .._spline.space import Space
 from . import sampled, warped
 from .blend import DRAWS, Average, carrier, cp, shares_of
-from .estimate import Estimate, locate
+from .estimate import Estimate, locate, weighing_of
 
 # With fewer distinct x than this, there are too few sets of knots to sample.
 FEWEST_ROWS = 10
 # An average's weight is its odds times exp(-Cp/TEMPERATURE). Higher blends more evenly.
 TEMPERATURE = 4.0
-# The odds of the sampled average, of the warped one, and of the default's own rivals.
-SAMPLED, WARPED, RIVALS = 1.0, 2.0, 8.0
+# The odds of the sampled average, of the warped one, of sampled broken lines, and of the default's own rivals.
+SAMPLED, WARPED, BROKEN, RIVALS = 1.0, 2.0, 1.0, 8.0
+# The degrees of freedom that the place of a kink takes. Fewer sample broken lines more often, and in vain.
+KINK = 1.5
 # Beyond this many rows the rivals' odds fall, as its square. The other two are then better even at the ends.
 FEW_ROWS = 40
 # The rivals share their weight by exp(-risk/this).
@@ -34,14 +44,22 @@ END_ROWS, HOOK = 2, 1.5
 
 
 def averaged(job: Job, selector: Selector) -> Estimate:
-    summary, selection = job.summary, locate(job, selector)
-    rows = summary.rows
-    solution = solve(rows, selection.model, selection.knots)
+    weighing = weighing_of(job)
+    selection = locate(job, selector, weighing)
+    solution = weighing.pilot(selection.model, selection.knots)
+    job = job._replace(summary=weighing.working)
+    rows, even = job.summary.rows, job.summary.even
     curve, edf, draws = solution.curve, solution.edf, None
     df = edf + len(selection.searched_knots)
-    if rows.n > df + 1 and len(rows.x) >= FEWEST_ROWS and solution.rss > max(CLOSE_ENOUGH * rows.total(), rows.floor()):
-        clean = cleaned(rows)
-        noise = Noise.of(clean._replace(spread=clean.spread - dither(rows)), curve, df, selection.correlation or 0.0)
+    flat = np.ptp(rows.y) ** 2 <= rows.floor()
+    if (
+        not flat
+        and rows.n > df + 1
+        and len(rows.x) >= FEWEST_ROWS
+        and solution.rss > max(CLOSE_ENOUGH * rows.total(), rows.floor())
+    ):
+        clean = rows if even else cleaned(rows)
+        noise = Noise.of(clean, curve, df, selection.correlation or 0.0, even)
         averages, shares = _averages(job, selection, _without_hooks(clean, curve, noise), noise)
         curve = carrier(rows, job.model.degree, averages, shares, noise.variance)
         edf, df = (shares @ np.array([(average.edf, average.df) for average in averages])).tolist()
@@ -51,9 +69,8 @@ def averaged(job: Job, selector: Selector) -> Estimate:
             for i in np.linspace(0, len(average.draws) - 1, round(share * DRAWS)).astype(int)
         ]
         solution = solution._replace(model=job.model)
-    summary.settle(curve)
-    solution = Solution(curve, rss_of(summary.rows, curve), edf, solution.model)
-    return Estimate(selection._replace(criteria=None), solution, df, draws)
+    solution = Solution(curve, weighing.deviance(curve), edf, replace(solution.model, loss=weighing.loss))
+    return Estimate(selection._replace(criteria=None), solution, df, weighing.working, draws)
 
 
 def _without_hooks(rows: Rows, curve: Curve, noise: Noise) -> Rows:
@@ -72,6 +89,10 @@ def _averages(job: Job, selection: Selection, clean: Rows, noise: Noise) -> tupl
     if averages[0].edf < warped.MAX_EDF:
         averages.append(warped.average(even, averages[0].fitted, noise.shape, job.model.degree, variance, job.rng))
         odds.append(WARPED)
+    if job.model.degree > 1 and (kinks := _kinks(job, judged, averages, variance)) is not None:
+        broken = job._replace(model=job.model.on(job.model.space._replace(degree=1)))
+        averages.append(sampled.average(broken, even, judged, kinks, variance))
+        odds.append(BROKEN)
     risks = [cp(judged, average, variance) for average in averages]
     if not any(rival.solution.model.penalty for rival in rivals) and len(rows.x) > FEW_ROWS:  # None was in doubt.
         return averages, shares_of(np.array(risks), np.array(odds), TEMPERATURE)
@@ -83,6 +104,20 @@ def _averages(job: Job, selection: Selection, clean: Rows, noise: Noise) -> tupl
     odds.append(RIVALS * min(FEW_ROWS / len(rows.x), 1.0) ** 2)
     shares = shares_of(np.array([*risks, cp(judged, joint, variance)]), np.array(odds), TEMPERATURE)
     return averages + plain, np.append(shares[:-1], shares[-1] * among)
+
+
+def _kinks(job: Job, rows: Rows, averages: list[Average], variance: float) -> Floats | None:
+    """The knots of the best broken line, if it is nearly as good as the curved averages."""
+    if averages[0].edf > FEW_KNOTS:
+        return None
+    path = Path(Landscape(rows, Model(Space(1)), 0, WIDEST), None, job.crew, job.rng)
+
+    def risk(found: Found) -> float:
+        return (path.land.rss(found.score) - path.land.spread) / variance + 2 * (2 + found.size * (1 + KINK))
+
+    found = path.skim(risk)
+    worthwhile = found.size and risk(found) < min(cp(rows, average, variance) for average in averages)
+    return path.land.outward(found.knots) if worthwhile else None
 
 
 def _as_average(rival: Rival, rows: Rows, noise: Noise, rng: np.random.Generator) -> Average:

@@ -9,9 +9,11 @@ import numpy as np
 from .._base.arrays import Floats
 from .._base.checks import one_of, real
 from .._data.rows import Rows
+from .._model.losses.loss import Family
 from .._solve.noise import Noise
 from .._spline.calculus import evaluate
 from .._spline.curve import Curve
+from .._spline.graph import Graph
 from .._spline.table import Table
 
 BAND_KINDS = ("pointwise", "simultaneous", "prediction")
@@ -44,7 +46,9 @@ class Uncertainty:
     freedom: float  # Student's, since the variance was estimated.
     by_percentile: bool  # A resample that thins the rows can throw the curve far.
     chosen: bool  # The number of knots was chosen by a criterion.
-    _widths: dict[tuple[Any, ...], Table] = field(default_factory=dict, repr=False)
+    family: Family | None = None  # The draws are then on its link's scale, and `variance` is the dispersion.
+    widening: float = 1.0  # Of the draws' variance.
+    _widths: dict[tuple[Any, ...], Table] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
@@ -56,6 +60,25 @@ class Uncertainty:
             free = max(free * (1 - noise.correlation) ** 2 / CORRELATED, 1.0)
         kept = np.unique(np.linspace(0, len(rows.x) - 1, GRID).astype(int))
         return cls(curve, draws, rows.x[kept], noise.shape[kept], noise.variance, free, by_percentile, chosen)
+
+    def band(self, graph: Graph, x: Floats, level: float, nu: int, kind: str) -> tuple[Floats, Floats]:
+        """The lower and upper limits on y's scale, for flat x."""
+        if self.family is None or nu:
+            centre, half = graph(x, nu), self.half_width(level, nu, kind, graph.extrapolate)(graph.folded(x))
+            return graph.bounded(centre - half, nu), graph.bounded(centre + half, nu)
+        link, eta = self.family.link, graph.linked(x)
+        half = self.half_width(level, 0, "pointwise" if kind == "prediction" else kind, graph.extrapolate)(
+            graph.folded(x)
+        )
+        # Far out on the link's scale a mean has few events, and its limits are those of a count's root.
+        half = np.minimum(half, 1.0) + 2 * np.log((1 + np.maximum(half, 1.0)) / 2)
+        if kind != "prediction":
+            return graph.bounded(link.mean(eta - half), 0), graph.bounded(link.mean(eta + half), 0)
+        mean = np.clip(link.mean(eta), 1e-150, link.limits[1] - 1e-15)
+        variance = self.variance * np.interp(graph.folded(x), self.places, self.shape) * self.family.variance(mean)
+        variance += (link.slope(mean) * half / self._student(level)) ** 2 + 1e-300
+        lower, upper = (self.family.quantile(share, mean, variance) for share in ((1 - level) / 2, (1 + level) / 2))
+        return lower, upper
 
     def half_width(self, level: float, nu: int, kind: str, extrapolate: str) -> Callable[[Floats], Floats]:
         """Within the data it is worked out once, on a fine grid."""
@@ -86,14 +109,18 @@ class Uncertainty:
         factor, normal = self._student(level), float(ndtri((1 + level) / 2))
         step = BLOCK // sum(curve.c.size // len(curve.c) for curve in self.draws)
 
+        def at(curve: Curve, x: Floats) -> Floats:
+            """A derivative is that of the mean, and not of its link."""
+            if self.family is None or not nu:
+                return evaluate(curve, x, nu, extrapolate).reshape(len(x), -1)
+            etas = [evaluate(curve, x, order, extrapolate).reshape(len(x), -1) for order in range(nu + 1)]
+            return self.family.link.derivative(etas)
+
         def squares(x: Floats) -> Iterator[Floats]:
             """Blocks of (places, draws)."""
             for i in range(0, len(x), step):
                 part = x[i : i + step]
-                values = np.hstack(
-                    [evaluate(draw, part, nu, extrapolate).reshape(len(part), -1) for draw in self.draws]
-                )
-                yield (values - evaluate(self.curve, part, nu, extrapolate)[:, None]) ** 2
+                yield (np.hstack([at(draw, part) for draw in self.draws]) - at(self.curve, part)) ** 2
 
         def spread(block: Floats) -> Floats:
             return np.quantile(block, level, axis=1) / normal**2 if self.by_percentile else block.mean(axis=1)
@@ -111,6 +138,7 @@ class Uncertainty:
         def width(x: Floats) -> Floats:
             shape = np.interp(x, self.places, self.shape)
             variance = np.concatenate([np.empty(0), *map(spread, squares(x))])
+            variance *= self.widening
             if self.chosen:
                 variance *= np.maximum(shape, 1.0) ** HIDDEN[kind == "simultaneous"]
             if kind == "prediction":
@@ -138,7 +166,9 @@ class Uncertainty:
 
     def _limits(self, estimate: Floats, resampled: Floats, level: float) -> tuple[Floats, Floats]:
         """Wide enough for a normal spread, and for a skewed one or a second basin."""
-        half = self._student(level) * np.quantile(np.abs(resampled - estimate), _ONE_SD, axis=0)
+        half = (
+            self._student(level) * np.sqrt(self.widening) * np.quantile(np.abs(resampled - estimate), _ONE_SD, axis=0)
+        )
         low, high = np.quantile(resampled, [(1 - level) / 2, (1 + level) / 2], axis=0)
         return np.minimum(low, estimate - half), np.maximum(high, estimate + half)
 

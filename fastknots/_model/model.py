@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 
 from .._spline.curve import Basis
+from .._spline.links import IDENTITY, Link
 from .._spline.penalties import PENALTIES, Band
 from .._spline.space import Space
 from .criteria import GCV, Criterion
+from .losses.loss import Loss
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,14 @@ class Penalty:
 class Model:
     space: Space
     penalty: Penalty | None = None
+    loss: Loss | None = None  # None is least squares.
+
+    @property
+    def link(self) -> Link:
+        return self.loss.link if self.loss else IDENTITY
+
+    def on(self, space: Space) -> "Model":
+        return replace(self, space=space)
 
     @property
     def degree(self) -> int:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,9 +17,12 @@ from .._data.columns import to_floats
 from .._inference.grounds import Grounds, NoiseFigures
 from .._kernels import piecewise
 from .._model.criteria import GCV
+from .._model.losses.robust import Robust
 from .._spline import calculus
+from .._spline.curve import Curve
+from .._spline.graph import Turns
 from .._spline.pieces import Pieces
-from .._spline.table import EXTRAPOLATIONS, Table
+from .._spline.table import EXTRAPOLATIONS
 from . import plots, report, storage
 from .record import Record
 from .report import KnotIntervals
@@ -46,6 +50,8 @@ class Fit:
         Σ w r², the effective degrees of freedom, (RSS/n)/(1 - edf/n)², and the penalty's multiplier.
     natural, penalty
         With `knots`, `degree` and `lam`, these give the same fit again.
+    loss, quantile, link
+        What was minimised, and the scale of `spline`, `pieces` and `basis`. Under a loss, `rss` is the deviance.
     criteria
         The criterion for each number of knots that was tried.
     time_unit
@@ -58,8 +64,9 @@ class Fit:
         self.degree, self.n, self.n_dropped = record.curve.basis.degree, record.n, record.n_dropped
         self.rss, self.edf, self.lam = record.rss, record.edf, record.lam
         self.gcv = GCV.value(record.rss, record.n, record.edf)
-        self._plain_numbers = record.axis == Axis()
-        self._tables: dict[tuple[int, str | None], Table] = {}
+        self._graph = record.graph()
+        self._direct = record.axis == Axis() and self._graph.is_plain  # A float needs no reading, and no link.
+        self.loss, self.quantile, self.link = record.loss, record.quantile, self._graph.link.name
         self.natural = record.natural
         self.method, self.penalty, self.criterion = record.method, record.penalty, record.criterion
         self.criteria, self.time_unit = dict(record.criteria), record.axis.unit
@@ -110,7 +117,17 @@ class Fit:
         held = self._data("fitted values and residuals").summary.source.held
         if held is None:
             raise ValueError("A fit of Dask or memmap data keeps no rows. Call the fit on each chunk of x.")
-        return calculus.evaluate(self._curve, np.where(held.usable(), held.x, np.nan), 0, "nan")
+        return self._graph(np.where(held.usable(), held.x, np.nan))
+
+    @property
+    def outliers(self) -> np.ndarray:
+        """Under `loss="robust"`, which rows were set aside, in the order given."""
+        if self.loss != "robust":
+            raise ValueError("Only a fit with loss='robust' sets outliers aside.")
+        fitted, grounds = self.fitted, self._data("outliers")
+        held, loss = grounds.summary.source.held, grounds.loss
+        assert held is not None and isinstance(loss, Robust)
+        return loss.outliers(held.x, held.y, held.w if len(held.w) else np.ones(len(fitted)), fitted)
 
     @property
     def residuals(self) -> Floats:
@@ -121,27 +138,32 @@ class Fit:
 
     def __call__(self, x: ArrayLike, nu: int = 0, *, extrapolate: str | None = None) -> Any:
         """The curve, or its nu-th derivative, in the shape of x."""
-        table = self._table(nu, extrapolate)
-        if isinstance(x, float) and self._plain_numbers:
-            return np.float64(piecewise.value(table.rows, x))
-        return table(self._axis.numbers(x, "x"))[()]
+        graph = (
+            self._graph
+            if extrapolate is None
+            else self._record.graph(one_of(extrapolate, "extrapolate", EXTRAPOLATIONS))
+        )
+        nu = nu if type(nu) is int and nu >= 0 else whole(nu, "nu", 0, np.inf)
+        if isinstance(x, float) and self._direct:
+            return np.float64(piecewise.value(graph.table(nu).rows, x))
+        return graph(self._axis.numbers(x, "x"), nu)[()]
 
     def integral(self, a: ArrayLike | None = None, b: ArrayLike | None = None) -> Any:
         """∫ from a to b, which default to the ends of the data. Outside them it follows `extrapolate`."""
-        table = self._antiderivative
-        if isinstance(a, float) and isinstance(b, float) and self._plain_numbers:
-            return np.float64(piecewise.value(table.rows, b) - piecewise.value(table.rows, a))
+        if isinstance(a, float) and isinstance(b, float) and self._direct:
+            rows = self._graph.antiderivative.rows
+            return np.float64(piecewise.value(rows, b) - piecewise.value(rows, a))
         low, high = self._limits((a, b))
-        return (table(high) - table(low))[()]
+        return (self._graph.area(high) - self._graph.area(low))[()]
 
     def roots(self, level: float = 0.0) -> np.ndarray:
         """Every x within the data at which the curve equals `level`. A flat stretch gives its two ends."""
-        return self._axis.values(self._pieces.roots(to_floats(level, "level").item()))
+        return self._axis.values(self._pieces.roots(self._graph.link.of(to_floats(level, "level").reshape(1)).item()))
 
     def extrema(self) -> Extrema:
         """The local minima and maxima inside the data's range, in order of x."""
         x, is_maximum = self._pieces.extrema()
-        sides = np.array([self._curve(x), self._curve(np.nextafter(x, -np.inf))])  # They differ at a jump.
+        sides = np.array([self._graph(x), self._graph(np.nextafter(x, -np.inf))])  # They differ at a jump.
         return Extrema(self._axis.values(x), np.where(is_maximum, sides.max(axis=0), sides.min(axis=0)), is_maximum)
 
     def inverse(
@@ -158,10 +180,12 @@ class Fit:
         the lower and upper ends of the stretch around it whose band of that `kind` holds y.
         """
         levels, limits = to_floats(y, "y"), tuple(map(float, self._limits(between)))
-        results = [calculus.inverse(self._pieces, levels.ravel(), limits, self._axis.values)]
+        results = [calculus.inverse(self._pieces, levels.ravel(), self._graph.link, limits, self._axis.values)]
         if level is not None:
-            width = self._data("an interval").uncertainty("search").half_width(level, 0, kind, "polynomial")
-            results += calculus.inverse_interval(self._curve, width, levels.ravel(), results[0])
+            band = partial(
+                self._data("an interval").uncertainty("search").band, self._graph, level=level, nu=0, kind=kind
+            )
+            results += calculus.inverse_interval(self._curve.basis.ends, band, levels.ravel(), results[0])
         shaped = tuple(self._axis.values(x.reshape(levels.shape))[()] for x in results)
         return shaped[0] if level is None else shaped
 
@@ -193,11 +217,9 @@ class Fit:
         the knots held, which gives bands that are too narrow for searched knots.
         """
         numbers = self._axis.numbers(x, "x")
-        centre = self._table(nu, None)(numbers)[()]
         uncertainty = self._data("a band").uncertainty(one_of(method, "method", ("search", "held")))
-        width = uncertainty.half_width(level, nu, kind, self._record.extrapolate)
-        half = width(numbers.ravel()).reshape(numbers.shape)[()]
-        return centre - half, centre + half
+        lower, upper = uncertainty.band(self._graph, numbers.ravel(), level, whole(nu, "nu", 0, np.inf), kind)
+        return lower.reshape(numbers.shape)[()], upper.reshape(numbers.shape)[()]
 
     def knot_intervals(self, level: float = 0.95) -> KnotIntervals:
         """How sure each searched knot's place is and, at degree 1, each segment's slope."""
@@ -214,7 +236,7 @@ class Fit:
             limits[0], limits[1] = self._curve.basis.ends
         lower, upper = map(self._axis.values, limits)
         slopes = uncertainty.slope_limits(level) if self.degree == 1 else (None, None, None)
-        return KnotIntervals(self.knots, lower, upper, *slopes)
+        return KnotIntervals(self._axis.values(grounds.curve.basis.knots.copy()), lower, upper, *slopes)
 
     def summary(self) -> str:
         return report.summary(self._record, self._noise)
@@ -238,17 +260,6 @@ class Fit:
         size = len(self._curve.basis.knots)
         return f"<Fit: degree {self.degree}, {size} knot{'s' * (size != 1)}, n={self.n}, rss={self.rss:.6g}>"
 
-    def _table(self, nu: int, extrapolate: str | None) -> Table:
-        table = self._tables.get((nu, extrapolate))
-        if table is None:
-            mode = one_of(extrapolate or self._record.extrapolate, "extrapolate", EXTRAPOLATIONS)
-            table = self._tables[nu, extrapolate] = Table.of(self._curve, mode).derivative(whole(nu, "nu", 0, np.inf))
-        return table
-
-    @cached_property
-    def _antiderivative(self) -> Table:
-        return self._table(0, None).antiderivative()
-
     @cached_property
     def _pieces(self) -> Pieces:
         return Pieces(self._curve)
@@ -265,6 +276,10 @@ class Fit:
         if not isinstance(self._behind, Grounds):
             raise ValueError(f"A loaded fit holds no data rows, so it can't give {need}. Fit the data again.")
         return self._behind
+
+    def _as(self, curve: Curve, turns: tuple[Turns, Turns]) -> Fit:
+        """With a curve that has been moved a little. Its bands and knot intervals keep their widths."""
+        return Fit(replace(self._record, curve=curve, turns=turns), self._behind)
 
     def _without_data(self) -> Fit:
         return Fit(self._record, self._noise)

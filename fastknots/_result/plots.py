@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._inference.grounds import Grounds, NoiseFigures
-from .._spline.calculus import evaluate
+from .._model.losses.robust import Robust
 from .places import is_pandas_axis, placer
 from .record import Record
 
@@ -18,7 +18,7 @@ MAX_POINTS, BINS = 20_000, (500, 250)
 KNOT_LINES = 30
 # Places at which the curve is drawn.
 POINTS = 1000
-CURVE, KNOTS, DATA = "C0", "C3", "0.45"
+CURVE, KNOTS, DATA, OUTLIERS = "C0", "C3", "0.45", "C1"
 
 
 def curve(record: Record, data: Grounds | NoiseFigures, ax: Any, band: bool | float) -> Any:
@@ -29,18 +29,17 @@ def curve(record: Record, data: Grounds | NoiseFigures, ax: Any, band: bool | fl
     )
     grid = np.union1d(grid, np.nextafter(basis.knots, -np.inf))  # So that jumps are drawn upright.
     level = 0.95 if band is True else band
-    half = None
+    limits, graph = None, record.graph()
     if band and isinstance(data, Grounds):
-        half = data.uncertainty("search").half_width(level, 0, "pointwise", "nan")(grid)
-    ax, values = _axes(record, ax, record.labels[1]), record.curve(grid)
+        limits = data.uncertainty("search").band(graph, grid, level, 0, "pointwise")
+    ax, values = _axes(record, ax, record.labels[1]), graph(grid)
     place = placer(record.axis, basis.ends, ax)
     if isinstance(data, Grounds):
         _draw_data(record, ax, data, residual=False)
-    if half is not None:
+    if limits is not None:
         ax.fill_between(
             place(grid),
-            values - half,
-            values + half,
+            *limits,
             color=CURVE,
             alpha=0.25,
             lw=0,
@@ -128,8 +127,8 @@ def _draw_data(record: Record, ax: Any, data: Grounds, residual: bool) -> None:
     place, ends = placer(record.axis, data.summary.rows.ends, ax), data.summary.rows.ends
     held = data.summary.source.held
     if held is None:  # Only the cells are left, so draw their means and scatter.
-        rows = data.summary.rows
-        y = rows.y - data.curve(rows.x) * residual
+        rows = data.observed
+        y = rows.y - record.graph()(rows.x) * residual
         group = np.minimum(((rows.x - ends[0]) / (ends[1] - ends[0]) * BINS[0]).astype(int), BINS[0] - 1)
         group = np.unique(group, return_inverse=True)[1]
         x, mean = (np.bincount(group, rows.w * v) / np.bincount(group, rows.w) for v in (rows.x, y))
@@ -139,8 +138,14 @@ def _draw_data(record: Record, ax: Any, data: Grounds, residual: bool) -> None:
         return
     keep = held.usable()
     x, y = (held.x, held.y) if keep.all() else (held.x[keep], held.y[keep])
+    marked = np.zeros(len(x), bool)
+    if isinstance(data.loss, Robust):
+        marked = data.loss.outliers(x, y, held.clean().w, record.graph()(x))
     if residual:
-        y = y - evaluate(data.curve, x, 0, "nan")
+        y = y - record.graph()(x)
+    if marked.any():
+        _mark_outliers(ax, place(x[marked]), y[marked], y[~marked])
+        x, y = x[~marked], y[~marked]
     if len(x) <= MAX_POINTS:
         few = len(x) < 1000
         ax.plot(
@@ -161,6 +166,13 @@ def _draw_data(record: Record, ax: Any, data: Grounds, residual: bool) -> None:
     top = shade.max()
     ax.pcolormesh(*edges, np.ma.masked_equal(shade, 0), cmap="Greys", vmin=-0.3 * top, vmax=1.6 * top, rasterized=True)
     ax.use_sticky_edges = False
+
+
+def _mark_outliers(ax: Any, x: Any, y: Floats, others: Floats) -> None:
+    """Those far beyond the other rows are drawn at the edge, so that a sentinel doesn't flatten the picture."""
+    low, high, every = others.min() - np.ptp(others), others.max() + np.ptp(others), len(y) // MAX_POINTS + 1
+    label = "outliers" if low <= y.min() and y.max() <= high else "outliers, far ones at the edge"
+    ax.plot(x[::every], np.clip(y, low, high)[::every], "x", color=OUTLIERS, ms=4, label=label)
 
 
 def _bin(values: Floats, limits: tuple[float, float], count: int) -> np.ndarray:

@@ -3,7 +3,18 @@
 from dataclasses import dataclass
 
 from .._data.axis import Axis
+from .._model.losses.binomial import Binomial
+from .._model.losses.gamma import Gamma
+from .._model.losses.poisson import Poisson
+from .._model.losses.quantile import Quantile
+from .._model.losses.robust import Robust
 from .._spline.curve import Curve
+from .._spline.graph import Graph, Turns
+from .._spline.links import LINKS
+
+LINK_OF = {"squared_error": "identity"} | {
+    loss.name: loss.link.name for loss in (Robust, Quantile, Poisson, Binomial, Gamma)
+}
 
 
 @dataclass(frozen=True)
@@ -25,3 +36,9 @@ class Record:
     added: tuple[float, ...]
     criterion: str | None
     criteria: dict[int, float]
+    loss: str = "squared_error"  # Or "quantile", beside `fit`'s own names.
+    quantile: float | None = None
+    turns: tuple[Turns, Turns] = ((), ())
+
+    def graph(self, extrapolate: str | None = None) -> Graph:
+        return Graph(self.curve, LINKS[LINK_OF[self.loss]], extrapolate or self.extrapolate, self.turns)

@@ -8,7 +8,7 @@ import numpy as np
 from .._base.arrays import Floats
 from .._inference.grounds import NoiseFigures
 from .._model.criteria import GCV
-from .record import Record
+from .record import LINK_OF, Record
 
 # Knots that a summary lists.
 LISTED = 40
@@ -65,6 +65,13 @@ def table(columns: dict[str, Any]) -> str:
     return "\n".join("".join(cell.rjust(width) for cell in row) for row in [list(columns), *cells.T])
 
 
+def _loss(record: Record) -> str | None:
+    if record.loss == "quantile":
+        return f"quantile {record.quantile:g}"
+    link = LINK_OF[record.loss]
+    return None if record.loss == "squared_error" else record.loss + (f", {link} link" if link != "identity" else "")
+
+
 def summary(record: Record, noise: NoiseFigures) -> str:
     basis, axis = record.curve.basis, record.axis
     ends = axis.values(np.array(basis.ends))
@@ -82,9 +89,10 @@ def summary(record: Record, noise: NoiseFigures) -> str:
         "Knots": f"{len(basis.knots)} ({_PLACED[record.method]}{chosen})",
         "  at": record.method != "smooth" and listed(basis.knots[~np.isin(basis.knots, record.added)]),
         "  added at": listed(record.added),
+        "Loss": _loss(record),
         "Ends": record.natural and "straight (natural)",
         "Penalty": record.penalty and f"{record.penalty}, lam = {record.lam:.4g}",
-        "RSS": f"{record.rss:.6g}",
+        "RSS" if record.loss == "squared_error" else "Deviance": f"{record.rss:.6g}",
         "Effective df": f"{record.edf:.4g}",
         "GCV": f"{GCV.value(record.rss, record.n, record.edf):.6g}",
         "Noise sd": f"{noise.sigma:.4g} from the residuals, {noise.sigma_model_free:.4g} model-free",

@@ -20,7 +20,7 @@ from .._search.settings import SEARCHES
 from .._spline.curve import Basis, Curve
 from .._spline.penalties import PENALTIES
 from .._spline.table import EXTRAPOLATIONS
-from .record import Record
+from .record import LINK_OF, Record
 
 FORMAT, VERSION = "fastknots", 2
 MAX_BYTES = 64 << 20
@@ -113,6 +113,7 @@ def _finite(value: float) -> float | None:
 
 
 def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
+    """A key that version 1 lacks has the value that every fit had then."""
     (low, high), (x_label, y_label), axis = body["ends"], body["labels"], Axis(**body["axis"])
     axis = axis._replace(origin=whole(int(axis.origin), "origin", -(2**63), 2**64))
     basis = Basis.on(
@@ -130,12 +131,13 @@ def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
         (None,) if one_of(axis.kind, "kind", tuple(KINDS.values())) == "numbers" else tuple(SECONDS),
     )
     penalty = one_of(body["penalty"], "penalty", (None, *PENALTIES))
+    left, right = (tuple((real(at, "turns"), float(slope)) for at, slope in end) for end in body.get("turns", ((), ())))
     record = Record(
         curve=Curve(basis, c),
         axis=axis,
         labels=(str(x_label), str(y_label)),
         method=one_of(body["method"], "method", (*SEARCHES, *RULES, "given", "shared", "smooth")),
-        natural=bool(body.get("natural", False)),  # Version 1 had only free ends.
+        natural=bool(body.get("natural", False)),
         penalty=penalty,
         lam=real(body["lam"], "lam") if penalty else None,
         extrapolate=one_of(body["extrapolate"], "extrapolate", EXTRAPOLATIONS),
@@ -144,6 +146,9 @@ def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
         rss=real(body["rss"], "rss"),
         edf=real(body["edf"], "edf"),
         added=tuple(map(float, body["added"])),
+        loss=one_of(body.get("loss", "squared_error"), "loss", tuple(LINK_OF)),
+        quantile=None if body.get("quantile") is None else real(body["quantile"], "quantile", below=1.0),
+        turns=(left, right),
         criterion=one_of(body["criterion"], "criterion", (None, *CRITERIA)),
         criteria={int(count): math.inf if value is None else float(value) for count, value in body["criteria"]},
     )

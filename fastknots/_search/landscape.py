@@ -1,5 +1,7 @@
 """Rows, a model and `min_points`, packed into the one problem that the search kernels see."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .._base.arrays import Floats, Ints
@@ -55,6 +57,12 @@ class Landscape:
         """What the principal components leave out is taken for noise, of which each knot absorbs its share."""
         unseen = self._unseen * (1 - count / max(len(self.x) - self.degree - 1, 1))
         return max(score, 0.0) * self.unit + self.spread + unseen
+
+    @cached_property
+    def far(self) -> Ints:
+        """The row before each gap that is seen as narrower than it is."""
+        rates = np.diff(self.x) / np.diff(self.rows.x)
+        return np.flatnonzero(rates < rates.max() / 2)
 
     def inward(self, knots: Floats) -> Floats:
         return _carry(knots, self.rows.x, self.x)

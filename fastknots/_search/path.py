@@ -55,9 +55,14 @@ class Path:
         values = self.values(judge)
         return self.sets[min(values, key=values.__getitem__)]
 
+    def skim(self, judge: Judge) -> Found:
+        """The best set that pruning alone finds."""
+        self._prune_finely(2 * min(self.sets.values(), key=lambda found: (judge(found), found.size)).size + MARGIN)
+        return self.best(judge)
+
     def climb(self, judge: Judge, anneal: bool = True) -> Found:
         """Search around the best count until it stands."""
-        self._prune_finely(2 * min(self.sets.values(), key=lambda found: (judge(found), found.size)).size + MARGIN)
+        self.skim(judge)
         annealed = not anneal
         for _ in range(4 * FEW_KNOTS):
             best = self.best(judge)

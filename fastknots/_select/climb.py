@@ -17,6 +17,7 @@ from .._solve.strays import cleaned
 from .._solve.system import System
 from .._solve.variance import unevenness, variance_shape
 from .._spline.curve import Curve
+from .crossing import crossing
 from .selector import Job
 
 # False knots hide the very noise that bought them, so the noise is judged on a fit at this many times the charge.
@@ -84,53 +85,59 @@ class Climb:
 
     def curve(self, found: Found) -> Curve:
         if found.score not in self._curves:
-            system = System(self.clean, self.job.model.space, self.path.land.outward(found.knots))
+            land = self.path.land
+            knots = crossing(self.clean, land.outward(found.knots), land.degree, land.far)
+            system = System(self.clean, self.job.model.space, knots)
             self._curves[found.score] = system.curve(system.unguarded().c)
         return self._curves[found.score]
 
-    def cautious(self) -> Curve:
+    def cautious(self) -> Found:
         fewer = [
             found for count, found in self.path.sets.items() if count <= self.best.size and count in self.path.counts
         ]
-        return self.curve(min(fewer, key=partial(self.judge, times=CAUTION)))
+        return min(fewer, key=partial(self.judge, times=CAUTION))
 
     def allow_for_correlation(self) -> None:
         """Weigh the best count under independent noise against smaller ones under lag-1 correlation."""
         summary, space, n = self.job.summary, self.job.model.space, self._n
         probe = self.clean if summary.probe is summary.rows else summary.probe
 
-        def read(curve: Curve) -> tuple[Memory, float]:
+        def read(found: Found) -> tuple[Memory, float]:
             """With the deviance of independent noise, on the probe."""
-            z, count = standardised(probe, curve), len(curve.basis.knots)
+            z, count = standardised(probe, self.curve(found)), found.size
             charge = Criterion("auto").value(n, n, space.size(count), count, space.degree + 1)
             deviance = z.size * (log((z * z).sum() + probe.floor()) + log(charge))
             return Memory.of(probe, z, (space.size(count) + count) / n), deviance
 
         if read(self.cautious())[0].gain <= 0:
             return
-        own, least = read(self.curve(self.best))
+        own, least = read(self.best)
         self.too_smooth, correlation = own.gain > 0, 0.0
         known = [count for count in self.path.values(self.judge) if count <= self.best.size]
         for place in np.unique(np.geomspace(1, len(known), READINGS).round().astype(int)):
-            memory, deviance = read(self.curve(self.path.sets[known[place - 1]]))
+            memory, deviance = read(self.path.sets[known[place - 1]])
             plausible = memory.gain > 0 and memory.correlation <= SLOWEST and not memory.patterned
             if plausible and deviance - memory.gain < least:
                 least, correlation, self.too_smooth = deviance - memory.gain, memory.correlation, False
+        independent = self.best
         self.criterion, self._values = self.criterion._replace(correlation=correlation), {}
         self.best = self.path.climb(self.judge)
+        if correlation and read(self.best)[0].correlation > (1 + SLOWEST) / 2:  # It is a drift after all.
+            self.criterion, self._values = self.criterion._replace(correlation=0.0), {}
+            self.best, self.too_smooth = independent, own.gain > 0
 
 
 def rounding_floor(job: Job) -> float:
     """The RSS that rounded readings leave about their true curve, on top of what `cleaned` adds for it."""
     rows, step = job.summary.rows, quantum(job.summary.probe)
-    if job.model.degree and np.ptp(rows.y) >= LEVELS * step > 0:
+    if job.model.degree and not job.model.loss and np.ptp(rows.y) >= LEVELS * step > 0:
         return rows.n * step**2 / 12 + float(np.sum(dither(rows)))
     return 0.0
 
 
 def climbed(job: Job, counts: range | None, min_points: int, criterion: Criterion) -> Climb:
     """Every criterion allows for correlation. Only "auto" allows for strays and for an uneven variance."""
-    rows, default = job.summary.rows, criterion.name == "auto"
+    rows, default = job.summary.rows, criterion.name == "auto" and not job.summary.even
     clean = cleaned(rows) if default else rows
     best = even = Climb(job, clean, counts, min_points, criterion)
     if even.exact:
@@ -143,7 +150,7 @@ def climbed(job: Job, counts: range | None, min_points: int, criterion: Criterio
     def from_residuals() -> Floats | None:
         fitted = best.curve(best.best)(clean.x)
         squares = clean.w * (clean.y - fitted) ** 2 + clean.spread
-        return variance_shape(clean, (squares + local_squares(clean, best.cautious()(clean.x))) / 2, fitted)
+        return variance_shape(clean, (squares + local_squares(clean, best.curve(best.cautious())(clean.x))) / 2, fitted)
 
     tried: list[Floats | float] = [1.0]
     for estimate_shape in (partial(model_free_shape, clean), from_residuals):

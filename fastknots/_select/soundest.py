@@ -12,7 +12,6 @@ from .._solve.noise import Memory, quantum, standardised
 from .._solve.solver import is_exact, solved
 from .._solve.swings import swings
 from .._solve.system import Solution, System
-from .._spline.space import Space
 from .climb import Climb, rounding_floor
 from .crossing import calmed
 from .risk import Risk
@@ -52,7 +51,7 @@ def soundest(climb: Climb, knots: Floats, freedom: Freedom) -> Selection:
     patterned, jumps = contest.misses_a_pattern(plain), contest.misses_a_jump(plain)
     if freedom.degree and (swung or not plain.sound or not len(knots)):
         for degree in range(1, model.degree):
-            contest.enter(calmed(rows, Model(model.space._replace(degree=degree)), np.empty(0)))
+            contest.enter(calmed(rows, model.on(model.space._replace(degree=degree)), np.empty(0)))
     if len(knots) and (swung or not plain.sound):
         contest.enter(calmed(rows, model, np.empty(0)))
 
@@ -63,10 +62,12 @@ def soundest(climb: Climb, knots: Floats, freedom: Freedom) -> Selection:
             for spacing in spacings(rows):
                 contest.enter_stiff(spacing)
         if freedom.natural and model.degree == 3 and 0 < len(knots) <= FEW_KNOTS:
-            contest.enter_searched(Model(model.space._replace(natural=True)), climb.shape, NATURAL)
+            contest.enter_searched(model.on(model.space._replace(natural=True)), climb.shape, NATURAL)
         if freedom.degree and (swung or few or jumps or quantum(rows)) and len(knots) <= FEW_KNOTS:
             for degree, charge in LOWER.items():  # A jump passes for uneven noise.
-                contest.enter_searched(Model(Space(degree)), None if few or jumps else climb.shape, charge)
+                contest.enter_searched(
+                    model.on(model.space._replace(degree=degree)), None if few or jumps else climb.shape, charge
+                )
     return contest.winner()
 
 

@@ -33,11 +33,11 @@ class Noise(NamedTuple):
     correlation: float
 
     @classmethod
-    def of(cls, rows: Rows, curve: Curve, parameters: float, correlation: float) -> "Noise":
+    def of(cls, rows: Rows, curve: Curve, parameters: float, correlation: float, even: bool = False) -> "Noise":
         squares = squared_residuals(rows, curve)
         used = parameters * long_run(correlation)
         free = max(rows.n - used, (rows.n - parameters) / 3, 1e-9)
-        shape = variance_shape(rows, squares + dither(rows), curve(rows.x))
+        shape = None if even else variance_shape(rows, squares + dither(rows), curve(rows.x))
         return cls(float(squares.sum() / free), np.ones(len(squares)) if shape is None else shape, correlation)
 
     def draw(self, rows: Rows, rng: np.random.Generator, columns: int) -> Floats:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._data.rows import Rows
+from .._model.losses.loss import NORMAL_MEDIAN
 from .noise import distances, dither, quantum
 
 # A row is compared with this many on each side.
@@ -10,8 +11,6 @@ REACH = 5
 # It strays if it is this many standard deviations from their trend, and that many times as far as the third
 # farthest of them. So a feature needs three rows. Smaller values blunt sharp peaks.
 FAR, ALONE = 4.5, 2.5
-# The median of the absolute value of a standard normal.
-_MEDIAN = 0.6745
 
 
 def without_strays(rows: Rows) -> Rows:
@@ -20,7 +19,7 @@ def without_strays(rows: Rows) -> Rows:
     if m <= 2 * REACH or rows.y.ndim > 1:
         return rows
     off = np.abs(distances(rows, rows.y))
-    sd = max(float(np.median(off)) / _MEDIAN, np.sqrt(rows.floor(rows.total()) / m), quantum(rows) / 2)
+    sd = max(float(np.median(off)) / NORMAL_MEDIAN, np.sqrt(rows.floor(rows.total()) / m), quantum(rows) / 2)
     # How far each row stands out from all but one of the four rows around it, so that a pair shows too.
     a, b, inner, c, d = (rows.y[i : m - 4 + i] for i in range(5))
     lower, upper = np.maximum(np.minimum(a, b), np.minimum(c, d)), np.minimum(np.maximum(a, b), np.maximum(c, d))

@@ -8,15 +8,14 @@ import numpy as np
 from .._base.arrays import Floats
 from .._kernels import banded
 from .curve import Basis, Curve
+from .links import Link
 from .penalties import Band
 from .pieces import Pieces
 from .table import Table
 
 # Values evaluated at once, which bounds the memory beside the result.
 BLOCK = 1 << 18
-# Places at which an inverse's interval looks up the band's width.
-WIDTHS = 1024
-# Its walk outward takes this many growing steps, and then halves the last so often. Fewer may step over an exit.
+# An inverse's interval walks outward in this many growing steps, and halves the last so often. Fewer may miss an exit.
 STRIDES, BISECTIONS = 60, 30
 
 
@@ -55,12 +54,14 @@ def design_matrix(basis: Basis, x: Floats, extrapolate: str) -> Any:
     return csr_array((values.ravel(), columns.ravel(), starts), (len(x), basis.size))
 
 
-def inverse(pieces: Pieces, levels: Floats, limits: tuple[float, ...], shown: Callable[[Floats], Any]) -> Floats:
+def inverse(
+    pieces: Pieces, levels: Floats, link: Link, limits: tuple[float, ...], shown: Callable[[Floats], Any]
+) -> Floats:
     """shown: turns places into the user's own units, for an error."""
     result = np.full(len(levels), np.nan)
     step = max(16 * BLOCK // len(pieces.widths), 1)
     for start in range(0, len(levels), step):
-        which, x = pieces.solve(levels[start : start + step])
+        which, x = pieces.solve(link.of(levels[start : start + step]))
         within = (x >= min(limits)) & (x <= max(limits))
         which, x = which[within] + start, x[within]
         if len(repeated := which[1:][which[1:] == which[:-1]]):
@@ -73,16 +74,17 @@ def inverse(pieces: Pieces, levels: Floats, limits: tuple[float, ...], shown: Ca
     return result
 
 
-def inverse_interval(curve: Curve, width: Callable[[Floats], Floats], levels: Floats, x: Floats) -> list[Floats]:
+def inverse_interval(
+    domain: tuple[float, float], band: Callable[[Floats], tuple[Floats, Floats]], levels: Floats, x: Floats
+) -> list[Floats]:
     """On each side of x, where the band first stops holding the level, or the end of the data."""
-    low, high = curve.basis.ends
-    grid = np.union1d(np.linspace(low, high, WIDTHS), curve.basis.knots)
-    widths, ends = width(grid), []
 
     def holds(at: Floats) -> np.ndarray:
-        return np.abs(evaluate(curve, at, 0, "polynomial") - levels) <= np.interp(at, grid, widths)
+        lower, upper = band(at)
+        return (lower <= levels) & (levels <= upper)
 
-    for end in (low, high):
+    ends = []
+    for end in domain:
         inner, outer, going = x, x, np.ones(len(x), bool)
         for share in np.geomspace(1e-9, 1, STRIDES):
             outer = np.where(going, x + share * (end - x), outer)

@@ -1,5 +1,6 @@
 """A curve as one table of polynomial pieces, with a piece beyond each end. It is what a call evaluates."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -48,10 +49,32 @@ class Table(NamedTuple):
         return Table(rows)
 
     def antiderivative(self) -> "Table":
-        """Zero at the left end of the data."""
         rows = self.rows
         terms = rows[:, TERMS:] / np.arange(1, rows.shape[1] - TERMS + 1) / rows[:, [PER_X]]
-        before = np.concatenate([[0.0, 0.0], np.cumsum(terms[1:-1].sum(axis=1))])
-        if rows[-1, ORIGIN] == rows[-2, ORIGIN]:  # The last piece goes on.
-            before[-1] = before[-2]
-        return Table(np.column_stack([rows[:, :TERMS], before, terms]))
+        table = np.column_stack([rows[:, :TERMS], np.zeros(len(rows)), terms])
+
+        def at_edges(pieces: Floats) -> Floats:
+            u = (rows[1:, EDGE] - pieces[:, ORIGIN]) * pieces[:, PER_X]
+            return np.nan_to_num((pieces[:, TERMS:] * u[:, None] ** np.arange(terms.shape[1] + 1)).sum(axis=1))
+
+        table[1:, TERMS] = np.cumsum(at_edges(table[:-1]) - at_edges(table[1:]))
+        return Table(table)
+
+    def turning(self, left: Sequence[tuple[float, float]], right: Sequence[tuple[float, float]]) -> "Table":
+        """With further straight pieces beyond the ends, from pairs of a distance and the slope from there on."""
+        rows, low, high = list(self.rows), self.rows[0, ORIGIN], self.rows[-1, ORIGIN]
+
+        def line(last: Floats, x: float, slope: float) -> Floats:
+            piece = np.zeros(len(last))
+            piece[[EDGE, ORIGIN, PER_X]] = max(x, last[EDGE]), x, 1.0
+            piece[TERMS : TERMS + 2] = last[TERMS] + last[TERMS + 1] * (x - last[ORIGIN]) * last[PER_X], slope
+            return piece
+
+        if self.rows.shape[1] == TERMS + 1:  # Steps go on flat.
+            return self
+        for distance, slope in right:
+            rows.append(line(rows[-1], high + distance, slope))
+        for distance, slope in left:
+            rows.insert(0, line(rows[0], low - distance, slope))
+            rows[1] = np.append(low - distance, rows[1][1:])
+        return Table(np.array(rows))

@@ -154,3 +154,10 @@ def test_streamed_long_integers_keep_their_digits():
     fit = fk.fit(da.from_array(ticks + 17 * 10**17, 40_000), da.from_array(Y, 40_000), n_knots=20)
     assert_same(fit, fk.fit(ticks, Y, n_knots=20))
     assert fit.origin == 17 * 10**17 + ticks.min()
+
+
+@pytest.mark.parametrize("options", [{"loss": "robust"}, {"quantile": 0.9}, {"loss": "poisson"}], ids=str)
+def test_losses_stream(options, rng):
+    y = rng.poisson(20 * np.exp(np.sin(7 * X))).astype(float)
+    fit = fk.fit(da.from_array(X, 40_000), da.from_array(y, 40_000), **options)
+    assert fit(X) == pytest.approx(fk.fit(X, y, **options)(X), rel=0.03)

@@ -1,0 +1,42 @@
+"""`quantiles`: several levels at once, which never cross."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base.checks import real
+from .._base.threads import Crew
+from .._result.fit import Fit
+from .._spline.ordering import meeting, ordered
+from .options import Options
+from .pipeline import fitted, summarised
+
+
+def quantiles(
+    x: ArrayLike,
+    y: ArrayLike,
+    levels: Sequence[float],
+    *,
+    weights: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> dict[float, Fit]:
+    """A `Fit` for each level, in rising order. The options are those of `fit`.
+
+    No two curves cross within the data. Beyond it, curves that meet go on together.
+    """
+    if "quantile" in options or options.get("extrapolate") == "polynomial":
+        name = "quantile" if "quantile" in options else "extrapolate='polynomial'"
+        raise ValueError(f"quantiles can't be combined with {name}. Its curves are for `levels`, and never cross.")
+    rising = sorted({real(level, "levels", below=1.0) for level in np.ravel(levels).tolist()})
+    if not rising or rising[0] == 0:
+        raise ValueError("levels must hold at least one level, and each must be above 0.")
+    each = [Options.named("quantiles", options | {"quantile": level}) for level in rising]
+    with Crew(n_jobs, progress) as crew:
+        fits = list(crew.map(lambda own: fitted(summarised(x, y, weights, own, crew), own, crew), each, "fitting"))
+    curves = ordered([fit._curve for fit in fits])
+    turns = meeting(curves, int(np.argmin(np.abs(np.array(rising) - 0.5))))
+    return {level: fit._as(curve, own) for level, fit, curve, own in zip(rising, fits, curves, turns)}

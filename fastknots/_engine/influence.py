@@ -1,0 +1,106 @@
+"""Newton's method for the robust and quantile losses, which must see each row before any are merged."""
+
+from functools import partial
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._data.chunk import Chunk
+from .._data.rows import Rows, merge_ties
+from .._model.losses.loss import Influence
+from .._model.losses.quantile import Quantile
+from .._model.model import Model
+from .._select.selector import Job
+from .._solve.solver import solve
+from .._solve.system import Solution
+from .._solve.variance import variance_shape
+from .._spline.curve import Curve
+from .medians import running_median
+from .weighing import Pilot, Reweighting
+
+# Steps at most, for a search and for the reported fit, and the change that ends them, in units of the noise.
+STEPS, TOLERANCES = (6, 30), (0.02, 1e-3)
+# The loss is tuned to the residuals in the first so many steps, and a lam is held after them.
+TUNING = 5
+# Rows that are too many to sort take this many passes for the reported fit, after a fit to a sample of them.
+PASSES = 2
+# The noise's scale is at least this share of the curve's range, so that exact data has no outliers.
+LEAST_SCALE = 1e-7
+
+
+class Newton(Reweighting):
+    rounds = 3
+
+    def __init__(self, job: Job, influence: Influence) -> None:
+        super().__init__(job)
+        self.loss: Influence = influence
+        self.sample = self.summary.sample()
+        self.whole = len(self.sample.x) == self.summary.n
+        self.summary.even, self._first = True, running_median(*self.sample[:2])
+        self._span = float(np.ptp(fitted := self._first(self.sample.x))) + 1e-6 * float(np.abs(fitted).max())
+        self._aim(self._first, self._tuned(self._first, 0.0))
+
+    def _tuned(self, curve: Pilot, edf: float) -> Influence:
+        x, y, w = self.sample
+        if isinstance(
+            self.loss, Quantile
+        ):  # A quantile is that of y itself, so a weight only says how much a row counts.
+            w = np.ones(len(x))
+        residuals = (y - curve(x)) * np.sqrt(w / max(1 - edf / len(x), 0.25))
+
+        def uneven(squares: Floats, kept: np.ndarray) -> Floats:
+            ones = np.ones(int(kept.sum()))
+            rows = Rows(x[kept], residuals[kept], ones, ones, 0 * ones, ones > 0)
+            shape = variance_shape(rows, squares[kept], 0 * ones) if len(ones) else None
+            return np.ones(len(x)) if shape is None else np.interp(np.arange(len(x)), np.flatnonzero(kept), shape)
+
+        return self.loss.tuned(x, residuals, LEAST_SCALE * self._span * np.sqrt(w.mean()) + 1e-150, uneven)
+
+    def _aim(self, curve: Pilot, loss: Influence, every_row: bool = True) -> None:
+        self.loss, self._curve = loss, curve
+        transform = partial(_working, loss, curve)
+        if every_row or self.whole:
+            self.summary.reweigh(transform, curve if isinstance(curve, Curve) else None)
+            self.working = self.summary
+        else:
+            x, y, w = transform(self.sample)
+            self.working = self.summary.of(merge_ties(x, y, w / self.summary.mean_weight))
+
+    def _converged(self, model: Model, knots: Floats, final: bool) -> Solution:
+        if final and self.whole:
+            self._aim(self._first, self._tuned(self._first, 0.0))
+        solution = self._stepped(model, knots, final)
+        if isinstance(self.loss, Quantile):
+            reviewed = self.loss.reviewed(self.sample.y - solution.curve(self.sample.x))
+            if reviewed is not self.loss:
+                self.loss = reviewed
+                self._aim(solution.curve, self._tuned(solution.curve, solution.edf), every_row=False)
+                solution = self._stepped(model, knots, final)
+        for _ in range(0 if self.whole else PASSES if final else 1):
+            self._aim(solution.curve, self.loss)
+            solution = solve(self.summary.rows, model, knots)
+        return solution
+
+    def _stepped(self, model: Model, knots: Floats, final: bool) -> Solution:
+        x, ends = self.sample.x, self.summary.rows.ends
+        for step in range(STEPS[final]):
+            solution = solve(self.working.rows, model, knots, ends)
+            model = model.at(solution.lam) if step == TUNING else model
+            change = np.abs(solution.curve(x) - self._curve(x)) * np.sqrt(self.sample.w) / self.loss.scale(x)
+            loss = (
+                self._tuned(solution.curve, solution.edf)
+                if step < TUNING or isinstance(self.loss, Quantile)
+                else self.loss
+            )
+            self._aim(solution.curve, loss, every_row=False)
+            if step and change.max() < TOLERANCES[final]:
+                break
+        return solution
+
+
+def _working(loss: Influence, curve: Pilot, chunk: Chunk) -> Chunk:
+    x, y, w = chunk
+    fitted, local = curve(x), loss.scale(x)
+    scale = local if isinstance(loss, Quantile) else local / np.sqrt(w)
+    step, factor = loss.working((y - fitted) / scale)
+    return Chunk(x, fitted + scale * step, w * factor / (np.mean(loss.scales**-2.0) * local**2))

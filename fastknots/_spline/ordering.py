@@ -1,0 +1,67 @@
+"""Curves that must not cross, such as quantiles."""
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._kernels import banded
+from .curve import Basis, Curve
+from .graph import Turns
+from .pieces import Pieces
+
+# Differences under this share of the curves' range are rounding.
+TOUCHING = 1e-12
+
+
+def ordered(curves: list[Curve]) -> list[Curve]:
+    """The same curves if none crosses the next. Otherwise all on one basis, with each coefficient sorted."""
+    degree, ends = max(curve.basis.degree for curve in curves), curves[0].basis.ends
+    repeats: dict[float, int] = {}
+    for curve in curves:
+        for knot, count in zip(*np.unique(curve.basis.knots, return_counts=True)):
+            repeats[knot] = max(repeats.get(knot, 0), count + degree - curve.basis.degree)
+    basis = Basis.on(np.sort(np.repeat(np.array(list(repeats), float), list(repeats.values()))), ends, degree)
+    c = np.array([_on(basis, curve) for curve in curves])
+    for gap in np.diff(c, axis=0):
+        if gap.min() < 0 and _least(Curve(basis, gap)) < -TOUCHING * np.ptp(c):
+            rising = np.sort(c, axis=0)
+            return [Curve(basis, row) for row in rising]
+    return curves
+
+
+def meeting(curves: list[Curve], leader: int) -> list[tuple[Turns, Turns]]:
+    """The turns of each curve's tangents. One that meets its neighbour on the leader's side goes on with it."""
+    ends = np.array(curves[0].basis.ends)
+    found: list[list[Turns]] = [[(), ()] for _ in curves]
+    for side, outward in enumerate((-1.0, 1.0)):
+        lines = [(curve(ends)[side], outward * curve(ends, 1)[side]) for curve in curves]
+        for step in (1, -1):
+            path = [(0.0, *lines[leader])]  # From each distance on: an intercept and a slope.
+            for i in range(leader + step, len(curves) if step > 0 else -1, step):
+                path = _joined(lines[i], path, step)
+                own = path == [(0.0, *lines[i])]
+                found[i][side] = () if own else tuple((float(at), float(outward * slope)) for at, _, slope in path)
+    return [(left, right) for left, right in found]
+
+
+def _joined(
+    line: tuple[float, float], path: list[tuple[float, float, float]], above: int
+) -> list[tuple[float, float, float]]:
+    for i, (start, intercept, slope) in enumerate(path):
+        if above * (line[1] - slope) < 0:
+            at = max((intercept - line[0]) / (line[1] - slope), start)
+            if i + 1 == len(path) or at <= path[i + 1][0]:
+                return [(0.0, *line), (at, intercept, slope), *path[i + 1 :]]
+    return [(0.0, *line)]
+
+
+def _on(basis: Basis, curve: Curve) -> Floats:
+    """The curve's coefficients in a basis that holds it."""
+    shares, breaks = (np.arange(basis.degree + 1) + 0.5) / (basis.degree + 1), basis.breaks
+    x = (breaks[:-1, None] + np.diff(breaks)[:, None] * shares).ravel()
+    r, z, _ = banded.triangulate(*basis.rows(x), curve(x)[:, None] - curve.c[0], np.empty(0), basis.size)
+    return banded.back_substitute(r, z)[:, 0] + curve.c[0]
+
+
+def _least(curve: Curve) -> float:
+    breaks = curve.basis.breaks
+    return float(curve(np.concatenate([breaks, np.nextafter(breaks[1:], -np.inf), Pieces(curve).extrema()[0]])).min())
