@@ -21,7 +21,7 @@ from ._api.options import MIN_POINTS, Seed
 from ._base.arrays import Floats
 from ._base.checks import one_of
 from ._data.axis import Axis
-from ._data.columns import columns_of, is_missing, to_array
+from ._data.columns import columns_of, is_missing, to_array, zone_of
 from ._data.rows import merge_ties
 from ._search.room import capacity
 from ._spline.calculus import design_matrix
@@ -50,7 +50,7 @@ def _validated(estimator: Any, X: Any, *y: Any, **checks: Any) -> tuple[Any, ...
     arrays = [to_array(column, "x") for column in columns]
     numbers = np.column_stack([np.where(is_missing(a), np.nan, 0.0) if j in exact else a for j, a in enumerate(arrays)])
     _, *checked = check_X_y(numbers, *y, **checks) if y else [check_array(numbers, **checks)]
-    return arrays, *checked
+    return [column if zone_of(column) else array for column, array in zip(columns, arrays)], *checked
 
 
 def _needs_an_origin(column: Any) -> bool:
@@ -79,6 +79,11 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         degree: int | None = None,
         loss: str = "squared_error",
         quantile: float | None = None,
+        shape: Any = None,
+        bounds: Any = None,
+        through: Any = None,
+        period: Any = None,
+        min_width: Any = None,
         knots: Any = None,
         natural: bool | None = None,
         max_rss: float | None = None,
@@ -94,7 +99,8 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.n_knots, self.degree, self.knots = n_knots, degree, knots
-        self.loss, self.quantile = loss, quantile
+        self.loss, self.quantile, self.shape, self.bounds = loss, quantile, shape, bounds
+        self.through, self.period, self.min_width = through, period, min_width
         self.natural, self.max_rss, self.max_error = natural, max_rss, max_error
         self.method, self.penalty, self.lam, self.criterion = method, penalty, lam, criterion
         self.min_points, self.correlation, self.extrapolate = min_points, correlation, extrapolate
@@ -160,7 +166,7 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KnotTransformer":
         one_of(self.extrapolation, "extrapolation", tuple(_EXTRAPOLATIONS))
         columns, y = _validated(self, X, y, ensure_min_samples=2)
-        self._axes = [Axis.spanning(column, None) for column in columns]
+        self._axes = [Axis.spanning(to_array(column, "x"), None, zone_of(column)) for column in columns]
         X = np.column_stack([axis.numbers(column, "X") for axis, column in zip(self._axes, columns)])
         weights = _check_sample_weight(sample_weight, X, ensure_non_negative=True)
         if not weights.any():
@@ -188,7 +194,7 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
                 )  # fmt: skip
                 parts[:, j], self._bases[j] = result.fitted, result._curve.basis
                 residuals -= parts[:, j]
-        self.knots_ = [axis.values(basis.knots) for axis, basis in zip(self._axes, self._bases)]
+        self.knots_ = [axis.shown(basis.knots) for axis, basis in zip(self._axes, self._bases)]
         self.n_features_out_ = sum(self._sizes())
         return self
 

@@ -32,6 +32,7 @@ PRINTS = {
     "broken_line": "slope",
     "calibration": r"9\.0: nan",
     "compress": r"largest error 0\.00[0-5]",
+    "daily_cycle": "highest at 19:00",
     "dated_series": r"at +2022-06",
     "motorcycle": r"knots: \[",
     "outliers": "9 of 9 faulty",

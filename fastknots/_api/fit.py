@@ -1,5 +1,8 @@
 """`fit`: one spline, whose knots can be read."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from numpy.typing import ArrayLike
 
 from .._base.threads import Crew
@@ -16,6 +19,11 @@ def fit(
     weights: ArrayLike | None = None,
     loss: str = "squared_error",
     quantile: float | None = None,
+    shape: str | Sequence[str] | None = None,
+    bounds: tuple[float | None, float | None] | None = None,
+    through: Sequence[tuple[Any, float]] | None = None,
+    period: Any = None,
+    min_width: Any = None,
     degree: int | None = None,
     n_knots: int | range | None = None,
     max_rss: float | None = None,
@@ -50,6 +58,14 @@ def fit(
         rates, shares and amounts, whose weights are the exposure or the trials.
     quantile
         Fit this quantile of y, between 0 and 1, in place of its mean.
+    shape
+        "increasing", "decreasing", "convex", "concave", "unimodal", "flat_left" or "flat_right", or several.
+    bounds, through
+        The least and greatest value of the curve, and (x, y) points that it passes through.
+    period
+        The length of a cycle. For dates, a duration or a time unit's name.
+    min_width
+        The least distance between searched knots, and from either end.
     degree
         0 (steps) to 10. The default is 3, or less where the rows are too few for it or clearly prefer less.
     n_knots
@@ -93,6 +109,7 @@ def fit(
     options = Options(
         degree, n_knots, max_rss, max_error, knots, method, penalty, lam, criterion, folds,
         min_points, correlation, extrapolate, time_unit, seed, settings, natural, loss, quantile,
+        shape, bounds, through, period, min_width,
     ).checked()  # fmt: skip
     with Crew(n_jobs, progress) as crew:
         return fitted(summarised(x, y, weights, options, crew), options, crew)

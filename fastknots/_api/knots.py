@@ -8,19 +8,22 @@ from .._base.arrays import Floats
 from .._base.checks import MAX_KNOTS
 from .._data.columns import to_column
 from .._data.summary import Summary
+from .._search.exact import around
+from .._spline.space import Space
 
 
-def read_knots(knots: Any, summary: Summary, degree: int) -> Floats:
+def read_knots(knots: Any, summary: Summary, space: Space) -> Floats:
     values = np.sort(to_column(np.atleast_1d(summary.source.axis.numbers(knots, "knots")), "knots"))
     if len(values) > MAX_KNOTS:
         raise ValueError(f"knots holds {len(values):,} values, and the limit is {MAX_KNOTS:,}.")
     if np.isnan(values).any():
         raise ValueError("knots holds a missing value.")
-    return _inside(values, summary, degree)
+    return _inside(around(values, space.period) if space.period else values, summary, space)
 
 
-def _inside(knots: Floats, summary: Summary, degree: int) -> Floats:
-    (low, high), axis = summary.rows.ends, summary.source.axis
+def _inside(knots: Floats, summary: Summary, space: Space) -> Floats:
+    degree = space.degree
+    (low, high), axis = space.ends(summary.rows.ends), summary.source.axis
     if len(outside := knots[(knots <= low) | (knots >= high)]):
         low, high = axis.values(np.array([low, high]))
         raise ValueError(

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import MAX_DEGREE, MAX_KNOTS, one_of, real, whole
+from .._data.axis import Axis
 from .._data.rows import Rows
 from .._data.summary import Summary
+from .._model.constraints.limits import Limits
 from .._model.criteria import CRITERIA, Criterion
 from .._model.losses.binomial import Binomial
 from .._model.losses.gamma import Gamma
@@ -22,14 +24,17 @@ from .._search.settings import SEARCHES, Search, Settings
 from .._select.count import Chosen
 from .._select.fixed import Counted, Given
 from .._select.max_error import MaxError
+from .._select.periodic import Cyclic
 from .._select.rule import Rule
 from .._select.selector import Selector
 from .._select.soundest import Freedom
 from .._select.tolerance import MaxRss
+from .._spline.links import IDENTITY
 from .._spline.penalties import PENALTIES
 from .._spline.space import Space
 from .._spline.table import EXTRAPOLATIONS
 from .knots import read_knots
+from .limits import read_bounds, read_shapes, read_through
 
 # The default `min_points`, and what it gives way to where a count or a tolerance needs that.
 MIN_POINTS, RELAXED_POINTS = 2, 1
@@ -70,6 +75,11 @@ class Options:
     natural: bool | None = None
     loss: str = "squared_error"
     quantile: float | None = None
+    shape: Any = None
+    bounds: Any = None
+    through: Any = None
+    period: Any = None
+    min_width: Any = None
     may_penalise: bool = False  # `checked` sets it, where `penalty` was "auto".
 
     @classmethod
@@ -124,6 +134,8 @@ class Options:
             n_knots=_counts(self.n_knots),
             penalty=self.penalty if self.penalty != "auto" else "jump" if self.method in RULES else None,
             may_penalise=self.penalty == "auto",
+            shape=read_shapes(self.shape),
+            bounds=read_bounds(self.bounds),
             folds=whole(self.folds, "folds", 2, 1000),
             min_points=None if self.min_points is None else whole(self.min_points, "min_points", 0, inf),
             seed=entropy(self.seed),
@@ -132,7 +144,32 @@ class Options:
         options._refuse_contradictions()
         return options
 
+    @property
+    def limiting(self) -> list[str]:
+        """The keywords that limit the curve, of those that `checked` returns."""
+        given = self.shape, self.bounds != (-inf, inf), self.through is not None, self.period is not None
+        return [name for name, value in zip(("shape", "bounds", "through", "period"), given) if value]
+
+    def _refuse_against_limits(self) -> None:
+        refused = {
+            "extrapolate='polynomial'": self.extrapolate == "polynomial",
+            "max_rss or max_error": self.to_tolerance,
+        }
+        if self.period is not None:
+            refused |= {
+                "shape": bool(self.shape),
+                "natural": bool(self.natural),
+                "min_width": self.min_width is not None,
+            }
+        if self.limiting and (other := next((name for name, given in refused.items() if given), None)):
+            raise ValueError(f"{self.limiting[-1]} can't be combined with {other}. Leave one out.")
+        if self.min_width is not None and not self.searched:
+            raise ValueError("min_width is for searched knots, so it can't be combined with knots or a rule.")
+        if self.degree == 0 and {"convex", "concave"} & set(self.shape):
+            raise ValueError("shape can't be convex or concave at degree=0, since steps are neither.")
+
     def _refuse_contradictions(self) -> None:
+        self._refuse_against_limits()
         given = [name for name in ("knots", "n_knots", "max_rss", "max_error") if getattr(self, name) is not None]
         if len(given) > 1:
             raise ValueError(f"{' and '.join(given)} each decide the number of knots. Give only one.")
@@ -155,7 +192,7 @@ class Options:
                 "criterion='rss' always prefers more knots and a smaller lam. Fix n_knots and lam, or use 'gcv'."
             )
 
-    def model(self, rows: Rows) -> Model:
+    def model(self, rows: Rows, axis: Axis) -> Model:
         """Unless the degree was asked for, few rows get a lower one."""
         degree, distinct = self.degree, len(rows.x)
         if degree is None:
@@ -170,18 +207,26 @@ class Options:
         tuning = Criterion("gcv" if self.criterion == "auto" else self.criterion, self.folds, self.correlation)
         penalty = Penalty(self.penalty, self.lam, tuning) if self.penalty else None
         loss = LOSSES[self.loss] if self.quantile is None else Quantile(level=float(self.quantile))
-        return Model(Space(degree, bool(self.natural)), penalty, loss)
+        through = read_through(self.through, axis, self.bounds, loss.link if loss else IDENTITY)
+        limits = Limits(
+            self.shape, self.bounds, through, 0.0 if self.min_width is None else axis.width(self.min_width, "min_width")
+        )
+        return Model(
+            Space(degree, bool(self.natural), axis.period, tuple(x for x, _ in through)), penalty, loss, limits
+        )
 
     def selector(self, summary: Summary, model: Model, min_points: int) -> Selector:
         search = Search(self.method, self.settings, min_points)
         if self.knots is not None:
-            return Given(read_knots(self.knots, summary, model.degree))
+            return Given(read_knots(self.knots, summary, model.space))
         if self.max_rss is not None:
             return MaxRss(self.max_rss, search)
         if self.max_error is not None:
             return MaxError(self.max_error, search)
         if self.method in RULES:
             return Rule(self.method, self.n_knots, self.count_criterion)
+        if self.period is not None:
+            return Cyclic(self.n_knots, search, self.count_criterion, self.may_penalise)
         if isinstance(self.n_knots, int):
             return Counted(self.n_knots, search)
         default = self.n_knots is None and self.method == "genetic" and self.criterion == "auto"

@@ -1,6 +1,7 @@
 """The path that every public function takes: columns to a summary, options to an estimate, and that to a `Fit`."""
 
 from contextlib import suppress
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ def summarised(x: Any, y: Any, weights: Any, options: Options, crew: Crew, whole
     """whole: the keyword that needs every row sorted, if any does."""
     whole = "max_error" if options.max_error is not None else whole
     expected = options.fewest_knots if options.knots is None else np.size(options.knots) // GIVEN_PER_SEARCHED
-    source = Source(x, y, weights, options.time_unit, crew)
+    source = Source(x, y, weights, options.time_unit, crew, options.period)
     if whole and source.survey.n > MAX_WHOLE:
         raise ValueError(f"{whole} takes at most {MAX_WHOLE:,} rows. Fit the data in parts, or without it.")
     unsearched = options.knots is not None and source.held is not None and source.survey.n <= SORTED_FOR_GIVEN
@@ -37,7 +38,7 @@ def summarised(x: Any, y: Any, weights: Any, options: Options, crew: Crew, whole
 
 def estimated(summary: Summary, options: Options, crew: Crew, engine: Any = estimate) -> tuple[Estimate, Selector]:
     """The default `min_points` gives way to a count or a tolerance. One that the user gave does not."""
-    model = options.model(summary.rows)
+    model = options.model(summary.rows, summary.source.axis)
     if model.loss:
         model.loss.check(summary.survey.lows[1], summary.survey.highs[1])
 
@@ -71,6 +72,11 @@ def wrapped(summary: Summary, options: Options, result: Estimate, selector: Sele
         method=method,
         loss="quantile" if options.quantile is not None else options.loss,
         quantile=None if options.quantile is None else float(options.quantile),
+        shapes=options.shape,
+        bounds=options.bounds,
+        turns=solution.model.limits.turns(solution.curve, solution.model.link)
+        if options.bounds != (-inf, inf)
+        else ((), ()),
         natural=solution.model.space.natural,
         penalty=solution.model.penalty.name if solution.model.penalty and method != "smooth" else None,
         lam=None if method == "smooth" else solution.lam,

@@ -22,6 +22,7 @@ def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> l
     refused = {
         "knots": options.knots is not None,
         "max_rss and max_error": options.to_tolerance,
+        "shape, bounds, through and period": bool(options.limiting),
         "loss and quantile": options.loss != "squared_error" or options.quantile is not None,
     }
     if other := next((name for name, given in refused.items() if given), None):

@@ -1,5 +1,8 @@
 """`smooth`: the most accurate curve."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from numpy.typing import ArrayLike
 
 from .._base.threads import Crew
@@ -15,6 +18,10 @@ def smooth(
     weights: ArrayLike | None = None,
     loss: str = "squared_error",
     quantile: float | None = None,
+    shape: str | Sequence[str] | None = None,
+    bounds: tuple[float | None, float | None] | None = None,
+    through: Sequence[tuple[Any, float]] | None = None,
+    period: Any = None,
     degree: int | None = None,
     correlation: float | None = None,
     extrapolate: str = "linear",
@@ -30,7 +37,9 @@ def smooth(
     """
     options = Options(
         degree, min_points=0, correlation=correlation, extrapolate=extrapolate, time_unit=time_unit, seed=seed,
-        loss=loss, quantile=quantile,
+        loss=loss, quantile=quantile, shape=shape, bounds=bounds, through=through, period=period,
     ).checked()  # fmt: skip
+    if flat := [name for name in options.shape if name.startswith("flat")]:
+        raise ValueError(f"shape={flat[0]!r} needs a knot to end at, so it is for fit() and not smooth().")
     with Crew(n_jobs, progress) as crew:
         return fitted(summarised(x, y, weights, options, crew), options, crew, "smooth")

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.arrays import Floats
-from .._base.checks import one_of
-from .columns import is_missing, to_array
+from .._base.checks import one_of, real
+from .columns import is_missing, to_array, zone_of
+from .zones import offsets, zone_name, zoned
 
 SECONDS = {
     "year": 365.2425 * 86400, "week": 604800.0, "day": 86400.0, "hour": 3600.0, "minute": 60.0,
@@ -15,6 +16,8 @@ SECONDS = {
 _NAMES = dict(zip(("Y", "W", "D", "h", "m", "s", "ms", "us", "ns"), SECONDS)) | {"min": "minute"}
 _NAMES |= {name + plural: name for name in SECONDS for plural in ("", "s")}
 KINDS = {"f": "numbers", "i": "numbers", "u": "numbers", "M": "dates", "m": "durations"}
+# A period is cut into this many phases. It has many divisors, so that round times stay round.
+_PHASES = 2.0**20 * 3**3 * 5**3 * 7
 _SECOND = np.timedelta64(1, "s")
 # Seconds that 64 bits of nanoseconds can count, with room to spare.
 _NANOSECOND_RANGE = 9e9
@@ -25,7 +28,9 @@ class Axis(NamedTuple):
     origin: int = 0  # Where x is counted from: for dates in whole seconds from 1970. Most numbers have none.
     unit: str | None = None
     utc: bool = False  # The dates had a time zone.
-    zone: Any = None  # That zone, which isn't saved.
+    zone: Any = None  # That zone, by its name where it has one.
+    period: float | None = None  # In `unit`. Rows are folded onto 0 to this.
+    local: bool = False  # Dates are counted on the zone's own clock.
 
     @classmethod
     def spanning(cls, x: np.ndarray, time_unit: str | None, zone: Any = None) -> "Axis":
@@ -41,9 +46,47 @@ class Axis(NamedTuple):
         if time_unit is None:
             span = np.ptp(cls(kind, origin, "second").numbers(np.array([x.min(), x.max()]), "x"))
             time_unit = next((name for name in list(SECONDS)[2:] if span >= 2 * SECONDS[name]), "ns")
-        return cls(kind, origin, _NAMES[one_of(time_unit, "time_unit", tuple(_NAMES))], zone is not None, zone)
+        return cls(
+            kind, origin, _NAMES[one_of(time_unit, "time_unit", tuple(_NAMES))], zone is not None, zone_name(zone)
+        )
 
-    def numbers(self, values: Any, name: str) -> Floats:
+    def width(self, value: Any, name: str) -> float:
+        """A length along x. For dates, a duration or a time unit's name."""
+        if self.kind == "numbers":
+            return real(value, name)
+        if isinstance(value, str):
+            return SECONDS[_NAMES[one_of(value, name, tuple(_NAMES))]] / self._seconds
+        length = to_array(value, name)
+        if length.dtype.kind != "m" or length.shape or not length >= np.timedelta64(0):
+            raise TypeError(
+                f"{name} must be a duration or a time unit's name, since x holds {self.kind}, not {value!r}."
+            )
+        return float(length / _SECOND / self._seconds)
+
+    def cyclic(self, period: Any) -> "Axis":
+        """Whole days and years follow the local clock, and a cycle of dates starts at a round time."""
+        length = self.width(period, "period")
+        if length == 0:
+            raise ValueError("period must be above 0.")
+        if self.kind != "dates":
+            return self._replace(period=length)
+        seconds = length * self._seconds
+        calendar = (
+            abs(seconds / SECONDS["day"] - round(seconds / SECONDS["day"])) < 1e-9 or abs(seconds - SECONDS["year"]) < 1
+        )
+        origin = round(self.origin // seconds * seconds)
+        return self._replace(origin=origin, period=length, local=calendar and self.zone is not None)
+
+    def folded(self, numbers: Floats) -> Floats:
+        """Phases that differ only by the rounding of many cycles are the same."""
+        if self.period is None:
+            return numbers
+        with np.errstate(invalid="ignore"):
+            phase = np.round(numbers % self.period / self.period * _PHASES) % _PHASES * (self.period / _PHASES)
+        return np.where(np.isinf(numbers), numbers, phase)
+
+    def numbers(self, values: Any, name: str, utc: bool = False) -> Floats:
+        """On a local clock, dates with no zone are that clock's, unless they are known to be `utc`."""
         array = to_array(values, name)
         kind = array.dtype.kind
         if KINDS[kind] != self.kind:
@@ -56,6 +99,8 @@ class Axis(NamedTuple):
             high, low = (np.asarray(bits, float) for bits in (np.asarray(array) >> 32, np.asarray(array) & 0xFFFFFFFF))
             high, low = high - (self.origin >> 32), low - (self.origin & 0xFFFFFFFF)
             return np.where(is_missing(array), np.nan, high * 2.0**32 + low)
+        if self.local and (utc or zone_of(values) is not None):
+            array = array + offsets(array, self.zone)
         # Whole seconds and their fractions apart, so that no unit overflows or loses digits.
         seconds = array.astype(f"{kind}8[s]")
         fraction = (array - seconds) / _SECOND
@@ -69,7 +114,14 @@ class Axis(NamedTuple):
         reach = abs(self.origin) + np.abs(np.nan_to_num(seconds)).max(initial=0.0)
         tick, rate = ("ns", 1e9) if reach < _NANOSECOND_RANGE else ("us", 1e6)
         since = np.asarray(np.round(seconds * rate)).astype(f"m8[{tick}]")
-        return since + np.datetime64(self.origin, "s") if self.kind == "dates" else since
+        if self.kind != "dates":
+            return since
+        dates = since + np.datetime64(self.origin, "s")
+        return dates - offsets(dates - offsets(dates, self.zone), self.zone) if self.local else dates
+
+    def shown(self, numbers: Floats) -> Any:
+        """`values` for the user: dates that had a time zone come back in it."""
+        return zoned(self.values(numbers), self.zone) if self.zone else self.values(numbers)
 
     def _integers(self, numbers: Floats) -> Any:
         """The nearest integers, a half going up. Only the longest floats can stand in where they hold NaN."""

@@ -102,8 +102,16 @@ def zone_of(values: Any) -> Any:
     values = _only_column(values)
     dtype = values.type if _is_arrow(values) else getattr(values, "dtype", None)
     dtype = getattr(dtype, "pyarrow_dtype", dtype)
-    first = next(filter(_is_present, values), None) if isinstance(values, list | tuple) else None
-    return getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None) or getattr(first, "tzinfo", None)
+    objects = (
+        isinstance(values, list | tuple) or dtype == np.dtype(object) if isinstance(dtype, np.dtype | None) else False
+    )
+    listed = objects and not hasattr(values, "dask")
+    first = next(filter(_is_present, np.ravel(np.asarray(values, object))), None) if listed else values
+    return (
+        getattr(dtype, "tz", None)
+        or getattr(dtype, "time_zone", None)
+        or (first.tzinfo if isinstance(first, dt.datetime) else None)
+    )
 
 
 def _only_column(values: Any) -> Any:

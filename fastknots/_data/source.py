@@ -25,7 +25,7 @@ FEW_ROWS = 1 << 14
 class Source:
     """`held` is a private copy of the rows, or None for data that stays where it is."""
 
-    def __init__(self, x: Any, y: Any, weights: Any, time_unit: str | None, crew: Crew) -> None:
+    def __init__(self, x: Any, y: Any, weights: Any, time_unit: str | None, crew: Crew, period: Any = None) -> None:
         self.labels = label_of(x, "x"), label_of(y, "y")
         self.crew, self.passes = crew, 0
         self.held: Chunk | None = None
@@ -47,6 +47,8 @@ class Source:
         # The type says that x holds numbers, or else a pass finds out. Few streamed integers need an origin.
         numeric = kind in ("fiub" if streamed else "f")
         self.axis = Axis.spanning(np.zeros(1) if numeric else self._reduce(_span, _widest), time_unit, zone_of(x))
+        if period is not None:
+            self.axis = self.axis.cyclic(period)
         if not streamed:
             self.held = _read(self.axis, *self._columns, private=True)
             self._columns = list(self.held[: len(given)])
@@ -101,7 +103,11 @@ def _check_lengths(columns: Any, where: str = "") -> None:
 
 
 def _read(axis: Axis, x: Any, y: Any, w: Any = None, *, private: bool = False) -> Chunk:
-    columns = [axis.numbers(x, "x"), to_floats(y, "y"), *([] if w is None else [to_floats(w, "weights")])]
+    columns = [
+        axis.folded(axis.numbers(x, "x", axis.local)),
+        to_floats(y, "y"),
+        *([] if w is None else [to_floats(w, "weights")]),
+    ]
     columns = [to_column(column, name) for column, name in zip(columns, NAMES)]
     _check_lengths(columns, " in each chunk")
     own = [np.array(c, order="C") if private else writable(c) for c in columns]

@@ -7,11 +7,14 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._data.rows import Rows, merge_ties
+from .._model.model import Model
+from .._search.exact import around
 from .._select.crossing import crossing
+from .._select.limited import with_room
+from .._solve.limited import limited
 from .._solve.swings import swings
 from .._solve.system import System
-from .._spline.curve import Basis, Curve
-from .._spline.space import Space
+from .._spline.curve import Curve
 
 # Posterior draws that give the band.
 DRAWS = 200
@@ -43,8 +46,12 @@ def cp(rows: Rows, average: Average, variance: float) -> float:
     return float(rows.w @ (rows.y - average.fitted) ** 2 / variance + 2 * average.df)
 
 
-def carrier(rows: Rows, degree: int, averages: list[Average], shares: Floats, variance: float) -> Curve:
-    """A spline that follows the blend at and between the rows, with a small part of its members' knots."""
+def carrier(rows: Rows, model: Model, averages: list[Average], shares: Floats, variance: float, seam: float) -> Curve:
+    """A spline that follows the blend at and between the rows, with a small part of its members' knots.
+
+    A cycle's members are open curves, and its period starts at `seam` on them.
+    """
+    degree, period = model.degree, model.space.period
     used, knots = [(average.members, share) for average, share in zip(averages, shares) if share], []
     for members, _ in used:
         pooled = np.sort(np.concatenate([member.basis.knots for member in members]))
@@ -52,30 +59,33 @@ def carrier(rows: Rows, degree: int, averages: list[Average], shares: Floats, va
         # One curve of a lower degree keeps its kinks. An average of many has rounded them.
         repeats = max(degree - members[0].basis.degree, 0) + 1 if len(members) == 1 else 1
         knots.append(np.repeat(pooled[step // 2 :: step], repeats))
-    places, counts = np.unique(np.concatenate(knots), return_counts=True)
+    places = np.concatenate(knots)
+    if period:
+        places = around(places[(places >= seam) & (places < seam + period)], period)
+    places, counts = np.unique(places, return_counts=True)
     places = np.repeat(places, np.minimum(counts, degree + 1))
 
     def blended(x: Floats) -> Floats:
-        level = rows.y[0]
+        level, x = rows.y[0], seam + (x - seam) % period if period else x
         return level + sum(
-            share * sum(member(x) - level for member in members) / len(members) for members, share in used
+            share * sum(member(np.clip(x, *member.basis.ends)) - level for member in members) / len(members)
+            for members, share in used
         )
 
-    curve = _following(rows, places, degree, blended)
+    curve = _following(rows, with_room(rows, model, places), model, blended)
     gaps = swings(rows, curve, variance)
-    if not len(gaps):
+    if not len(gaps) or period:
         return curve
 
     def straightened(x: Floats) -> Floats:
         inside = np.isin(np.searchsorted(rows.x, x) - 1, gaps)
         return np.where(inside, np.interp(x, rows.x, curve(rows.x)), curve(x))
 
-    return _following(rows, crossing(rows, places, degree, gaps), degree, straightened)
+    return _following(rows, with_room(rows, model, crossing(rows, places, degree, gaps)), model, straightened)
 
 
-def _following(rows: Rows, knots: Floats, degree: int, target: Callable[[Floats], Floats]) -> Curve:
-    breaks, shares = Basis.on(knots, rows.ends, degree).breaks, (np.arange(degree + 1) + 0.5) / (degree + 1)
-    x = np.append(rows.x, breaks[:-1, None] + np.diff(breaks)[:, None] * shares)
+def _following(rows: Rows, knots: Floats, model: Model, target: Callable[[Floats], Floats]) -> Curve:
+    x = np.append(rows.x, model.space.basis(knots, rows.ends).samples())
     points = merge_ties(x, target(x), np.where(np.arange(len(x)) < len(rows.x), 1.0, BETWEEN))
-    system = System(points, Space(degree), knots)
-    return system.curve(system.trial(system.faint()).c)
+    system = System(points, model.space, knots, rows.ends)
+    return system.curve(limited(system, system.trial(system.faint()), model).c)

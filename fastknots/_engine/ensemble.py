@@ -7,12 +7,13 @@ import numpy as np
 from .._base.arrays import Floats
 from .._data.rows import Rows
 from .._model.criteria import long_run
-from .._model.model import Model
+from .._model.model import NO_LIMITS, Model
 from .._search.landscape import Landscape
 from .._search.moves import Found
 from .._search.path import Path
 from .._search.restarts import FEW_KNOTS
 from .._select.climb import WIDEST
+from .._select.periodic import OVERLAP, opened, seam_of, unrolled
 from .._select.risk import CLOSE_ENOUGH
 from .._select.selector import Job, Rival, Selection, Selector
 from .._solve.draws import linear_draws
@@ -50,7 +51,7 @@ def averaged(job: Job, selector: Selector) -> Estimate:
     job = job._replace(summary=weighing.working)
     rows, even = job.summary.rows, job.summary.even
     curve, edf, draws = solution.curve, solution.edf, None
-    df = edf + len(selection.searched_knots)
+    df, seam = edf + len(selection.searched_knots), 0.0
     flat = np.ptp(rows.y) ** 2 <= rows.floor()
     if (
         not flat
@@ -60,9 +61,16 @@ def averaged(job: Job, selector: Selector) -> Estimate:
     ):
         clean = rows if even else cleaned(rows)
         noise = Noise.of(clean, curve, df, selection.correlation or 0.0, even)
-        averages, shares = _averages(job, selection, _without_hooks(clean, curve, noise), noise)
-        curve = carrier(rows, job.model.degree, averages, shares, noise.variance)
-        edf, df = (shares @ np.array([(average.edf, average.df) for average in averages])).tolist()
+        period, once = job.model.space.period, 1.0
+        if period:
+            seam, once = seam_of(rows), 1 / (1 + 2 * OVERLAP)
+            shape = unrolled(rows._replace(y=noise.shape), period, seam).y
+            line = opened(job, unrolled(rows, period, seam))
+            averages, shares = _averages(line, selection, unrolled(clean, period, seam), noise._replace(shape=shape))
+        else:
+            averages, shares = _averages(job, selection, _without_hooks(clean, curve, noise), noise)
+        curve = carrier(rows, job.model, averages, shares, noise.variance, seam)
+        edf, df = (once * shares @ np.array([(average.edf, average.df) for average in averages])).tolist()
         draws = [
             average.draws[i]
             for average, share in zip(averages, shares)
@@ -70,7 +78,7 @@ def averaged(job: Job, selector: Selector) -> Estimate:
         ]
         solution = solution._replace(model=job.model)
     solution = Solution(curve, weighing.deviance(curve), edf, replace(solution.model, loss=weighing.loss))
-    return Estimate(selection._replace(criteria=None), solution, df, weighing.working, draws)
+    return Estimate(selection._replace(criteria=None), solution, df, weighing.working, draws, seam)
 
 
 def _without_hooks(rows: Rows, curve: Curve, noise: Noise) -> Rows:
@@ -85,16 +93,18 @@ def _averages(job: Job, selection: Selection, clean: Rows, noise: Noise) -> tupl
     rows, rivals = job.summary.rows, selection.rivals
     even, judged = rows.evened(noise.shape), clean.evened(noise.shape)
     variance = noise.variance * long_run(noise.correlation)
-    averages, odds = [sampled.average(job, even, judged, rivals[0].searched, variance)], [SAMPLED]
+    start = rivals[0].searched if selection.unrolled is None else selection.unrolled
+    averages, odds = [sampled.average(job, even, judged, start, variance)], [SAMPLED]
     if averages[0].edf < warped.MAX_EDF:
-        averages.append(warped.average(even, averages[0].fitted, noise.shape, job.model.degree, variance, job.rng))
+        averages.append(warped.average(even, averages[0].fitted, noise.shape, job.model, variance, job.rng))
         odds.append(WARPED)
     if job.model.degree > 1 and (kinks := _kinks(job, judged, averages, variance)) is not None:
         broken = job._replace(model=job.model.on(job.model.space._replace(degree=1)))
         averages.append(sampled.average(broken, even, judged, kinks, variance))
         odds.append(BROKEN)
     risks = [cp(judged, average, variance) for average in averages]
-    if not any(rival.solution.model.penalty for rival in rivals) and len(rows.x) > FEW_ROWS:  # None was in doubt.
+    in_doubt = any(rival.solution.model.penalty for rival in rivals) or len(rows.x) <= FEW_ROWS
+    if not (rivals and in_doubt):
         return averages, shares_of(np.array(risks), np.array(odds), TEMPERATURE)
 
     among = shares_of(np.array([rival.risk for rival in rivals]), 1.0, RIVAL_TEMPERATURE)
@@ -122,5 +132,6 @@ def _kinks(job: Job, rows: Rows, averages: list[Average], variance: float) -> Fl
 
 def _as_average(rival: Rival, rows: Rows, noise: Noise, rng: np.random.Generator) -> Average:
     curve, edf = rival.solution.curve, rival.solution.edf
-    draws = [Curve(curve.basis, c.copy()) for c in linear_draws(rows, rival.solution, noise, rng, DRAWS).c.T]
+    free = rival.solution._replace(model=replace(rival.solution.model, limits=NO_LIMITS))  # As the other draws are.
+    draws = [Curve(curve.basis, c.copy()) for c in linear_draws(rows, free, noise, rng, DRAWS).c.T]
     return Average([curve], draws, curve(rows.x), edf, edf + PLACE * len(rival.searched))

@@ -22,6 +22,7 @@ class Estimate(NamedTuple):
     parameters: float  # The degrees of freedom that it took: coefficients and searched knots.
     working: Summary  # The rows as weighted least squares, at the curve.
     draws: list[Curve] | None = None  # From the posterior, where the estimate came with one.
+    seam: float = 0.0  # A cycle's draws are open curves, and its period starts here on them.
 
 
 def estimate(job: Job, selector: Selector) -> Estimate:

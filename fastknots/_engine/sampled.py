@@ -1,5 +1,7 @@
 """The average of the fits on many sampled sets of knots. It follows spikes, kinks and jumps."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from .._base.arrays import Floats, Ints
@@ -14,6 +16,7 @@ from .._search.moves import BATCH
 from .._select.climb import WIDEST
 from .._select.crossing import crossing
 from .._select.selector import Job
+from .._solve.limited import Contradiction, limited
 from .._solve.system import System, Trial
 from .._spline import penalties
 from .._spline.curve import Curve
@@ -37,10 +40,10 @@ ROOM, SETTLING = 40, 0.2
 class _Sampler:
     """Cubics are held straight at the ends, where they are least sure. A knot in an end gap undoes that."""
 
-    def __init__(self, rows: Rows, clean: Rows, start: Floats, degree: int, variance: float) -> None:
+    def __init__(self, rows: Rows, clean: Rows, start: Floats, model: Model, variance: float) -> None:
         self.rows, self.variance = rows, variance
-        self.space = Space(degree, natural=degree == 3)
-        self.land = land = Landscape(clean, Model(self.space), 0, WIDEST)
+        self.model, self.space = model, model.space._replace(natural=model.degree == 3)
+        self.land = land = Landscape(clean, Model(Space(model.degree, self.space.natural)), 0, WIDEST)
         knots, ends = land.inward(start), (land.x[[0, -2]] + land.x[[1, -1]]) / 2
         self.first = min([knots, np.sort(np.append(knots, ends)), np.empty(0)], key=land.score)
         self.wide = np.flatnonzero(np.diff(land.x) > WIDE_GAP)
@@ -49,12 +52,18 @@ class _Sampler:
 
     def solved(self, knots: Floats, gaps: Ints) -> tuple[System, Trial]:
         """A set that can cross a wide gap only with a swing, which the ridge forbids, crosses it straight."""
-        system = System(self.rows, Space(self.space.degree), crossing(self.rows, knots, self.space.degree, gaps))
+        system = System(self.rows, self.model.space, crossing(self.rows, knots, self.space.degree, gaps))
         ridge = penalties.steps(system.basis).times(self.ridge)
         if len(self.wide) > len(gaps) and system.excess(system.trial(ridge).c) > FORBIDDEN * self.variance:
             return self.solved(knots, self.wide)
         ties = [tie.times(np.sqrt(STRAIGHTEN * self.rows.w.sum())) for tie in self.space.ties(system.basis)]
-        return system, system.trial(ridge, *ties)
+        trial = system.trial(ridge, *ties)
+        # On few knots, signs of coefficients ask far more than the limits do. The carrier has enough.
+        with suppress(Contradiction):
+            within = limited(system, trial, self.model)
+            if within is trial or system.excess(within.c) - system.excess(trial.c) < FORBIDDEN * self.variance:
+                return system, within
+        return system, trial
 
     def chain(self, crew: Crew, rng: np.random.Generator) -> tuple[list[Curve], list[Curve], Floats, float]:
         """Members, posterior draws, the sums of the members' residuals and their squares, and of their edf."""
@@ -80,7 +89,7 @@ class _Sampler:
 
 def average(job: Job, rows: Rows, clean: Rows, start: Floats, variance: float) -> Average:
     """The knots are sampled on `clean`, the rows without their strays."""
-    sampler, crew, rng = _Sampler(rows, clean, start, job.model.degree, variance), job.crew, job.rng
+    sampler, crew, rng = _Sampler(rows, clean, start, job.model, variance), job.crew, job.rng
     members, draws, sums, edfs = zip(*crew.map(lambda own: sampler.chain(crew, own), rng.spawn(CHAINS), "sampling"))
     (mean, square), edf = np.sum(sums, axis=0) / (CHAINS * sampler.each), sum(edfs) / (CHAINS * sampler.each)
     # Stein's identity: the members' disagreement is the freedom that the choice of knots took.

@@ -4,10 +4,15 @@ The penalty is that of a Gaussian process on a warped x, which is stretched wher
 Fits over a grid of warps, length scales and amplitudes are averaged by their marginal likelihood.
 """
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 
 from .._base.arrays import Floats
 from .._data.rows import Rows
+from .._model.model import Model
+from .._solve.limited import Contradiction, nearest
 from .._solve.system import System
 from .._spline.curve import Basis, Curve
 from .._spline.space import Space
@@ -32,6 +37,10 @@ SCATTER = 0.9
 LEVEL = 3.0
 # Draws that share one warp, length and amplitude. More are quicker, and less varied.
 BATCHED = 10
+# Under limits, no direction has less than this share of the largest variance. Less stiffens the whole curve.
+ROUGHEST = float(__import__("os").environ.get("RO", 1e-5))
+# The curve is the mean of so many pairs of draws, each moved within them, at that share of their scatter.
+MOVED, MOVED_SCATTER = 8, float(__import__("os").environ.get("MS", 1))
 _GRID = np.linspace(0, 1, 201)
 
 
@@ -58,9 +67,10 @@ def _matern(distance: Floats) -> Floats:
 
 
 def average(
-    rows: Rows, pilot: Floats, shape: Floats, degree: int, variance: float, rng: np.random.Generator
+    rows: Rows, pilot: Floats, shape: Floats, model: Model, variance: float, rng: np.random.Generator
 ) -> Average:
     """pilot: another estimate's values at the rows. shape: the noise's relative variance there."""
+    degree = model.degree
     (low, high), warps = rows.ends, _warps(rows, pilot, shape)
     shares = np.interp(np.linspace(0, 1, KNOTS + 2)[1:-1], warps[-1], _GRID)
     unit = Basis.on(shares, (0.0, 1.0), degree)
@@ -101,6 +111,20 @@ def average(
         return c[k, a][:, None] + SCATTER * (start - amplitudes[a] * gain[k] / (1 + signal[k, a]) @ seen)
 
     basis = Basis.on(low + shares * (high - low), rows.ends, degree)
+    if model.limits.names:  # Distance is measured by the likeliest process's posterior.
+        k, a = np.unravel_index(weights.argmax(), weights.shape)
+        posterior = amplitudes[a] * prior[k] - amplitudes[a] ** 2 * (gain[k] / (1 + signal[k, a])) @ gain[k].T
+        sizes, directions = np.linalg.eigh(posterior)
+        inside = tuple(point for point in model.limits.through if low <= point[0] <= high)
+        own = replace(model, limits=model.limits._replace(through=inside))
+        with suppress(Contradiction):
+            spread = directions * np.sqrt(np.maximum(sizes, ROUGHEST * sizes[-1]))
+            offsets = MOVED_SCATTER * spread @ rng.standard_normal((size, MOVED))
+            results = [
+                nearest(own, basis, blend + mean + offset, spread) for offset in np.hstack([offsets, -offsets]).T
+            ]
+            moved, free = (np.mean(column, axis=0) for column in zip(*results))
+            c, blend, edf, df = c + (moved - mean - blend), moved - mean, edf * free, df * free
     curve = Curve(basis, blend + mean)
     tilted = np.exp((tilt := TILT * edfs - deviance / 2) - tilt.max())
     picks = np.searchsorted(np.cumsum(tilted) / tilted.sum(), (np.arange(DRAWS // BATCHED) + 0.5) / (DRAWS // BATCHED))

@@ -86,12 +86,15 @@ class Grounds:
             draws = self.estimate.draws if method == "search" else None
             if not draws:
                 with Crew(self.threads, self.progress) as crew:
-                    model = replace(self.estimate.selection.model.at(self.estimate.solution.lam), loss=None)
+                    model = self.estimate.selection.model.at(self.estimate.solution.lam)
+                    model = replace(model, loss=None, limits=model.limits.linked(model.link))
                     job = Job(self.summary, model, crew, np.random.default_rng([self.seed, 1]))
                     draws = resampled(job, self.selector, self.estimate, self.noise, method)
             chosen = method == "search" and isinstance(self.selector, Chosen)
             rows, free = self.summary.rows, self.summary.n - self.parameters
             known = Uncertainty.of(self.curve, draws, rows, self.noise, free, method == "held", chosen)
+            if draws is self.estimate.draws:
+                known = replace(known, seam=self.estimate.seam)
             if isinstance(self.loss, Family):
                 known = replace(known, family=self.loss, variance=known.variance * self._unit(self.loss))
             elif isinstance(self.loss, Influence):

@@ -14,6 +14,7 @@ from .._search.restarts import FEW_KNOTS
 from .._search.settings import Search
 from .._select.climb import WIDEST
 from .._select.crossing import crossing
+from .._select.limited import within_limits
 from .._select.selector import Job, Selection, Selector
 from .._solve.draws import linear_draws
 from .._solve.noise import Noise, squared_residuals
@@ -36,6 +37,8 @@ LINEAR_BUDGET = 20_000_000
 BUDGET, ROWS_PER_KNOT = 30_000, 100
 # Between two knots, rows are pooled into this many. More let a resample find narrower features.
 POOLS = 24
+# A cycle's draws are moved this share of the way from their own centre to the curve. The rest stands for its bias.
+HALF_WAY = 0.3
 # A knot's price in a resample's annealing, in units of the noise's variance.
 PRICE = 8.0
 
@@ -57,6 +60,8 @@ class Warm(Selector):
 
     def select(self, job: Job) -> Selection:
         assert job.start is not None
+        if job.model.space.period:
+            return Selection(within_limits(job, job.start, self.search.min_points), job.model)
         mover = self.mover(job)
         found = mover.scored(mover.land.inward(job.start))
         if found.score < np.inf:
@@ -91,6 +96,10 @@ def resampled(job: Job, selector: Selector, result: Estimate, noise: Noise, meth
         count = min(max(LINEAR_BUDGET // len(rows.x), FEWEST), LINEAR)
         return [linear_draws(rows, result.solution, noise, job.rng, count)]
 
+    if model.space.period and method == "search":  # To first order, moving a knot is doubling it.
+        doubled = solve(rows, model, np.repeat(knots, 2 if model.degree else 1))
+        draws = linear_draws(rows, doubled, noise, job.rng, LINEAR)
+        return [draws._replace(c=draws.c + (draws.basis.coefficients(curve) - doubled.curve.c)[:, None] * HALF_WAY)]
     if model.degree >= 2 and not len(selection.crossed):
         rows, noise = _pooled(rows, curve, noise)
         job = job._replace(summary=job.summary.of(rows))

@@ -47,6 +47,7 @@ class Uncertainty:
     by_percentile: bool  # A resample that thins the rows can throw the curve far.
     chosen: bool  # The number of knots was chosen by a criterion.
     family: Family | None = None  # The draws are then on its link's scale, and `variance` is the dispersion.
+    seam: float = 0.0  # Where a period starts on the draws.
     widening: float = 1.0  # Of the draws' variance.
     _widths: dict[tuple[Any, ...], Table] = field(default_factory=dict, init=False, repr=False)
 
@@ -120,7 +121,8 @@ class Uncertainty:
             """Blocks of (places, draws)."""
             for i in range(0, len(x), step):
                 part = x[i : i + step]
-                yield (np.hstack([at(draw, part) for draw in self.draws]) - at(self.curve, part)) ** 2
+                later = np.where(part < self.seam, part + np.ptp(self.curve.basis.ends), part) if self.seam else part
+                yield (np.hstack([at(draw, later) for draw in self.draws]) - at(self.curve, part)) ** 2
 
         def spread(block: Floats) -> Floats:
             return np.quantile(block, level, axis=1) / normal**2 if self.by_percentile else block.mean(axis=1)

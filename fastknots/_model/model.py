@@ -6,8 +6,11 @@ from .._spline.curve import Basis
 from .._spline.links import IDENTITY, Link
 from .._spline.penalties import PENALTIES, Band
 from .._spline.space import Space
+from .constraints.limits import Limits
 from .criteria import GCV, Criterion
 from .losses.loss import Loss
+
+NO_LIMITS = Limits()
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class Model:
     space: Space
     penalty: Penalty | None = None
     loss: Loss | None = None  # None is least squares.
+    limits: Limits = NO_LIMITS
+
+    @property
+    def limited(self) -> bool:
+        return bool(self.space.period or self.limits.names)
 
     @property
     def link(self) -> Link:

@@ -66,6 +66,7 @@ class Fit:
         self.gcv = GCV.value(record.rss, record.n, record.edf)
         self._graph = record.graph()
         self._direct = record.axis == Axis() and self._graph.is_plain  # A float needs no reading, and no link.
+        self.period = record.axis.period
         self.loss, self.quantile, self.link = record.loss, record.quantile, self._graph.link.name
         self.natural = record.natural
         self.method, self.penalty, self.criterion = record.method, record.penalty, record.criterion
@@ -74,22 +75,22 @@ class Fit:
     @property
     def knots(self) -> np.ndarray:
         """The sorted interior knots, in x's own units."""
-        return self._axis.values(self._curve.basis.knots.copy())
+        return self._axis.shown(self._curve.basis.knots.copy())
 
     @property
     def added_knots(self) -> np.ndarray:
         """Those of the knots that `method="extrema"` added."""
-        return self._axis.values(np.array(self._record.added))
+        return self._axis.shown(np.array(self._record.added))
 
     @property
     def domain(self) -> np.ndarray:
         """The least and greatest x that were fitted."""
-        return self._axis.values(np.array(self._curve.basis.ends))
+        return self._axis.shown(np.array(self._curve.basis.ends))
 
     @property
     def origin(self) -> Any:
         """Where `spline` has its zero: for dates the first one, to the second, and for integers past 2⁵³ the least."""
-        return self._axis.values(np.zeros(1))[0]
+        return self._axis.shown(np.zeros(1))[0]
 
     @property
     def spline(self) -> BSpline:
@@ -158,13 +159,13 @@ class Fit:
 
     def roots(self, level: float = 0.0) -> np.ndarray:
         """Every x within the data at which the curve equals `level`. A flat stretch gives its two ends."""
-        return self._axis.values(self._pieces.roots(self._graph.link.of(to_floats(level, "level").reshape(1)).item()))
+        return self._axis.shown(self._pieces.roots(self._graph.link.of(to_floats(level, "level").reshape(1)).item()))
 
     def extrema(self) -> Extrema:
         """The local minima and maxima inside the data's range, in order of x."""
-        x, is_maximum = self._pieces.extrema()
+        x, is_maximum = self._pieces.extrema(self._graph.periodic)
         sides = np.array([self._graph(x), self._graph(np.nextafter(x, -np.inf))])  # They differ at a jump.
-        return Extrema(self._axis.values(x), np.where(is_maximum, sides.max(axis=0), sides.min(axis=0)), is_maximum)
+        return Extrema(self._axis.shown(x), np.where(is_maximum, sides.max(axis=0), sides.min(axis=0)), is_maximum)
 
     def inverse(
         self,
@@ -186,12 +187,12 @@ class Fit:
                 self._data("an interval").uncertainty("search").band, self._graph, level=level, nu=0, kind=kind
             )
             results += calculus.inverse_interval(self._curve.basis.ends, band, levels.ravel(), results[0])
-        shaped = tuple(self._axis.values(x.reshape(levels.shape))[()] for x in results)
+        shaped = tuple(self._axis.shown(x.reshape(levels.shape)[()]) for x in results)
         return shaped[0] if level is None else shaped
 
     def pieces(self) -> dict[str, np.ndarray]:
         """Columns `left`, `right`, `c0`, `c1`, ...: between left and right the curve is Σ cₖ (x - left)ᵏ."""
-        breaks = self._axis.values(self._pieces.breaks.copy())
+        breaks = self._axis.shown(self._pieces.breaks.copy())
         terms = {f"c{k}": column for k, column in enumerate(self._pieces.coefficients.T)}
         return {"left": breaks[:-1], "right": breaks[1:], **terms}
 
@@ -234,9 +235,9 @@ class Fit:
         limits = uncertainty.knot_limits(level)
         if not len(grounds.estimate.selection.searched_knots):  # The default set them evenly, so no place is pinned.
             limits[0], limits[1] = self._curve.basis.ends
-        lower, upper = map(self._axis.values, limits)
+        lower, upper = map(self._axis.shown, limits)
         slopes = uncertainty.slope_limits(level) if self.degree == 1 else (None, None, None)
-        return KnotIntervals(self._axis.values(grounds.curve.basis.knots.copy()), lower, upper, *slopes)
+        return KnotIntervals(self._axis.shown(grounds.curve.basis.knots.copy()), lower, upper, *slopes)
 
     def summary(self) -> str:
         return report.summary(self._record, self._noise)

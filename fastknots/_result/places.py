@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._data.axis import Axis
+from .._data.zones import tzinfo_of
 
 
 def is_pandas_axis(ax: Any) -> bool:
@@ -34,7 +35,7 @@ def _periods(axis: Axis, x: Floats, freq: str) -> Floats:
 
     dates = pd.DatetimeIndex(axis.values(x))
     if axis.zone is not None:
-        dates = dates.tz_localize("UTC").tz_convert(axis.zone).tz_localize(None)
+        dates = dates.tz_localize("UTC").tz_convert(tzinfo_of(axis.zone)).tz_localize(None)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FutureWarning)  # pandas deprecates business days, but plots in them.
         periods = dates.to_period(freq.lstrip("0123456789"))

@@ -1,6 +1,7 @@
 """The figures of a result, which are saved."""
 
 from dataclasses import dataclass
+from math import inf
 
 from .._data.axis import Axis
 from .._model.losses.binomial import Binomial
@@ -39,6 +40,11 @@ class Record:
     loss: str = "squared_error"  # Or "quantile", beside `fit`'s own names.
     quantile: float | None = None
     turns: tuple[Turns, Turns] = ((), ())
+    shapes: tuple[str, ...] = ()
+    bounds: tuple[float, float] = (-inf, inf)
 
     def graph(self, extrapolate: str | None = None) -> Graph:
-        return Graph(self.curve, LINKS[LINK_OF[self.loss]], extrapolate or self.extrapolate, self.turns)
+        if extrapolate == "polynomial" and (self.shapes or self.bounds != (-inf, inf)):
+            raise ValueError("extrapolate='polynomial' would break the fit's shape or bounds.")
+        link, periodic = LINKS[LINK_OF[self.loss]], self.axis.period is not None
+        return Graph(self.curve, link, extrapolate or self.extrapolate, self.turns, self.bounds, periodic)

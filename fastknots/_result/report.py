@@ -44,8 +44,8 @@ class KnotIntervals(NamedTuple):
 def texts(values: Any, span: float | None = None) -> list[str]:
     """Numbers or times, with enough digits to tell apart places within their span."""
     values = np.asarray(values)
-    if not len(values):
-        return []
+    if not len(values) or values.dtype.kind == "O":  # Dates in their zone.
+        return [f"{value:%Y-%m-%d %H:%M:%S%z}" for value in values]
     if values.dtype.kind in "iu":
         return [str(value) for value in values]
     if values.dtype.kind == "f":
@@ -60,7 +60,9 @@ def texts(values: Any, span: float | None = None) -> list[str]:
 
 
 def table(columns: dict[str, Any]) -> str:
-    cells = np.array(texts(np.concatenate(list(columns.values()))), str).reshape(len(columns), -1)
+    cells = np.array(texts(np.concatenate([np.asarray(column) for column in columns.values()])), str).reshape(
+        len(columns), -1
+    )
     width = max(map(len, [*columns, *cells.ravel()])) + 2
     return "\n".join("".join(cell.rjust(width) for cell in row) for row in [list(columns), *cells.T])
 
@@ -90,6 +92,9 @@ def summary(record: Record, noise: NoiseFigures) -> str:
         "  at": record.method != "smooth" and listed(basis.knots[~np.isin(basis.knots, record.added)]),
         "  added at": listed(record.added),
         "Loss": _loss(record),
+        "Shape": ", ".join(record.shapes),
+        "Bounds": record.bounds != (-np.inf, np.inf) and f"{record.bounds[0]:g} to {record.bounds[1]:g}",
+        "Period": axis.period and f"{axis.period:g}",
         "Ends": record.natural and "straight (natural)",
         "Penalty": record.penalty and f"{record.penalty}, lam = {record.lam:.4g}",
         "RSS" if record.loss == "squared_error" else "Deviance": f"{record.rss:.6g}",

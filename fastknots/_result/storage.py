@@ -14,6 +14,7 @@ import numpy as np
 from .._base.checks import MAX_DEGREE, one_of, real, whole
 from .._data.axis import KINDS, SECONDS, Axis
 from .._inference.grounds import NoiseFigures
+from .._model.constraints.shapes import SHAPES
 from .._model.criteria import CRITERIA
 from .._search.rules import RULES
 from .._search.settings import SEARCHES
@@ -36,8 +37,9 @@ def write(path: str | os.PathLike[str], record: Record, noise: NoiseFigures) -> 
         "knots": basis.knots.tolist(),
         "coefficients": record.curve.c.tolist(),
         # The origin is text, since many JSON libraries round integers past 2⁵³.
-        "axis": {"kind": axis.kind, "origin": str(axis.origin), "unit": axis.unit, "utc": axis.utc},
-        **{name: value for name, value in vars(record).items() if name not in ("curve", "axis", "criteria")},
+        "axis": axis._asdict() | {"origin": str(axis.origin)},
+        **{name: value for name, value in vars(record).items() if name not in ("curve", "axis", "criteria", "bounds")},
+        "bounds": [_finite(bound) for bound in record.bounds],
         "criteria": [[count, _finite(value)] for count, value in record.criteria.items()],
         **{name: _finite(value) for name, value in noise._asdict().items()},
     }
@@ -132,6 +134,7 @@ def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
     )
     penalty = one_of(body["penalty"], "penalty", (None, *PENALTIES))
     left, right = (tuple((real(at, "turns"), float(slope)) for at, slope in end) for end in body.get("turns", ((), ())))
+    least, most = body.get("bounds", (None, None))
     record = Record(
         curve=Curve(basis, c),
         axis=axis,
@@ -149,6 +152,8 @@ def _parsed(body: dict[str, Any]) -> tuple[Record, NoiseFigures]:
         loss=one_of(body.get("loss", "squared_error"), "loss", tuple(LINK_OF)),
         quantile=None if body.get("quantile") is None else real(body["quantile"], "quantile", below=1.0),
         turns=(left, right),
+        shapes=tuple(one_of(shape, "shapes", SHAPES) for shape in body.get("shapes", ())),
+        bounds=(-math.inf if least is None else float(least), math.inf if most is None else float(most)),
         criterion=one_of(body["criterion"], "criterion", (None, *CRITERIA)),
         criteria={int(count): math.inf if value is None else float(value) for count, value in body["criteria"]},
     )

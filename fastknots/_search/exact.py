@@ -1,9 +1,12 @@
-"""The last digits of knots on data with no noise. Scores are differences of sums and run out before them."""
+"""Knots moved by true residuals: for their last digits on exact data, and under limits that no score can hold."""
 
 import numpy as np
 
 from .._base.arrays import Floats
 from .._base.threads import Crew
+from .._data.rows import Rows
+from .._model.model import Model
+from .._solve.noise import standardised
 from .._solve.solver import solve
 from .landscape import Landscape
 from .moves import Found
@@ -13,38 +16,64 @@ from .restarts import FEW_KNOTS
 NEARLY_EXACT, MAX_WORK = 1e-9, 400_000
 # Steps at most. They end sooner if one leaves more than that share of the residuals' norm.
 STEPS, STALLED = 12, 0.9
+# A step moves a knot at most this share of the way to its neighbour, and these shares of it are tried.
+STRIDE, SHARES = 0.45, (1.0, 0.3, 0.1)
+# A knot on a period's seam lies this share of the period beside it.
+SEAM = 1e-11
 # The difference step, as a share of a knot's wider interval, and the least singular value that a step trusts.
 NUDGE, TRUSTED = 1e-6, 1e-7
 
 
 def finished(land: Landscape, found: Found, crew: Crew) -> Floats:
     """The knots in x's own units. A nearly exact fit first takes Gauss-Newton steps on true residuals."""
-    rows, degree, knots = land.rows, land.degree, land.outward(found.knots)
+    rows, knots = land.rows, land.outward(found.knots)
     small = 0 < found.size <= FEW_KNOTS and found.size * len(rows.x) <= MAX_WORK and rows.y.ndim == 1
-    if not (small and degree and not land.formula.penalty and land.rss(found.score) < NEARLY_EXACT * land.unit):
-        return knots
-    reach, root = land.problem.reach[0], np.sqrt(rows.w)
+    if small and not land.formula.penalty and land.rss(found.score) < NEARLY_EXACT * land.unit:
+        return polished(rows, Model(land.model.space), knots, land.problem.reach[0], crew, STALLED)
+    return knots
+
+
+def polished(rows: Rows, model: Model, knots: Floats, reach: np.ndarray, crew: Crew, stalled: float) -> Floats:
+    """Gauss-Newton on the model's own residuals, which may be under limits that no score can hold.
+
+    reach: see `reach_of`. It ends when a step leaves more than `stalled` of the residuals' norm.
+    """
+    period, (low, high) = model.space.period, model.space.ends(rows.ends)
+
+    def wrapped(trial: Floats) -> Floats:
+        return around(trial, period) if period else trial
 
     def residuals(trial: Floats) -> Floats:
-        return root * (rows.y - solve(rows, land.model.plain, trial).curve(rows.x))
+        return standardised(rows, solve(rows, model, wrapped(trial)).curve)[:, 0]
 
     def allowed(trial: Floats) -> bool:
-        cuts = np.concatenate([[0], np.searchsorted(rows.x, trial), [len(rows.x)]])
-        inside = rows.x[0] < trial[0] and trial[-1] < rows.x[-1]
+        cuts = np.searchsorted(rows.x, wrapped(trial))
+        cuts = cuts if period else np.concatenate([[0], cuts, [len(rows.x)]])
+        inside = trial[-1] - trial[0] < period if period else rows.x[0] < trial[0] and trial[-1] < rows.x[-1]
         return bool(inside and (np.diff(trial) >= 0).all() and (cuts[1:] >= reach[cuts[:-1]]).all())
 
+    if not (model.degree and len(knots)):
+        return knots
     now = residuals(knots)
     for _ in crew.each(range(STEPS), "refining"):
-        gaps = np.diff(np.concatenate([rows.x[:1], knots, rows.x[-1:]]))
+        gaps = np.diff(np.concatenate([[min(low, knots[0])], knots, [max(high, knots[-1])]]))
         nudges = np.diag(NUDGE * np.where(gaps[1:] > gaps[:-1], gaps[1:], -gaps[:-1]))
         moved = [(knots + nudge - knots).sum() for nudge in nudges]
         slopes = np.array([residuals(knots + nudge) - now for nudge in nudges]).T
         step = np.linalg.lstsq(slopes, -now, rcond=TRUSTED)[0] * moved
-        trials = [trial for trial in (knots + step, knots + step / 4) if allowed(trial)]
-        best = min(trials, key=lambda trial: np.linalg.norm(residuals(trial)), default=knots)
-        before, after = np.linalg.norm(now), residuals(best)
-        if np.linalg.norm(after) < before:
-            knots, now = best, after
-        if not np.linalg.norm(now) < STALLED * before:
+        step = np.clip(
+            step, -STRIDE * gaps[:-1] - (period or 0) / len(rows.x), STRIDE * gaps[1:] + (period or 0) / len(rows.x)
+        )
+        before = np.linalg.norm(now)
+        for trial in (knots + share * step for share in SHARES):
+            if allowed(trial) and np.linalg.norm(after := residuals(trial)) < before:
+                knots, now = trial, after
+                break
+        if not np.linalg.norm(now) < stalled * before:
             break
-    return knots
+    return wrapped(knots)
+
+
+def around(knots: Floats, period: float) -> Floats:
+    """Knots anywhere on the circle, in order and strictly between 0 and the period."""
+    return np.sort(np.clip(knots % period, SEAM * period, (1 - SEAM) * period))

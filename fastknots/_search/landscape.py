@@ -45,9 +45,12 @@ class Landscape:
         self.floor, self.formula = rows.floor(self.unit), algebra.Formula(degree, penalty, y.shape[1])
         y = y / (np.sqrt(self.unit) or 1.0)
 
+        reach = reach_of(rows, min_points, model.limits.min_width)
+        if reach[0, 0] > len(x):  # The rows have no room for a knot, but they do for a polynomial.
+            reach[0, 0] = len(x)
         straighten = natural * STRAIGHTEN * float(rows.w.sum())
         constants = [float(self.unit > 0), lam, self.spread / (self.unit or 1.0), 1 / self.n]
-        self.scorer = scorer = Scorer(self.formula, (x, y, rows.w), reach_of(rows, min_points), constants, straighten)
+        self.scorer = scorer = Scorer(self.formula, (x, y, rows.w), reach, constants, straighten)
         self.problem, self.tape, self.scores, self.set_lam = scorer.problem, scorer.tape, scorer.scores, scorer.set_lam
 
     def score(self, knots: Floats) -> float:

@@ -24,6 +24,8 @@ from .selector import Job
 CAUTION = 3.0
 # A shape of the variance is searched under only if it differs by this factor, somewhere, from those before it.
 REVISED = 2.0
+# Under limits, this many counts on each side of the best are solved.
+NEARBY = 2
 # Slower noise than this can't be told from signal, so the curve follows it.
 SLOWEST = 0.84
 # Counts at which the correlated reading is weighed. More find its best count more exactly.
@@ -79,6 +81,12 @@ class Climb:
     def deviance(self) -> float:
         """Under the criterion "auto", on one scale for every shape."""
         return self._n * log(self.judge(self.best)) + unevenness(self.clean, self.shape)
+
+    def nearby(self) -> list[int]:
+        """Limits may call for a few knots more or fewer."""
+        return [
+            count for count in range(self.best.size - NEARBY, self.best.size + NEARBY + 1) if count in self.path.counts
+        ]
 
     def again(self, model: Model, shape: Floats | None) -> "Climb":
         return Climb(self.job._replace(model=model), self.clean, self.counts, self.min_points, self.criterion, shape)

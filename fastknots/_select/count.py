@@ -12,11 +12,12 @@ from .._search.exact import finished
 from .._search.landscape import Landscape
 from .._search.path import Path
 from .._search.restarts import FEW_KNOTS
-from .._search.room import capacity, check_room, has_room
+from .._search.room import capacity, check_room, check_width, has_room
 from .._search.settings import Search
 from .climb import Climb, climbed
 from .compare import best_count
 from .crossing import calmed
+from .limited import with_room, within_limits
 from .selector import Job, Selection, Selector
 from .soundest import Freedom, soundest
 
@@ -42,10 +43,13 @@ class Chosen(Selector):
         rows, model = job.summary.rows, job.model
         if self.counts:
             check_room(rows, model.degree, self.search.min_points, self.counts[0])
+            check_width(rows, self.search.min_points, model.limits.min_width, self.counts[0])
         direct = self.search.method == "genetic" and not model.penalty and self.criterion.name != "cv"
         criterion = self.criterion if direct else self.criterion._replace(name="auto")
         climb = climbed(job._replace(model=model.plain), self.counts, self.search.min_points, criterion)
         chosen = self._polished(climb) if direct else self._compared(job, climb)
+        if model.limited and direct and not self.freedom:
+            chosen = self._limited(job, climb)
         criteria, correlation = chosen.criteria, climb.criterion.correlation or 0.0
         if not (self.counts or model.penalty):
             chosen = soundest(climb, chosen.knots, self.freedom) if self.freedom else calmed(rows, model, chosen.knots)
@@ -64,6 +68,15 @@ class Chosen(Selector):
             path.offer(path.mover.descend(path.mover.exchange(found, PATIENCE)))
         knots = finished(path.land, path.climb(climb.judge, anneal=False), path.crew)
         return Selection(knots, climb.job.model, criteria=path.values(climb.judge))
+
+    def _limited(self, job: Job, climb: Climb) -> Selection:
+        """The counts near the best, each solved within the limits."""
+
+        def place(rows: Rows, count: int) -> Selection:
+            knots = climb.path.land.outward(climb.path.at(count).knots)
+            return Selection(within_limits(job, with_room(rows, job.model, knots), self.search.min_points), job.model)
+
+        return best_count(job, climb.nearby(), place, climb.criterion)
 
     def _compared(self, job: Job, guide: Climb) -> Selection:
         """Counts around the plain default's."""

@@ -5,9 +5,11 @@ import numpy as np
 from .._base.arrays import Floats, Ints
 from .._data.rows import Rows
 from .._model.model import Model
+from .._solve.limited import limited
 from .._solve.solver import is_exact
 from .._solve.swings import CALM, excursion, swings
 from .._solve.system import Solution, System
+from .limited import with_room
 from .selector import Selection
 
 # Straightening one gap moves the curve beside it, so it is checked again up to this many times.
@@ -18,16 +20,18 @@ def calmed(rows: Rows, model: Model, knots: Floats) -> Selection:
     """The knots, with a straight crossing of each gap where the curve swings by more than noise explains."""
     gaps = np.empty(0, np.int64)
     for _ in range(ROUNDS):
-        system = System(rows, model.space, crossing(rows, knots, model.degree, gaps))
-        trial = system.unguarded()
+        system = System(rows, model.space, with_room(rows, model, crossing(rows, knots, model.degree, gaps)))
+        trial = limited(system, system.unguarded(), model)
         solution = Solution(system.curve(trial.c), system.rss(trial.c), trial.edf, model)
         if is_exact(rows, solution) and excursion(rows, solution.curve, CALM) <= CALM:
             break
         more = np.setdiff1d(swings(rows, solution.curve, solution.variance(rows)), gaps)
-        if not len(more):
+        if not len(more) or model.limits.min_width:
             break
         gaps = np.union1d(gaps, more)
-    return Selection(crossing(rows, knots, model.degree, gaps), model, searched=knots, crossed=gaps)
+    return Selection(
+        with_room(rows, model, crossing(rows, knots, model.degree, gaps)), model, searched=knots, crossed=gaps
+    )
 
 
 def crossing(rows: Rows, knots: Floats, degree: int, gaps: Ints) -> Floats:

@@ -52,6 +52,7 @@ class Risk:
     def of(self, system: System, trial: Trial, places: int) -> tuple[float, bool]:
         """The risk, and whether the curve is sound."""
         rows, leverages = self._rows, system.leverages(trial)
+        leverages *= min(trial.edf / leverages.sum(), 1.0)  # Limits that bind take some.
         squares = squared_residuals(rows, system.curve(trial.c))
         design = extended_rows(system.basis, self._places, 0, "linear")
         values = banded.multiply(*design, trial.c)

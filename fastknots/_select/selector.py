@@ -35,6 +35,7 @@ class Selection(NamedTuple):
     crossed: Ints = np.empty(0, np.int64)  # The row before each gap that is crossed straight.
     shape: Floats | None = None  # The noise's relative variance at each row, where the search allowed for it.
     rivals: tuple[Rival, ...] = ()  # Least squares comes first.
+    unrolled: Floats | None = None  # For a cycle, the knots that were found on it as an open curve.
 
     @property
     def searched_knots(self) -> Floats:

@@ -1,5 +1,6 @@
 """The default's last step. Least squares stands where it is sound, and is weighed against plainer curves elsewhere."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,12 +9,14 @@ import numpy as np
 from .._base.arrays import Floats
 from .._model.model import Model, Penalty
 from .._search.restarts import FEW_KNOTS
+from .._solve.limited import Contradiction
 from .._solve.noise import Memory, quantum, standardised
 from .._solve.solver import is_exact, solved
 from .._solve.swings import swings
 from .._solve.system import Solution, System
 from .climb import Climb, rounding_floor
 from .crossing import calmed
+from .limited import binds, with_room, within_limits
 from .risk import Risk
 from .selector import Rival, Selection
 from .stiff import Spacing, spacings, stiff
@@ -46,24 +49,29 @@ class _Entry(NamedTuple):
 def soundest(climb: Climb, knots: Floats, freedom: Freedom) -> Selection:
     rows, model = climb.job.summary.rows, climb.job.model
     contest = _Contest(climb)
-    plain = contest.enter(calmed(rows, model, knots))
+    plain = contest.enter(knots, model)
+    bound = model.limited and binds(rows, model, plain.selection.knots)
+    if bound:
+        contest.enter_limited()
     swung = len(plain.selection.crossed) > 0
     patterned, jumps = contest.misses_a_pattern(plain), contest.misses_a_jump(plain)
     if freedom.degree and (swung or not plain.sound or not len(knots)):
         for degree in range(1, model.degree):
-            contest.enter(calmed(rows, model.on(model.space._replace(degree=degree)), np.empty(0)))
+            contest.offer(np.empty(0), model.on(model.space._replace(degree=degree)))
     if len(knots) and (swung or not plain.sound):
-        contest.enter(calmed(rows, model, np.empty(0)))
+        contest.offer(np.empty(0), model)
 
     best, few = contest.best(), len(rows.x) <= FEW_ROWS
-    in_doubt = patterned or jumps or not best.sound or (best is not plain and (few or len(knots) > 0))
+    in_doubt = bound or patterned or jumps or not best.sound or (best is not plain and (few or len(knots) > 0))
     if len(best.selection.crossed) or (in_doubt and not is_exact(rows, best.solution)):
-        if freedom.penalty and 2 <= model.degree < len(rows.x) - 1:
+        breaks = model.limits.min_width or any("flat" in shape for shape in model.limits.shapes)  # Its knots are read.
+        if freedom.penalty and not breaks and 2 <= model.degree < len(rows.x) - 1:
             for spacing in spacings(rows):
-                contest.enter_stiff(spacing)
+                with suppress(Contradiction):
+                    contest.enter_stiff(spacing)
         if freedom.natural and model.degree == 3 and 0 < len(knots) <= FEW_KNOTS:
             contest.enter_searched(model.on(model.space._replace(natural=True)), climb.shape, NATURAL)
-        if freedom.degree and (swung or few or jumps or quantum(rows)) and len(knots) <= FEW_KNOTS:
+        if freedom.degree and (swung or few or jumps or bound or quantum(rows)) and len(knots) <= FEW_KNOTS:
             for degree, charge in LOWER.items():  # A jump passes for uneven noise.
                 contest.enter_searched(
                     model.on(model.space._replace(degree=degree)), None if few or jumps else climb.shape, charge
@@ -94,13 +102,28 @@ class _Contest:
         squares = (standardised(self.climb.clean, entry.solution.curve) ** 2).sum(axis=1)
         return bool(squares.max() > JUMP**2 * squares.mean() and squares.max() > JUMP_SHARE * squares.sum())
 
-    def enter(self, selection: Selection, charge: float = 0.0) -> _Entry:
-        self.entries.append(self._weighed(selection, System(self.rows, selection.model.space, selection.knots), charge))
+    def enter(self, knots: Floats, model: Model, charge: float = 0.0) -> _Entry:
+        selection = calmed(self.rows, model, knots)
+        self.entries.append(self._weighed(selection, System(self.rows, model.space, selection.knots), charge))
         return self.entries[-1]
+
+    def offer(self, knots: Floats, model: Model, charge: float = 0.0) -> None:
+        """A rival that can't meet the limits is no rival."""
+        with suppress(Contradiction):
+            self.enter(knots, model, charge)
+
+    def enter_limited(self) -> None:
+        """The counts near the best, and the best of those with its knots moved. A flat end needs that for each."""
+        climb, model = self.climb, self.climb.job.model
+        for count in climb.nearby() if climb.best.size <= FEW_KNOTS else []:
+            knots = with_room(self.rows, model, climb.path.land.outward(climb.path.at(count).knots))
+            flat = any("flat" in shape for shape in model.limits.shapes)
+            self.offer(within_limits(climb.job, knots, climb.min_points) if flat else knots, model)
+        self.offer(within_limits(climb.job, self.best().selection.searched_knots, climb.min_points), model)
 
     def enter_searched(self, model: Model, shape: Floats | None, charge: float) -> None:
         if len(knots := self.climb.again(model, shape).knots):
-            self.enter(calmed(self.rows, model, knots), charge)
+            self.offer(knots, model, charge)
 
     def enter_stiff(self, spacing: Spacing) -> None:
         model = self.climb.job.model

@@ -18,7 +18,7 @@ from .._spline.space import Space
 # Knots at first, and the factor by which they grow while the curve uses more than that share of them.
 KNOTS, GROWTH, USED = 20, 3, 0.45
 # The most knots. There is one for each row at most, or two for each of up to that many, which may be nearly exact.
-MOST, FEW_ROWS = 3000, 30
+MOST, FEW_ROWS = 1500, 30
 # The scan for lam: its margin and its step, in decades.
 MARGIN, STEP = 6.0, 0.4
 # A scale is tried only if it moves some knot by this share of the rows, beside the scales before it.

@@ -5,12 +5,15 @@ import numpy as np
 from .._data.rows import Rows
 from .._spline.curve import Curve
 from .._spline.penalties import steps
+from .limited import limited
 from .noise import Noise
 from .solver import solved
 from .system import Solution, System
 
 # Rows times draws that are held at once.
 BLOCK = 2_000_000
+# Under limits each draw needs a solve of its own, and there are at most this many.
+LIMITED = 150
 
 
 def linear_draws(rows: Rows, solution: Solution, noise: Noise, rng: np.random.Generator, count: int) -> Curve:
@@ -23,7 +26,15 @@ def linear_draws(rows: Rows, solution: Solution, noise: Noise, rng: np.random.Ge
     extra = solved(system, model)[2]
     if model.penalty and model.penalty.name == "steps":  # As a prior it may be too faint. y's own spread bounds it.
         extra.append(steps(basis).times(np.sqrt(noise.variance * rows.n / (rows.total() + rows.floor()))))
+    count = min(count, LIMITED) if model.limited else count
     block = min(max(BLOCK // len(rows.x), 1), count)
     sd, blocks = np.sqrt(noise.variance), range(count // block)
     moves = [system.response(noise.draw(rows, rng, block), extra, sd, rng) for _ in blocks]
-    return Curve(basis, solution.curve.c[:, None] + np.hstack(moves))
+    c = solution.curve.c[:, None] + np.hstack(moves)
+    if model.limited:
+        trial = system.trial(*extra, system.faint())
+        c = (
+            np.hstack([limited(system, trial._replace(c=one[:, None] - system.level), model).c for one in c.T])
+            + system.level
+        )
+    return Curve(basis, c)

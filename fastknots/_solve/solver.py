@@ -1,6 +1,7 @@
 """`solve`: the only way from knots to a curve."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,13 +11,14 @@ from .._model.model import Model, Penalty
 from .._spline.curve import Basis, Curve
 from .._spline.penalties import Band, steps
 from .lam import best_lam
+from .limited import limited
 from .swings import CALM, WILD, excursion
 from .system import FAINT, Solution, System, Trial
 
 # The share of RSS that is given up freely to calm a curve, and the excursion that is calmed at any cost.
 COST, TOLERATED = 0.015, 0.3
 # The lams that are tried to calm one, beside the weight of an average row.
-CALMING = np.append(FAINT, 10.0 ** np.arange(-13, 6, 0.25))
+CALMING = np.append(FAINT, 10.0 ** np.arange(-12, 6, 0.33))
 # An interval with no rows is a hole if it lies in a gap of this many usual spacings. Knots meet in narrower ones.
 HOLE = 6.0
 
@@ -37,11 +39,11 @@ def solved(system: System, model: Model) -> tuple[Solution, Trial, list[Band]]:
         model = model.at(lam := best_lam(system, penalty, model.penalty.criterion) if lam is None else lam)
         if lam and len(penalty.first):
             extra = [penalty.times(np.sqrt(lam))]
-    trial = system.trial(*extra)
-    if (not extra and system.singular) or _strays(system, system.curve(trial.c), bool(extra)):
-        lam = _calming(system, extra)
+    trial = None if not extra and system.singular else limited(system, system.trial(*extra), model)
+    if trial is None or _strays(system, system.curve(trial.c), bool(extra), model):
+        lam = _calming(system, extra, model)
         extra.append(steps(system.basis).times(np.sqrt(lam)))
-        trial = system.trial(*extra)
+        trial = limited(system, system.trial(*extra), model)
         model = model if model.penalty else replace(model, penalty=Penalty("steps", lam))
     return Solution(system.curve(trial.c), system.rss(trial.c), float(trial.edf), model), trial, extra
 
@@ -52,8 +54,8 @@ def is_exact(rows: Rows, solution: Solution) -> bool:
     return spare > 0 and solution.rss <= rows.floor(rows.total() / 10)
 
 
-def _strays(system: System, curve: Curve, penalised: bool) -> bool:
-    far = excursion(system.rows, curve, CALM)
+def _strays(system: System, curve: Curve, penalised: bool, model: Model) -> bool:
+    far = _excursion(system.rows, curve, model)
     return far > WILD or (far > CALM and not penalised and _has_hole(system.rows, system.basis))
 
 
@@ -65,14 +67,26 @@ def _has_hole(rows: Rows, basis: Basis) -> bool:
     return bool(len(after) and (x[after + 1] - x[after]).max() > HOLE * np.median(np.diff(x)))
 
 
-def _calming(system: System, extra: list[Band]) -> float:
+def _excursion(rows: Rows, curve: Curve, model: Model) -> float:
+    """A bound or a point that lies outside y's range widens it."""
+    low, high = model.limits.linked_bounds(model.link)
+    forced = [model.link.of(y) for _, y in model.limits.through]
+    return excursion(
+        rows, curve, CALM, [*forced, *np.clip([rows.y.min(), rows.y.max()], low, high)] if model.limited else []
+    )
+
+
+def _calming(system: System, extra: list[Band], model: Model) -> float:
     """The least lam that makes the curve calm, or as nearly so as is cheap."""
     penalty = steps(system.basis)
-    if excursion(system.rows, system.curve(system.trial(*extra, system.faint()).c), CALM) <= CALM:
-        return FAINT
-    ladder = system.ladder(penalty, CALMING, *extra)
-    dear = np.append(ladder.excess[1:] - ladder.excess[0] > COST * system.least_rss, True)
-    for lam, c, last in zip(CALMING, ladder.c, dear):
-        if excursion(system.rows, system.curve(c), CALM) <= (TOLERATED if last else CALM):
+
+    def at(lam: float) -> Floats:
+        return limited(system, system.trial(*extra, penalty.times(np.sqrt(lam))), model).c
+
+    c = at(FAINT)
+    affordable = system.excess(c) + COST * system.least_rss
+    for lam, following in pairwise(CALMING):
+        far = _excursion(system.rows, system.curve(c), model)
+        if far <= CALM or (system.excess(c := at(following)) > affordable and far <= TOLERATED):
             return float(lam)
     return float(CALMING[-1])

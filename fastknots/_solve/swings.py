@@ -1,5 +1,7 @@
 """How far a curve strays where there are no rows. Least squares has no opinion there."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from .._base.arrays import Floats, Ints
@@ -27,9 +29,10 @@ def y_range(rows: Rows) -> tuple[Floats, Floats]:
     return np.minimum(low, middle - scatter), np.maximum(high, middle + scatter)
 
 
-def excursion(rows: Rows, curve: Curve, enough: float = 0.0) -> float:
+def excursion(rows: Rows, curve: Curve, enough: float = 0.0, widened: Sequence[float] = ()) -> float:
     """How far the curve leaves y's range, in units of that range. Below `enough`, it may return a bound."""
     low, high = y_range(rows)
+    low, high = np.minimum(low, min(widened, default=np.inf)), np.maximum(high, max(widened, default=-np.inf))
     span = high - low + 1e-12 * np.abs(high) + 1e-290
 
     def beyond(values: Floats) -> float:

@@ -40,6 +40,17 @@ class Basis(NamedTuple):
         first = np.searchsorted(self.knots, x, side="right")
         return banded.basis(self.t, self.degree, writable(x), first, nu), first
 
+    def samples(self) -> Floats:
+        """degree + 1 places in each piece, which determine a spline."""
+        shares, breaks = (np.arange(self.degree + 1) + 0.5) / (self.degree + 1), self.breaks
+        return (breaks[:-1, None] + np.diff(breaks)[:, None] * shares).ravel()
+
+    def coefficients(self, curve: "Curve") -> Floats:
+        """Those of a curve that this basis holds."""
+        x = self.samples()
+        r, z, _ = banded.triangulate(*self.rows(x), (curve(x) - curve.c[0]).reshape(len(x), -1), np.empty(0), self.size)
+        return banded.back_substitute(r, z).reshape(self.size, *curve.c.shape[1:]) + curve.c[0]
+
 
 class Curve(NamedTuple):
     basis: Basis

@@ -32,7 +32,7 @@ class Graph:
     ) -> None:
         self.curve, self.link, self.extrapolate = curve, link, extrapolate
         self.turns, self.bounds, self.periodic = turns, bounds, periodic
-        self.is_plain = link.name == "identity" and not periodic
+        self.is_plain = link.name == "identity" and not periodic and bounds == (-inf, inf)
         self._tables: dict[int, Table] = {}
 
     def table(self, nu: int) -> Table:
@@ -53,11 +53,11 @@ class Graph:
 
     def __call__(self, x: Floats, nu: int = 0) -> Floats:
         if self.link.name == "identity":
-            return self.linked(x, nu)
-        return np.asarray(self.link.derivative([self.linked(x, order) for order in range(nu + 1)]))
+            return self.bounded(self.linked(x, nu), nu)
+        return self.bounded(np.asarray(self.link.derivative([self.linked(x, order) for order in range(nu + 1)])), nu)
 
     def bounded(self, values: Floats, nu: int) -> Floats:
-        return values if nu or self.bounds == (-inf, inf) else np.clip(values, *self.bounds)
+        return values if nu or self.bounds == (-inf, inf) else np.asarray(np.clip(values, *self.bounds))
 
     @cached_property
     def antiderivative(self) -> Table:

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from .._base.arrays import Floats
-from .._kernels import banded
 from .curve import Basis, Curve
 from .graph import Turns
 from .pieces import Pieces
@@ -20,7 +18,7 @@ def ordered(curves: list[Curve]) -> list[Curve]:
         for knot, count in zip(*np.unique(curve.basis.knots, return_counts=True)):
             repeats[knot] = max(repeats.get(knot, 0), count + degree - curve.basis.degree)
     basis = Basis.on(np.sort(np.repeat(np.array(list(repeats), float), list(repeats.values()))), ends, degree)
-    c = np.array([_on(basis, curve) for curve in curves])
+    c = np.array([basis.coefficients(curve) for curve in curves])
     for gap in np.diff(c, axis=0):
         if gap.min() < 0 and _least(Curve(basis, gap)) < -TOUCHING * np.ptp(c):
             rising = np.sort(c, axis=0)
@@ -52,14 +50,6 @@ def _joined(
             if i + 1 == len(path) or at <= path[i + 1][0]:
                 return [(0.0, *line), (at, intercept, slope), *path[i + 1 :]]
     return [(0.0, *line)]
-
-
-def _on(basis: Basis, curve: Curve) -> Floats:
-    """The curve's coefficients in a basis that holds it."""
-    shares, breaks = (np.arange(basis.degree + 1) + 0.5) / (basis.degree + 1), basis.breaks
-    x = (breaks[:-1, None] + np.diff(breaks)[:, None] * shares).ravel()
-    r, z, _ = banded.triangulate(*basis.rows(x), curve(x)[:, None] - curve.c[0], np.empty(0), basis.size)
-    return banded.back_substitute(r, z)[:, 0] + curve.c[0]
 
 
 def _least(curve: Curve) -> float:

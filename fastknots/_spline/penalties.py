@@ -17,6 +17,11 @@ class Band(NamedTuple):
     def times(self, factor: float | Floats) -> "Band":
         return Band(self.values * np.reshape(factor, (-1, 1)), self.first)
 
+    def dense(self, size: int) -> Floats:
+        matrix = np.zeros((len(self.first), size + self.values.shape[1]))
+        np.put_along_axis(matrix, self.first[:, None] + np.arange(self.values.shape[1]), self.values, axis=1)
+        return matrix[:, :size]
+
 
 def jumps(basis: Basis) -> Band:
     """The coefficient of each (x - κ)₊ᵖ: the jump of the p-th derivative, over p!."""

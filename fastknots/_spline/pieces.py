@@ -33,13 +33,18 @@ class Pieces:
         x = np.where(u == 1, self.breaks[1:, None], self.breaks[:-1, None] + u * self.widths[:, None])
         return u, x, _horner(self._unit[:, None], u)
 
-    def extrema(self) -> tuple[Floats, np.ndarray]:
+    def extrema(self, periodic: bool = False) -> tuple[Floats, np.ndarray]:
         """The places inside the range where the curve turns, and which are maxima. A plateau counts by its middle."""
         _, x, y = (values.ravel() for values in self._stretches)
+        low, period = self.breaks[0], self.breaks[-1] - self.breaks[0]
+        if periodic:  # A turn may lie on the seam.
+            x, y = np.concatenate([x - period, x, x + period]), np.tile(y, 3)
         rise = np.diff(y)
         moving = np.flatnonzero(np.abs(rise) > self._same)
         turn = np.flatnonzero((rise[moving[1:]] > 0) != (rise[moving[:-1]] > 0))
-        return (x[moving[turn] + 1] + x[moving[turn + 1]]) / 2, rise[moving[turn]] > 0
+        places, is_maximum = (x[moving[turn] + 1] + x[moving[turn + 1]]) / 2, rise[moving[turn]] > 0
+        inside = (places >= low) & (places < low + period)
+        return places[inside], is_maximum[inside]
 
     @cached_property
     def _monotone(self) -> tuple[np.ndarray, ...]:

@@ -2,29 +2,53 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from .._base.arrays import Floats
-from .curve import Basis
+from .curve import Basis, Curve
 from .penalties import Band, straight_ends
 
 
 class Space(NamedTuple):
-    """natural: the second derivative vanishes at both ends."""
+    """natural: the second derivative vanishes at both ends. period: the range is 0 to this, and its ends are joined.
+
+    `covers` holds places that the range must include, beside the rows.
+    """
 
     degree: int
     natural: bool = False
+    period: float | None = None
+    covers: tuple[float, ...] = ()
 
     @property
     def straightened(self) -> bool:
         """Below degree 2 the ends are straight anyway."""
         return self.natural and self.degree >= 2
 
+    def ends(self, of_rows: tuple[float, float]) -> tuple[float, float]:
+        return (0.0, self.period) if self.period else (min(of_rows + self.covers), max(of_rows + self.covers))
+
     def basis(self, knots: Floats, ends: tuple[float, float]) -> Basis:
-        return Basis.on(knots, ends, self.degree)
+        return Basis.on(knots, self.ends(ends), self.degree)
 
     def size(self, count: int) -> int:
         """The free coefficients, with that many knots."""
+        if self.period:
+            return max(count, 1)
         return max(count + self.degree - 1, 2) if self.straightened else count + self.degree + 1
 
     def ties(self, basis: Basis) -> list[Band]:
         """Rows of length 1 that the coefficients must make zero."""
         return [straight_ends(basis)] if self.straightened else []
+
+    def joins(self, basis: Basis) -> Floats:
+        """Dense rows that the coefficients must make zero for the ends to join, with no knot at the seam."""
+        knots, p, count = basis.knots, self.degree, len(basis.knots)
+        if not self.period:
+            return np.empty((0, basis.size))
+        periodic = np.ones((basis.size, 1))
+        if count:
+            places = np.arange(-p - 1, count + p + 1)
+            around = Basis(knots[places % count] + places // count * self.period, p)
+            periodic = basis.coefficients(Curve(around, np.eye(count)[np.arange(basis.size) % count]))
+        return np.linalg.qr(periodic, mode="complete")[0][:, periodic.shape[1] :].T

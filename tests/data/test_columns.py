@@ -157,10 +157,12 @@ DATES = {
 @pytest.mark.parametrize("kind", DATES)
 def test_dates_give_the_same_curve_per_day(method, kind):
     fit, clean = method(DATES[kind], Y), method(X, Y)
-    assert (fit.knots - DAYS[0]) / np.timedelta64(1, "D") == pytest.approx(clean.knots)
+    knots, origin = (pd.to_datetime(dates, utc=True).tz_localize(None) for dates in (fit.knots, fit.origin))
+    assert (getattr(fit.knots, "tz", None) is not None) == ("zoned" in kind)
+    assert np.asarray(knots - DAYS[0]) / np.timedelta64(1, "D") == pytest.approx(clean.knots)
     for dates in (DATES[kind], DAYS.astype("M8[ms]"), ZONED):
         assert np.ravel(fit(dates, 1)) == pytest.approx(clean(X, 1))
-    assert fit.spline(X) == pytest.approx(clean(X)) and fit.origin == DAYS[0]
+    assert fit.spline(X) == pytest.approx(clean(X)) and origin == DAYS[0]
     assert "Time unit     day" in fit.summary() and ("UTC" in fit.summary()) == ("zoned" in kind)
 
 

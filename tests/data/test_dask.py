@@ -156,8 +156,12 @@ def test_streamed_long_integers_keep_their_digits():
     assert fit.origin == 17 * 10**17 + ticks.min()
 
 
-@pytest.mark.parametrize("options", [{"loss": "robust"}, {"quantile": 0.9}, {"loss": "poisson"}], ids=str)
-def test_losses_stream(options, rng):
+@pytest.mark.parametrize(
+    "options",
+    [{"loss": "robust"}, {"quantile": 0.9}, {"loss": "poisson"}, {"shape": "unimodal"}, {"period": 0.8976}],
+    ids=str,
+)
+def test_losses_and_limits_stream(options, rng):
     y = rng.poisson(20 * np.exp(np.sin(7 * X))).astype(float)
     fit = fk.fit(da.from_array(X, 40_000), da.from_array(y, 40_000), **options)
     assert fit(X) == pytest.approx(fk.fit(X, y, **options)(X), rel=0.03)

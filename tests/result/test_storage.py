@@ -51,7 +51,7 @@ def test_a_loaded_fit_has_the_same_bits(method, dated, wave, tmp_path):
     fit = method(x, wave[1])
     fit.save(tmp_path / "fit.json")
     loaded = fk.load(tmp_path / "fit.json")
-    np.testing.assert_equal([getattr(loaded, name) for name in FIGURES], [getattr(fit, name) for name in FIGURES])
+    np.testing.assert_equal(*([np.asarray(getattr(one, name)).tolist() for name in FIGURES] for one in (loaded, fit)))
     np.testing.assert_array_equal(loaded(x, 1), fit(x, 1))
     assert loaded.summary() == fit.summary()
 

@@ -1,0 +1,70 @@
+"""All of a model's limits, and their conditions on a basis."""
+
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.arrays import Floats
+from ..._spline.curve import Basis, Curve
+from ..._spline.graph import Turns
+from ..._spline.links import Link
+from ..._spline.penalties import Band
+from ..._spline.space import Space
+from .shapes import signs
+
+
+class Conditions(NamedTuple):
+    """above @ c ≥ floors, and equal @ c = targets. Each row has a length of 1."""
+
+    above: Floats
+    floors: Floats
+    equal: Floats
+    targets: Floats
+
+
+class Limits(NamedTuple):
+    """`bounds` and `through` are on y's scale. `min_width` is the least distance between searched knots."""
+
+    shapes: tuple[str, ...] = ()
+    bounds: tuple[float, float] = (-inf, inf)
+    through: tuple[tuple[float, float], ...] = ()
+    min_width: float = 0.0
+
+    @property
+    def names(self) -> list[str]:
+        """The keywords that limit the curve itself."""
+        given = {"shape": self.shapes, "bounds": self.bounds != (-inf, inf), "through": self.through}
+        return [name for name, value in given.items() if value]
+
+    def linked_bounds(self, link: Link) -> Floats:
+        return link.of(np.clip(self.bounds, *link.limits))
+
+    def linked(self, link: Link) -> "Limits":
+        """The same limits, for a model whose rows are already on the link's scale."""
+        low, high = self.linked_bounds(link)
+        return self._replace(bounds=(low, high), through=tuple((x, link.of(y)) for x, y in self.through))
+
+    def conditions(self, space: Space, basis: Basis, link: Link, peak: int = 0) -> Conditions:
+        size, (positive, zero) = basis.size, signs(self.shapes, basis, peak)
+        above, equal = np.vstack([np.empty((0, size)), *positive]), np.vstack([space.joins(basis), *zero])
+        floors, targets = np.zeros(len(above)), np.zeros(len(equal))
+        for sign, bound in zip((1.0, -1.0), self.linked_bounds(link)):
+            if np.isfinite(bound):
+                above, floors = np.vstack([above, sign * np.eye(size)]), np.append(floors, np.full(size, sign * bound))
+        if self.through:
+            x, y = np.array(self.through).T
+            equal, targets = np.vstack([equal, Band(*basis.rows(x)).dense(size)]), np.append(targets, link.of(y))
+        a, b = np.linalg.norm(above, axis=1), np.linalg.norm(equal, axis=1)
+        return Conditions(above / a[:, None], floors / a, equal / b[:, None], targets / b)
+
+    def turns(self, curve: Curve, link: Link) -> tuple[Turns, Turns]:
+        """Beyond each end, the tangent goes on flat from where it meets a bound."""
+        ends, (low, high) = np.array(curve.basis.ends), self.linked_bounds(link)
+
+        def turn(value: float, outward: float) -> Turns:
+            bound = high if outward > 0 else low
+            return ((float(max((bound - value) / outward, 0.0)), 0.0),) if outward and np.isfinite(bound) else ()
+
+        left, right = map(turn, curve(ends), curve(ends, 1) * [-1, 1])
+        return left, right

@@ -1,0 +1,92 @@
+"""The nearest coefficients that meet a model's limits: least distance programming, by SciPy's NNLS."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._kernels import banded
+from .._model.constraints.limits import Conditions
+from .._model.model import Model
+from .._spline.curve import Basis
+from .system import System, Trial
+
+# The solve is dense, so its time grows as the cube of the number of coefficients.
+MAX_COEFFICIENTS = 2000
+# A condition may miss by this share of the coefficients' size, which is rounding.
+SLACK = 1e-13
+# One that still misses by this share can't be met.
+MISSED = 1e-8
+# No coefficient is freer than this many times the usual one. A freer one would cost the others their digits.
+FREEST = 1e5
+# A unimodal curve's top is tried at this many coefficients, the highest first.
+PEAKS = 5
+
+
+class Contradiction(ValueError):
+    """No spline on these knots meets all the limits."""
+
+
+def limited(system: System, trial: Trial, model: Model) -> Trial:
+    """The trial, moved as little as its own loss allows. Each limit that binds takes a degree of freedom."""
+    if not model.limited:
+        return trial
+    if system.basis.size > MAX_COEFFICIENTS:
+        raise ValueError(
+            f"shape, bounds, through and period take at most {MAX_COEFFICIENTS:,} coefficients. Give fewer knots."
+        )
+    spread = banded.back_substitute(trial.r, np.eye(system.basis.size))
+    c, free = nearest(model, system.basis, trial.c[:, 0] + system.level[0], spread)
+    return Trial(c[:, None] - system.level, trial.r, max(trial.edf * free, min(trial.edf, 1.0)))
+
+
+def nearest(model: Model, basis: Basis, c: Floats, spread: Floats) -> tuple[Floats, float]:
+    """c + spread @ d for the shortest d, and the share of the coefficients that are left free."""
+    peaks = np.argsort(-c, kind="stable")[:PEAKS] if "unimodal" in model.limits.shapes else [0]
+    sizes = np.linalg.norm(spread, axis=0)
+    spread = spread * np.minimum(FREEST * np.quantile(sizes, 0.25) / np.maximum(sizes, 1e-300), 1.0)
+    results = []
+    for peak in peaks:
+        with suppress(Contradiction):
+            results.append(_nearest(model.limits.conditions(model.space, basis, model.link, peak), c, spread))
+        if results and results[-1][0] == 0:
+            break
+    if not results:
+        names = " and ".join(model.limits.names + ["period"] * bool(model.space.period))
+        raise Contradiction(f"{names} can't all hold at degree {basis.degree} with {len(basis.knots)} knots.")
+    return min(results, key=lambda result: result[0])[1:]
+
+
+def _nearest(conditions: Conditions, start: Floats, spread: Floats) -> tuple[float, Floats, float]:
+    from scipy.optimize import nnls
+
+    above, floors, equal, targets = conditions
+    c, distance, binding = start, 0.0, np.zeros(len(above), bool)
+    size = max(np.abs(start).max(), np.abs(targets).max(initial=0.0), 1e-300)
+    if len(equal):
+        left, values, right = np.linalg.svd(equal @ spread)
+        rank = int((values > SLACK * values[0]).sum())
+        d = right[:rank].T @ (left[:, :rank].T @ (targets - equal @ c) / values[:rank])
+        c, distance, spread = c + spread @ d, float(d @ d), spread @ right[rank:].T
+    if (floors - above @ c).max(initial=0.0) > SLACK * size and spread.shape[1]:
+        normals, misses = above @ spread, floors - above @ c
+        lengths = np.linalg.norm(normals, axis=1)
+        movable = np.flatnonzero(lengths > MISSED * np.abs(spread).max() / FREEST)
+        stacked = np.vstack([normals[movable].T, misses[movable]]) / lengths[movable]
+        stacked[-1] /= (unit := max(stacked[-1].max(initial=0.0), 1e-300))
+        weights = (
+            nnls(stacked, np.eye(len(stacked))[-1], maxiter=30 * len(movable) + 30)[0] if len(movable) else misses[:0]
+        )
+        d = unit * stacked[:-1] @ weights / max(1 - stacked[-1] @ weights, 1e-14)
+        c, distance, binding[movable] = c + spread @ d, distance + float(d @ d), weights > 0
+    rank = 0
+    for _ in range(4 if distance else 0):  # The conditions that bind are met again, to rounding.
+        binding |= floors - above @ c > SLACK * size
+        rows, wanted = np.vstack([equal, above[binding]]), np.append(targets, floors[binding])
+        move, _, rank, _ = np.linalg.lstsq(rows, wanted - rows @ c, rcond=1e-10)  # type: ignore[assignment]
+        c = c + move
+        if (floors - above @ c).max(initial=0.0) <= SLACK * size:
+            break
+    if not max((floors - above @ c).max(initial=0.0), np.abs(targets - equal @ c).max(initial=0.0)) <= MISSED * size:
+        raise Contradiction
+    return distance, c, 1 - rank / len(c)
