@@ -1,12 +1,14 @@
 """scikit-learn estimators. They need scikit-learn, and keep no training rows."""
 
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.interpolate import BSpline
-from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import (
     _check_feature_names_in,
     _check_sample_weight,
@@ -16,6 +18,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from ._api.additive import TERM_OPTIONS, additive
 from ._api.fit import fit
 from ._api.options import MIN_POINTS, Seed
 from ._base.arrays import Floats
@@ -23,11 +26,12 @@ from ._base.checks import one_of
 from ._data.axis import Axis
 from ._data.columns import columns_of, is_missing, to_array, zone_of
 from ._data.rows import merge_ties
+from ._result.fit import Fit
 from ._search.room import capacity
 from ._spline.calculus import design_matrix
 from ._spline.curve import Basis, Curve
 
-__all__ = ["KnotTransformer", "SplineRegressor"]
+__all__ = ["KnotTransformer", "SplineClassifier", "SplineRegressor"]
 
 # SplineTransformer's names for what happens outside the data, and ours.
 _EXTRAPOLATIONS = {"constant": "constant", "linear": "linear", "continue": "polynomial", "error": "nan"}
@@ -62,13 +66,16 @@ def _needs_an_origin(column: Any) -> bool:
 
 
 class SplineRegressor(RegressorMixin, BaseEstimator):
-    """`fastknots.fit` on one feature. The parameters are its own, with `random_state` for its `seed`.
+    """`fastknots.fit` on one feature, and `fastknots.additive` on several, with `random_state` for `seed`.
+
+    For several features, `shape` and `period` are dicts, and they and `linear` name a frame's columns, or an
+    array's by number.
 
     Attributes
     ----------
-    fit_ : Fit
-        The result, without its data.
-    knots_ : ndarray
+    fit_ : Fit or Additive
+        The result, without its data. With `bands=True`, its bands work.
+    knots_ : ndarray, or a list of them for several features
         The interior knots.
     """
 
@@ -95,9 +102,12 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         min_points: int | None = None,
         correlation: float | None = None,
         extrapolate: str = "linear",
+        linear: Any = (),
+        bands: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
+        self.linear, self.bands = linear, bands
         self.n_knots, self.degree, self.knots = n_knots, degree, knots
         self.loss, self.quantile, self.shape, self.bounds = loss, quantile, shape, bounds
         self.through, self.period, self.min_width = through, period, min_width
@@ -108,20 +118,81 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SplineRegressor":
         columns, y = _validated(self, X, y, y_numeric=True, ensure_min_samples=2)
-        weights = None if sample_weight is None else _check_sample_weight(sample_weight, y)
-        if len(columns) != 1:
-            raise ValueError(
-                f"SplineRegressor takes one feature, but X has {len(columns)}. Use KnotTransformer for several."
-            )
-        options = self.get_params()
-        seed = _seed(options.pop("random_state"))
-        self.fit_ = fit(columns[0], y, weights=weights, seed=seed, progress=False, **options)._without_data()
-        self.knots_ = self.fit_.knots
+        _fit_columns(self, columns, y, sample_weight, self.get_params())
         return self
 
     def predict(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        return self.fit_(_validated(self, X, reset=False)[0][0])
+        return _predicted(self, X)
+
+
+class SplineClassifier(ClassifierMixin, BaseEstimator):
+    """The binomial twin of `SplineRegressor`, for two classes. Its curves are those of the second class's log odds."""
+
+    def __init__(
+        self,
+        n_knots: int | range | None = None,
+        *,
+        degree: int | None = None,
+        linear: Any = (),
+        shape: Any = None,
+        period: Any = None,
+        bands: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_knots, self.degree, self.linear, self.shape, self.period = n_knots, degree, linear, shape, period
+        self.bands, self.random_state, self.n_jobs = bands, random_state, n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SplineClassifier":
+        columns, y = _validated(self, X, y, ensure_min_samples=2)
+        check_classification_targets(y)
+        if (kind := type_of_target(y, input_name="y")) != "binary":
+            raise ValueError(f"Only binary classification is supported. The type of the target is {kind}.")
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("y holds only one class, and two are needed.")
+        _fit_columns(self, columns, codes, sample_weight, self.get_params() | {"loss": "binomial"})
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        chance = _predicted(self, X)
+        return np.column_stack([1 - chance, chance])
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+def _fit_columns(estimator: Any, columns: list[Any], y: Any, sample_weight: Any, options: dict[str, Any]) -> None:
+    weights = None if sample_weight is None else _check_sample_weight(sample_weight, y, ensure_non_negative=True)
+    bands, defaults = options.pop("bands"), type(estimator)().get_params()
+    common: dict[str, Any] = {"weights": weights, "seed": _seed(options.pop("random_state")), "progress": False}
+    given = {
+        name: value
+        for name, value in options.items()
+        if not (value is defaults.get(name) or (isinstance(value, str) and value == defaults.get(name)))
+    }
+    by_name = "linear" in given or any(isinstance(given.get(name), Mapping) for name in ("shape", "period"))
+    if len(columns) == 1 and not by_name:
+        estimator.fit_ = fit(columns[0], y, **common, **given)._without_data(bands)
+        estimator.knots_ = estimator.fit_.knots
+        return
+    if single := set(given) - {*TERM_OPTIONS, "loss", "quantile", "linear", "shape", "period", "n_jobs"}:
+        raise ValueError(f"{min(single)} is for one feature, but X has {len(columns)}.")
+    names = list(getattr(estimator, "feature_names_in_", range(len(columns))))
+    estimator.fit_ = additive(dict(zip(names, columns)), y, **common, **given)._without_data(bands)
+    estimator.knots_ = [term.knots for term in estimator.fit_.terms.values()]
+
+
+def _predicted(estimator: Any, X: Any) -> Floats:
+    check_is_fitted(estimator)
+    (columns,), result = _validated(estimator, X, reset=False), estimator.fit_
+    return result(columns[0]) if isinstance(result, Fit) else result(dict(zip(result.features, columns)))
 
 
 class KnotTransformer(TransformerMixin, BaseEstimator):

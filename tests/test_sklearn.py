@@ -11,21 +11,11 @@ from sklearn.svm import SVR
 from sklearn.utils.estimator_checks import check_estimator
 
 import fastknots as fk
-from fastknots.sklearn import KnotTransformer, SplineRegressor
+from fastknots.sklearn import KnotTransformer, SplineClassifier, SplineRegressor
 
 COUNTS_ROWS = {
     "check_sample_weight_equivalence_on_dense_data": "a weight is an inverse variance, and not a count of rows",
 }
-# These checks fit an X with several features, which the regressor refuses.
-SEVERAL_FEATURES = """
-    dict_unchanged dont_overwrite_parameters dtype_object estimators_dtypes estimators_fit_returns_self
-    estimators_nan_inf estimators_overwrite_params estimators_pickle f_contiguous_array_estimator
-    fit2d_predict1d fit_check_is_fitted fit_idempotent fit_score_takes_y methods_sample_order_invariance
-    methods_subset_invariance n_features_in n_features_in_after_fitting pipeline_consistency
-    positive_only_tag_during_fit readonly_memmap_input regressor_data_not_an_array regressors_int
-    regressors_no_decision_function regressors_train sample_weights_list sample_weights_not_an_array
-    sample_weights_not_overwritten sample_weights_pandas_series sample_weights_shape supervised_y_2d
-"""
 
 
 def test_the_transformer_passes_scikit_learns_checks():
@@ -33,12 +23,15 @@ def test_the_transformer_passes_scikit_learns_checks():
     assert sum(result["status"] == "passed" for result in results) > 40
 
 
-def test_the_regressor_fails_only_the_checks_that_bring_several_features():
-    results = check_estimator(SplineRegressor(), expected_failed_checks=COUNTS_ROWS, on_fail=None, on_skip=None)
-    failed = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
-    assert {name.removeprefix("check_") for name in failed} <= set(SEVERAL_FEATURES.split())
-    for error in failed.values():
-        assert "takes one feature" in f"{error} {error.__cause__} {error.__context__}"
+@pytest.mark.parametrize("estimator", [SplineRegressor(), SplineClassifier()], ids=str)
+def test_the_models_pass_scikit_learns_checks(estimator):
+    results = check_estimator(estimator, expected_failed_checks=COUNTS_ROWS, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 45
+
+
+def test_bands_survive_the_loss_of_the_rows(wave):
+    model = pickle.loads(pickle.dumps(SplineRegressor(bands=True).fit(wave[0][:, None], wave[1])))
+    assert model.fit_.band(3.0) == fk.fit(*wave).band(3.0)
 
 
 def test_the_regressor_is_fit_with_weights_and_keeps_no_rows(rng):

@@ -10,6 +10,7 @@ import numpy as np
 from .._base.threads import Crew
 from .._data.columns import columns_of, to_array, to_column
 from .._data.lazy import is_dask
+from .._data.tables import factorised, in_memory, taker
 from .._result.fit import Fit
 from .options import Options
 from .pipeline import fitted, summarised
@@ -42,6 +43,7 @@ def fit_many(
     Y: Any = None,
     *,
     weights: Any = None,
+    groups: Any = None,
     shared_knots: bool = False,
     executor: Executor | None = None,
     n_jobs: int | None = None,
@@ -58,13 +60,22 @@ def fit_many(
     ----------
     weights
         One column for all series, or one for each column of Y.
+    groups
+        For a long table: each row's group, with Y as one column. Rows with no group are left out.
     shared_knots
         Search one set of knots for all columns of Y, which minimises the sum of their RSS.
     executor
         Any `concurrent.futures.Executor`, such as a Dask client's. By default, threads are used.
     """
     checked = Options.named("fit_many", options)
-    series, named = _columns(x, Y, weights) if Y is not None else _pairs(x, weights)
+    if groups is not None:
+        if Y is None or shared_knots:
+            raise ValueError(
+                "groups needs the columns x and y of a long table, and can't be combined with shared_knots."
+            )
+        series, named = _grouped(x, Y, weights, groups), True
+    else:
+        series, named = _columns(x, Y, weights) if Y is not None else _pairs(x, weights)
     with Crew(n_jobs, progress) as crew:
         if shared_knots:
             if Y is None or executor is not None:
@@ -103,6 +114,20 @@ def _columns(x: Any, Y: Any, weights: Any) -> tuple[list[Series], bool]:
         each = [table[name] for name in columns] if table.keys() == columns.keys() else list(table.values())
     series = [Series(name, x, y, w) for (name, y), w in zip(columns.items(), each)]
     return series, columns_of(Y) is not None
+
+
+def _grouped(x: Any, y: Any, weights: Any, groups: Any) -> list[Series]:
+    """In the order in which the groups first appear."""
+    columns = in_memory({"x": x, "y": y, "groups": groups} | ({} if weights is None else {"weights": weights}))
+    levels, codes = factorised(columns.pop("groups"), "groups")
+    for name, column in columns.items():
+        if len(column) != len(codes):
+            raise ValueError(f"groups has {len(codes)} rows, but {name} has {len(column)}.")
+    order = np.argsort(codes, kind="stable")
+    parts = np.split(order, np.searchsorted(codes[order], np.arange(len(levels))))[1:]
+    takers = [taker(column, str(name)) for name, column in columns.items()]
+    taken = [[take(rows) for take in takers] + [None] for rows in parts]
+    return [Series(level, *own[:3]) for level, own in zip(levels, taken)]
 
 
 def _width(table: Any) -> int:

@@ -13,12 +13,11 @@ from .._data.rows import Rows
 from .._data.summary import Summary
 from .._model.constraints.limits import Limits
 from .._model.criteria import CRITERIA, Criterion
-from .._model.losses.binomial import Binomial
-from .._model.losses.gamma import Gamma
-from .._model.losses.poisson import Poisson
+from .._model.losses.loss import Loss
 from .._model.losses.quantile import Quantile
 from .._model.losses.robust import Robust
 from .._model.model import Model, Penalty
+from .._result.record import FAMILIES
 from .._search.rules import RULES
 from .._search.settings import SEARCHES, Search, Settings
 from .._select.count import Chosen
@@ -40,7 +39,7 @@ from .limits import read_bounds, read_shapes, read_through
 MIN_POINTS, RELAXED_POINTS = 2, 1
 # The default degree.
 CUBIC = 3
-LOSSES = {"squared_error": None, "robust": Robust(), "poisson": Poisson(), "binomial": Binomial(), "gamma": Gamma()}
+LOSSES: dict[str, Loss | None] = {"squared_error": None, "robust": Robust(), **FAMILIES}
 
 Seed = int | np.random.Generator | None
 
@@ -192,6 +191,10 @@ class Options:
                 "criterion='rss' always prefers more knots and a smaller lam. Fix n_knots and lam, or use 'gcv'."
             )
 
+    def chosen_loss(self, local: bool = False) -> Loss | None:
+        """local: see `Quantile`."""
+        return LOSSES[self.loss] if self.quantile is None else Quantile(level=float(self.quantile), local=local)
+
     def model(self, rows: Rows, axis: Axis) -> Model:
         """Unless the degree was asked for, few rows get a lower one."""
         degree, distinct = self.degree, len(rows.x)
@@ -206,7 +209,7 @@ class Options:
             )
         tuning = Criterion("gcv" if self.criterion == "auto" else self.criterion, self.folds, self.correlation)
         penalty = Penalty(self.penalty, self.lam, tuning) if self.penalty else None
-        loss = LOSSES[self.loss] if self.quantile is None else Quantile(level=float(self.quantile))
+        loss = self.chosen_loss()
         through = read_through(self.through, axis, self.bounds, loss.link if loss else IDENTITY)
         limits = Limits(
             self.shape, self.bounds, through, 0.0 if self.min_width is None else axis.width(self.min_width, "min_width")

@@ -89,7 +89,6 @@ def wrapped(summary: Summary, options: Options, result: Estimate, selector: Sele
         criterion=criterion.name if criteria else None,
         criteria=criteria,
     )
-    correlation = selection.correlation if options.correlation is None else options.correlation
     threads, progress = source.crew.threads, source.crew.progress
     return Fit(
         record,
@@ -97,7 +96,7 @@ def wrapped(summary: Summary, options: Options, result: Estimate, selector: Sele
             selector,
             result._replace(working=result.working.closed()),
             summary.raw_rows(),
-            correlation,
+            options.correlation,
             options.seed,
             threads,
             progress,

@@ -106,7 +106,7 @@ def zone_of(values: Any) -> Any:
         isinstance(values, list | tuple) or dtype == np.dtype(object) if isinstance(dtype, np.dtype | None) else False
     )
     listed = objects and not hasattr(values, "dask")
-    first = next(filter(_is_present, np.ravel(np.asarray(values, object))), None) if listed else values
+    first = next(filter(is_present, np.ravel(np.asarray(values, object))), None) if listed else values
     return (
         getattr(dtype, "tz", None)
         or getattr(dtype, "time_zone", None)
@@ -143,7 +143,7 @@ def _refusal(name: str, held: str) -> TypeError:
     return TypeError(f"{name} holds {held}, but it must hold real numbers{' or dates' * (name[0] == 'x')}.{hint}")
 
 
-def _is_present(value: Any) -> bool:
+def is_present(value: Any) -> bool:
     equal = value == value  # False for NaN and NaT, and neither true nor false for pandas' NA.
     return value is not None and (equal is True or equal is np.True_)
 
@@ -159,7 +159,7 @@ def _moment(value: Any) -> Any:
 def _from_objects(objects: np.ndarray, name: str) -> np.ndarray:
     if any(isinstance(value, list | tuple | np.ndarray) for value in objects[:1]):
         raise _refusal(name, "sequences")
-    present = np.array([_is_present(value) for value in objects], bool)
+    present = np.array([is_present(value) for value in objects], bool)
     values = objects[present]
     if len(values) and hasattr(values[0], "to_timestamp"):  # A period stands at its start.
         values = np.array([value.to_timestamp() for value in values], object)

@@ -49,6 +49,7 @@ class Scoring(Reweighting):
         rarer = min(self.mean, limits[1] - self.mean)
         self.sparse = bounded and rarer * summary.mean_weight < SPARSE
         self.least = min(FEWEST_EVENTS / trials, FAINTEST * rarer) if bounded else 0.0
+        self.own_variance = 1 / summary.mean_weight / family.information(self.mean)  # Of a working row.
         self._aim(self._pilot())
 
     def select(self, job: Job, selector: Selector) -> Selection:
@@ -81,11 +82,15 @@ class Scoring(Reweighting):
             z, w = eta + (z - eta) / steeper, w * steeper
         return rows._replace(y=z, w=w, spread=rows.spread / family.variance(mean) / unit)
 
+    def rows_at(self, eta: Floats) -> Rows:
+        """The summary's rows as weighted least squares, with η at each."""
+        return self._rows(self.summary.rows, eta, True, self.least)
+
     def _aim(self, curve: Pilot) -> None:
         summary, self._curve = self.summary, curve
         rows, probe = (self._rows(some, curve(some.x), True, self.least) for some in (summary.rows, summary.probe))
         if self.sparse:  # A run of zeros is no proof that the noise is less than the family's own.
-            own = rows.n / summary.mean_weight / self.family.information(self.mean)
+            own = rows.n * self.own_variance
             seen = rows.w @ (rows.y - curve(rows.x).clip(rows.y.min(), rows.y.max())) ** 2 + rows.spread.sum()
             rows = rows._replace(spread=rows.spread + max(own - seen, 0.0) * rows.count / rows.n)
         self.working = summary.of(rows, None if summary.probe is summary.rows else probe)

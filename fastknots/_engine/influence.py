@@ -58,7 +58,7 @@ class Newton(Reweighting):
 
     def _aim(self, curve: Pilot, loss: Influence, every_row: bool = True) -> None:
         self.loss, self._curve = loss, curve
-        transform = partial(_working, loss, curve)
+        transform = partial(working_chunk, loss, curve)
         if every_row or self.whole:
             self.summary.reweigh(transform, curve if isinstance(curve, Curve) else None)
             self.working = self.summary
@@ -98,7 +98,7 @@ class Newton(Reweighting):
         return solution
 
 
-def _working(loss: Influence, curve: Pilot, chunk: Chunk) -> Chunk:
+def working_chunk(loss: Influence, curve: Pilot, chunk: Chunk) -> Chunk:
     x, y, w = chunk
     fitted, local = curve(x), loss.scale(x)
     scale = local if isinstance(loss, Quantile) else local / np.sqrt(w)

@@ -38,9 +38,9 @@ LEVEL = 3.0
 # Draws that share one warp, length and amplitude. More are quicker, and less varied.
 BATCHED = 10
 # Under limits, no direction has less than this share of the largest variance. Less stiffens the whole curve.
-ROUGHEST = float(__import__("os").environ.get("RO", 1e-5))
+ROUGHEST = 1e-3
 # The curve is the mean of so many pairs of draws, each moved within them, at that share of their scatter.
-MOVED, MOVED_SCATTER = 8, float(__import__("os").environ.get("MS", 1))
+MOVED, MOVED_SCATTER = 6, 0.7
 _GRID = np.linspace(0, 1, 201)
 
 

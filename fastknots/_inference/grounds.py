@@ -24,16 +24,30 @@ class NoiseFigures(NamedTuple):
     sigma: float
     sigma_model_free: float
     correlation: float
+    r2: float = np.nan
+
+
+class Kept(NamedTuple):
+    """What stands behind a result that has no rows."""
+
+    figures: NoiseFigures
+    known: dict[str, Uncertainty]
+
+    def uncertainty(self, method: str) -> Uncertainty:
+        if method not in self.known:
+            need = "knot intervals" if method == "count" else "such a band"
+            raise ValueError(
+                f"A loaded fit holds no data rows, and this one was kept without {need}. Fit the data again."
+            )
+        return self.known[method]
 
 
 @dataclass
 class Grounds:
-    """`correlation` is the noise's, where it was given or settled along with the count."""
-
     selector: Selector
     estimate: Estimate
     observed: Rows  # On y's own scale.
-    correlation: float | None
+    given_correlation: float | None
     seed: int
     threads: int
     progress: bool | None
@@ -59,7 +73,8 @@ class Grounds:
 
     @cached_property
     def noise(self) -> Noise:
-        correlation = self.correlation
+        given = self.given_correlation
+        correlation = self.estimate.selection.correlation if given is None else given
         if correlation is None:
             correlation = correlation_of(self.summary.probe, self.curve, self.parameters / self.summary.n)
         return Noise.of(self.summary.rows, self.curve, self.parameters, correlation, self.summary.even)
@@ -71,7 +86,28 @@ class Grounds:
         if isinstance(self.loss, Family):  # As the root of the dispersion.
             variances *= self._unit(self.loss)
         sigma, model_free = np.sqrt(variances * self.summary.mean_weight).tolist()
-        return NoiseFigures(sigma, model_free, self.noise.correlation)
+        return NoiseFigures(sigma, model_free, self.noise.correlation, self._r2())
+
+    def kept(self, bands: bool) -> Kept:
+        """With the resampling done, if bands are wanted and the noise is known."""
+        if not bands or self.summary.n - self.parameters < 0.5:
+            return Kept(self.figures, {})
+        methods = {"search", *self._known} | (
+            {"count"} if self.curve.basis.degree <= 1 and not self.estimate.draws else set()
+        )
+        return Kept(self.figures, {method: self.uncertainty(method) for method in sorted(methods)})
+
+    def _r2(self) -> float:
+        """The share of a constant's deviance that the curve explains. Under a loss it needs the rows."""
+        held, loss = self.summary.source.held, self.loss
+        if loss is None:
+            total = self.observed.total()
+        elif held is None:
+            return np.nan
+        else:
+            x, y, w = held.clean()
+            total = loss.null_deviance(x, y, w, loss.link.mean(self.curve(x))) / self.summary.mean_weight
+        return float(1 - self.estimate.solution.rss / total) if total > self.observed.floor() else np.nan
 
     def _unit(self, family: Family) -> float:
         return family.information(mean_of(self.observed, family, self.summary.survey.weight))

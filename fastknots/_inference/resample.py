@@ -33,6 +33,8 @@ UNDRAWN = 0.05
 MORE_KNOTS, CHARGE, TEMPERATURE = 6, 4.2, 1.2
 # Rows times draws that share one solve.
 LINEAR_BUDGET = 20_000_000
+# Coefficients times draws that are kept, and so saved.
+KEPT = 500_000
 # Beyond this many rows, with a knot counted as that many, there are fewer resamples.
 BUDGET, ROWS_PER_KNOT = 30_000, 100
 # Between two knots, rows are pooled into this many. More let a resample find narrower features.
@@ -93,7 +95,7 @@ def resampled(job: Job, selector: Selector, result: Estimate, noise: Noise, meth
         return list(job.crew.map(held, job.rng.spawn(total), "resampling"))
     searched = selection.searched_knots
     if selector.search is None or not (len(searched) or (method == "search" and not len(knots))):
-        count = min(max(LINEAR_BUDGET // len(rows.x), FEWEST), LINEAR)
+        count = min(max(min(LINEAR_BUDGET // len(rows.x), KEPT // curve.basis.size), FEWEST), LINEAR)
         return [linear_draws(rows, result.solution, noise, job.rng, count)]
 
     if model.space.period and method == "search":  # To first order, moving a knot is doubling it.

@@ -17,8 +17,8 @@ from .._spline.graph import Graph
 from .._spline.table import Table
 
 BAND_KINDS = ("pointwise", "simultaneous", "prediction")
-# Places at which a simultaneous band is checked and the noise's shape is kept. More catch narrower misses.
-GRID = 400
+# Even places at which a simultaneous band is checked, and quantiles of x, at which the noise's shape is kept too.
+GRID, PLACES = 400, 200
 # A chosen curve misses most where the noise is strongest, so there its variance grows by a power of the
 # noise's: the first for one place, and the second for a band that must miss nowhere.
 HIDDEN = (0.7, 1.3)
@@ -59,8 +59,18 @@ class Uncertainty:
             free = max(free / LOCAL, min(free, FEWEST_FREE))
         if noise.correlation:
             free = max(free * (1 - noise.correlation) ** 2 / CORRELATED, 1.0)
-        kept = np.unique(np.linspace(0, len(rows.x) - 1, GRID).astype(int))
-        return cls(curve, draws, rows.x[kept], noise.shape[kept], noise.variance, free, by_percentile, chosen)
+        ranks = np.arange(len(rows.x))
+        kept = np.concatenate([[0], (np.arange(PLACES) + 0.5**0.5) / PLACES * ranks[-1], ranks[-1:]])  # Between rows.
+        return cls(
+            curve,
+            draws,
+            np.interp(kept, ranks, rows.x),
+            np.interp(kept, ranks, noise.shape),
+            noise.variance,
+            free,
+            by_percentile,
+            chosen,
+        )
 
     def band(self, graph: Graph, x: Floats, level: float, nu: int, kind: str) -> tuple[Floats, Floats]:
         """The lower and upper limits on y's scale, for flat x."""
@@ -77,7 +87,7 @@ class Uncertainty:
             return graph.bounded(link.mean(eta - half), 0), graph.bounded(link.mean(eta + half), 0)
         mean = np.clip(link.mean(eta), 1e-150, link.limits[1] - 1e-15)
         variance = self.variance * np.interp(graph.folded(x), self.places, self.shape) * self.family.variance(mean)
-        variance += (link.slope(mean) * half / self._student(level)) ** 2 + 1e-300
+        variance += (link.slope(mean) * half / self.student(level)) ** 2 + 1e-300
         lower, upper = (self.family.quantile(share, mean, variance) for share in ((1 - level) / 2, (1 + level) / 2))
         return lower, upper
 
@@ -107,7 +117,7 @@ class Uncertainty:
 
         if one_of(kind, "kind", BAND_KINDS) == "prediction" and nu:
             raise ValueError("kind='prediction' is for observations, so it can't be combined with nu.")
-        factor, normal = self._student(level), float(ndtri((1 + level) / 2))
+        factor, normal = self.student(level), float(ndtri((1 + level) / 2))
         step = BLOCK // sum(curve.c.size // len(curve.c) for curve in self.draws)
 
         def at(curve: Curve, x: Floats) -> Floats:
@@ -149,33 +159,38 @@ class Uncertainty:
 
         return width
 
+    def values(self, x: Floats) -> Floats:
+        """Of the draws on the link's scale, (places, draws)."""
+        later = np.where(x < self.seam, x + np.ptp(self.curve.basis.ends), x) if self.seam else x
+        return np.hstack([evaluate(draw, later, 0, "linear").reshape(len(x), -1) for draw in self.draws])
+
     def knot_limits(self, level: float) -> Floats:
         """(2, knots), for draws that all have the curve's count."""
         basis, resampled = self.curve.basis, np.array([draw.basis.knots for draw in self.draws])
-        return np.clip(self._limits(basis.knots, resampled, level), *basis.ends)
+        return np.clip(self.limits(basis.knots, resampled, level), *basis.ends)
 
     def slope_limits(self, level: float) -> tuple[Floats, Floats, Floats]:
-        """Each segment's slope at degree 1, and its limits."""
+        """Each segment's slope at degree 1, or its level at degree 0, and the limits of that."""
         estimate = _slopes(self.curve)[0]
-        return estimate, *self._limits(estimate, np.vstack([_slopes(draw) for draw in self.draws]), level)
+        return estimate, *self.limits(estimate, np.vstack([_slopes(draw) for draw in self.draws]), level)
 
-    def _student(self, level: float) -> float:
+    def student(self, level: float) -> float:
         from scipy.special import stdtrit
 
         if real(level, "level", below=1.0) == 0:
             raise ValueError("level must be above 0.")
         return float(stdtrit(self.freedom, (1 + level) / 2))
 
-    def _limits(self, estimate: Floats, resampled: Floats, level: float) -> tuple[Floats, Floats]:
+    def limits(self, estimate: Floats, resampled: Floats, level: float) -> tuple[Floats, Floats]:
         """Wide enough for a normal spread, and for a skewed one or a second basin."""
-        half = (
-            self._student(level) * np.sqrt(self.widening) * np.quantile(np.abs(resampled - estimate), _ONE_SD, axis=0)
-        )
+        half = self.student(level) * np.sqrt(self.widening) * np.quantile(np.abs(resampled - estimate), _ONE_SD, axis=0)
         low, high = np.quantile(resampled, [(1 - level) / 2, (1 + level) / 2], axis=0)
         return np.minimum(low, estimate - half), np.maximum(high, estimate + half)
 
 
 def _slopes(curve: Curve) -> Floats:
     """(draws, segments). A segment of no width, inside a jump, has none."""
+    if curve.basis.degree == 0:
+        return np.atleast_2d(curve.c.T)
     widths = np.diff(curve.basis.t[1:-1])
     return np.atleast_2d(np.diff(curve.c, axis=0).T) / np.where(widths > 0, widths, np.nan)

@@ -7,8 +7,9 @@ CRITERIA = ("auto", "rss", "gcv", "adj_gcv", "aic", "aicc", "bic", "adj_aic", "c
 IN_LOGS = ("aic", "aicc", "bic", "adj_aic")
 # Under "auto", a knot costs more once it has this many rows to choose among, since it gains more from noise.
 MANY_PLACES = exp(5)
-# At degrees 0 and 1 a knot is read as a break, and costs this many times log n. Less finds false ones.
-BREAK = 2.1
+# At degrees 0 and 1 a knot is read as a break, and costs this many times log n, and at least that.
+# Less finds false ones.
+BREAK, LEAST_BREAK = 2.1, 10.5
 # A charge beyond this would overflow.
 _HUGE = 400.0
 
@@ -36,7 +37,7 @@ class Criterion(NamedTuple):
         if name not in IN_LOGS:
             size, power = {"gcv": (edf, 2), "adj_gcv": (edf + 3 * count, 2), "auto": (edf + count, 4)}[name]
             if name == "auto" and 0 < free <= 2:
-                weight *= max(1.0, BREAK * log(n) / 8)
+                weight *= max(BREAK * log(n), LEAST_BREAK) / 8
             elif name == "auto":
                 weight *= max(1.0, 1 + log(n / max(count, 1) / MANY_PLACES) / 8)
             charge = -power * weight * log(1 - size / n) if size < n - 1e-9 else inf

@@ -14,16 +14,21 @@ from .._base.arrays import Floats
 from .._base.checks import one_of, whole
 from .._data.axis import Axis
 from .._data.columns import to_floats
-from .._inference.grounds import Grounds, NoiseFigures
+from .._inference.breaks import BreakTest, break_test
+from .._inference.grounds import Grounds, Kept, NoiseFigures
+from .._inference.peaks import peak_limits
 from .._kernels import piecewise
 from .._model.criteria import GCV
 from .._model.losses.robust import Robust
+from .._search.settings import SEARCHES
 from .._spline import calculus
 from .._spline.curve import Curve
 from .._spline.graph import Turns
 from .._spline.pieces import Pieces
 from .._spline.table import EXTRAPOLATIONS
 from . import plots, report, storage
+from .encoding import encoded
+from .export import export
 from .record import Record
 from .report import KnotIntervals
 
@@ -37,6 +42,15 @@ class Extrema(NamedTuple):
     x: np.ndarray
     y: Floats
     is_maximum: np.ndarray
+
+
+class ExtremaIntervals(NamedTuple):
+    x: np.ndarray
+    y: Floats
+    is_maximum: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    supported: np.ndarray
 
 
 class Fit:
@@ -58,7 +72,7 @@ class Fit:
         For dates, the unit of slopes and of `spline`.
     """
 
-    def __init__(self, record: Record, data: Grounds | NoiseFigures) -> None:
+    def __init__(self, record: Record, data: Grounds | Kept) -> None:
         self._record, self._behind = record, data
         self._curve, self._axis = record.curve, record.axis
         self.degree, self.n, self.n_dropped = record.curve.basis.degree, record.n, record.n_dropped
@@ -113,6 +127,11 @@ class Fit:
         return self._noise.correlation
 
     @property
+    def r2(self) -> float:
+        """The share of y's sum of squares that the curve explains, or under a loss that of the deviance."""
+        return self._noise.r2
+
+    @property
     def fitted(self) -> Floats:
         """The curve at each row, in the order given, with NaN for rows that were left out."""
         held = self._data("fitted values and residuals").summary.source.held
@@ -161,11 +180,18 @@ class Fit:
         """Every x within the data at which the curve equals `level`. A flat stretch gives its two ends."""
         return self._axis.shown(self._pieces.roots(self._graph.link.of(to_floats(level, "level").reshape(1)).item()))
 
-    def extrema(self) -> Extrema:
-        """The local minima and maxima inside the data's range, in order of x."""
+    def extrema(self, level: float | None = None) -> Any:
+        """The local minima and maxima inside the data's range, in order of x.
+
+        With `level`, each also has an interval for its place, and whether the data support it.
+        """
         x, is_maximum = self._pieces.extrema(self._graph.periodic)
         sides = np.array([self._graph(x), self._graph(np.nextafter(x, -np.inf))])  # They differ at a jump.
-        return Extrema(self._axis.shown(x), np.where(is_maximum, sides.max(axis=0), sides.min(axis=0)), is_maximum)
+        found = Extrema(self._axis.shown(x), np.where(is_maximum, sides.max(axis=0), sides.min(axis=0)), is_maximum)
+        if level is None:
+            return found
+        lower, upper, supported = peak_limits(self._behind.uncertainty("search"), self._graph, x, is_maximum, level)
+        return ExtremaIntervals(*found, self._axis.shown(lower), self._axis.shown(upper), supported)
 
     def inverse(
         self,
@@ -183,9 +209,7 @@ class Fit:
         levels, limits = to_floats(y, "y"), tuple(map(float, self._limits(between)))
         results = [calculus.inverse(self._pieces, levels.ravel(), self._graph.link, limits, self._axis.values)]
         if level is not None:
-            band = partial(
-                self._data("an interval").uncertainty("search").band, self._graph, level=level, nu=0, kind=kind
-            )
+            band = partial(self._behind.uncertainty("search").band, self._graph, level=level, nu=0, kind=kind)
             results += calculus.inverse_interval(self._curve.basis.ends, band, levels.ravel(), results[0])
         shaped = tuple(self._axis.shown(x.reshape(levels.shape)[()]) for x in results)
         return shaped[0] if level is None else shaped
@@ -218,7 +242,7 @@ class Fit:
         the knots held, which gives bands that are too narrow for searched knots.
         """
         numbers = self._axis.numbers(x, "x")
-        uncertainty = self._data("a band").uncertainty(one_of(method, "method", ("search", "held")))
+        uncertainty = self._behind.uncertainty(one_of(method, "method", ("search", "held")))
         lower, upper = uncertainty.band(self._graph, numbers.ravel(), level, whole(nu, "nu", 0, np.inf), kind)
         return lower.reshape(numbers.shape)[()], upper.reshape(numbers.shape)[()]
 
@@ -226,25 +250,49 @@ class Fit:
         """How sure each searched knot's place is and, at degree 1, each segment's slope."""
         if self.method == "smooth":
             raise ValueError("The knots of smooth() only carry its curve. Use fit() for knots that can be read.")
-        grounds = self._data("knot intervals")
-        if grounds.selector.search is None:
+        if self.method not in SEARCHES:
             raise ValueError(
                 "These knots were given, shared or placed by rule, so they have no intervals. Let fit() search them."
             )
-        uncertainty = grounds.uncertainty("count")
-        limits = uncertainty.knot_limits(level)
-        if not len(grounds.estimate.selection.searched_knots):  # The default set them evenly, so no place is pinned.
+        known = self._behind.uncertainty("count")
+        limits = known.knot_limits(level)
+        if self.penalty == "bends" and known.draws[0].c.ndim > 1:  # The default set them evenly, so none is pinned.
             limits[0], limits[1] = self._curve.basis.ends
-        lower, upper = map(self._axis.shown, limits)
-        slopes = uncertainty.slope_limits(level) if self.degree == 1 else (None, None, None)
-        return KnotIntervals(self._axis.shown(grounds.curve.basis.knots.copy()), lower, upper, *slopes)
+        slopes = known.slope_limits(level) if self.degree == 1 else (None, None, None)
+        knots, lower, upper = map(self._axis.shown, (known.curve.basis.knots.copy(), *limits))
+        return KnotIntervals(knots, lower, upper, *slopes)
+
+    def segments(self, level: float = 0.95) -> dict[str, Any]:
+        """Columns for `pd.DataFrame`: each segment's ends, and its level at degree 0 or its slope at degree 1.
+
+        Each has a `_lower` and an `_upper` limit. Slopes are on the link's scale, and under a log link
+        `percent_change` is the change for each unit of x.
+        """
+        if self.degree > 1 or self.method == "smooth":
+            raise ValueError("Only steps and broken lines have segments. Use fit() with degree=0 or degree=1.")
+        return report.segments(self._behind.uncertainty("count"), self._axis, self._graph.link, level)
+
+    def break_test(self) -> BreakTest:
+        """Is there any break, or does one polynomial of this degree do? `pvalue` allows for the search."""
+        grounds = self._data("a test")
+        if self._graph.periodic:
+            raise ValueError("break_test is for open curves, and can't be combined with period.")
+        rng = np.random.default_rng([grounds.seed, 2])
+        return break_test(grounds.summary.rows, grounds.curve, grounds.noise, grounds.given_correlation, rng)
+
+    def export(self, language: str, name: str | None = None) -> str:
+        """The curve as an "sql" expression, an "excel" formula or a "c" function.
+
+        `name` is the column, the cell or the argument that holds x.
+        """
+        return export(self._graph, self._axis, language, name)
 
     def summary(self) -> str:
         return report.summary(self._record, self._noise)
 
     def plot(self, ax: Axes | None = None, *, band: bool | float = False) -> Axes:
         """Draw the data, the curve and the knots. `band` is True for a 95% band, or another level."""
-        return plots.curve(self._record, self._data("a band") if band else self._behind, ax, band)
+        return plots.curve(self._record, self._behind, ax, band)
 
     def plot_residuals(self, ax: Axes | None = None) -> Axes:
         return plots.residuals(self._record, self._data("residuals"), ax)
@@ -253,9 +301,9 @@ class Fit:
         """Draw the criterion against the number of knots."""
         return plots.criterion(self._record, ax)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the curve and its figures as JSON, without the data. See `load`."""
-        storage.write(path, self._record, self._noise)
+    def save(self, path: str | os.PathLike[str], bands: bool = True) -> None:
+        """Write the curve, its figures and what its bands need as JSON, without the rows. See `load`."""
+        storage.write(path, "fit", encoded(self._record, self._kept(bands)))
 
     def __repr__(self) -> str:
         size = len(self._curve.basis.knots)
@@ -267,7 +315,7 @@ class Fit:
 
     @property
     def _noise(self) -> NoiseFigures:
-        return self._behind.figures if isinstance(self._behind, Grounds) else self._behind
+        return self._behind.figures
 
     def _limits(self, limits: tuple[Any, Any]) -> list[Floats]:
         ends = self._curve.basis.ends
@@ -282,10 +330,11 @@ class Fit:
         """With a curve that has been moved a little. Its bands and knot intervals keep their widths."""
         return Fit(replace(self._record, curve=curve, turns=turns), self._behind)
 
-    def _without_data(self) -> Fit:
-        return Fit(self._record, self._noise)
+    def _kept(self, bands: bool) -> Kept:
+        behind = self._behind
+        return (
+            behind.kept(bands) if isinstance(behind, Grounds) else behind._replace(known=behind.known if bands else {})
+        )
 
-
-def load(path: str | os.PathLike[str]) -> Fit:
-    """Read what `Fit.save` wrote. The curve and its figures come back with the same bits."""
-    return Fit(*storage.read(path))
+    def _without_data(self, bands: bool = False) -> Fit:
+        return Fit(self._record, self._kept(bands))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base.arrays import Floats
-from .._inference.grounds import Grounds, NoiseFigures
+from .._inference.grounds import Grounds, Kept
 from .._model.losses.robust import Robust
 from .places import is_pandas_axis, placer
 from .record import Record
@@ -21,7 +21,7 @@ POINTS = 1000
 CURVE, KNOTS, DATA, OUTLIERS = "C0", "C3", "0.45", "C1"
 
 
-def curve(record: Record, data: Grounds | NoiseFigures, ax: Any, band: bool | float) -> Any:
+def curve(record: Record, data: Grounds | Kept, ax: Any, band: bool | float) -> Any:
     basis = record.curve.basis
     shares = np.linspace(0, 1, max(POINTS // len(basis.breaks), 4), endpoint=False)
     grid = np.union1d(
@@ -30,7 +30,7 @@ def curve(record: Record, data: Grounds | NoiseFigures, ax: Any, band: bool | fl
     grid = np.union1d(grid, np.nextafter(basis.knots, -np.inf))  # So that jumps are drawn upright.
     level = 0.95 if band is True else band
     limits, graph = None, record.graph()
-    if band and isinstance(data, Grounds):
+    if band:
         limits = data.uncertainty("search").band(graph, grid, level, 0, "pointwise")
     ax, values = _axes(record, ax, record.labels[1]), graph(grid)
     place = placer(record.axis, basis.ends, ax)
@@ -84,11 +84,15 @@ def criterion(record: Record, ax: Any) -> Any:
 
 
 def _new_axes() -> Any:
+    return _pyplot().subplots(layout="constrained")[1]
+
+
+def _pyplot() -> Any:
     try:
         from matplotlib import pyplot
     except ImportError as error:
         raise ImportError("Plots need Matplotlib: pip install matplotlib") from error
-    return pyplot.subplots(layout="constrained")[1]
+    return pyplot
 
 
 def _axes(record: Record, ax: Any, y_label: str) -> Any:
@@ -177,3 +181,21 @@ def _mark_outliers(ax: Any, x: Any, y: Floats, others: Floats) -> None:
 
 def _bin(values: Floats, limits: tuple[float, float], count: int) -> np.ndarray:
     return np.minimum(((values - limits[0]) * (count / (limits[1] - limits[0]))).astype(np.int32), count - 1)
+
+
+def grid(count: int) -> np.ndarray:
+    """That many axes on one scale, in rows."""
+    across = min(int(np.ceil(np.sqrt(count))), 4)
+    down = -(-count // across)
+    axes = _pyplot().subplots(
+        down, across, sharey=True, squeeze=False, figsize=(4 * across, 3 * down), layout="constrained"
+    )[1]
+    for spare in axes.flat[count:]:
+        spare.remove()
+    return axes.ravel()[:count]
+
+
+def levels(name: str, effects: dict[Any, float], ax: Any) -> None:
+    ax.plot(list(effects.values()), "o", color=CURVE)
+    ax.set_xticks(range(len(effects)), [str(level) for level in effects], parse_math=False, usetex=False)
+    ax.set_xlabel(name, parse_math=False, usetex=False)

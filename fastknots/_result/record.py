@@ -6,16 +6,15 @@ from math import inf
 from .._data.axis import Axis
 from .._model.losses.binomial import Binomial
 from .._model.losses.gamma import Gamma
+from .._model.losses.loss import Family
 from .._model.losses.poisson import Poisson
-from .._model.losses.quantile import Quantile
-from .._model.losses.robust import Robust
 from .._spline.curve import Curve
 from .._spline.graph import Graph, Turns
 from .._spline.links import LINKS
 
-LINK_OF = {"squared_error": "identity"} | {
-    loss.name: loss.link.name for loss in (Robust, Quantile, Poisson, Binomial, Gamma)
-}
+FAMILIES: dict[str, Family] = {family.name: family for family in (Poisson(), Binomial(), Gamma())}
+LINK_OF = dict.fromkeys(("squared_error", "robust", "quantile"), "identity")
+LINK_OF |= {name: family.link.name for name, family in FAMILIES.items()}
 
 
 @dataclass(frozen=True)

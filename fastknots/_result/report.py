@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.arrays import Floats
+from .._data.axis import Axis
 from .._inference.grounds import NoiseFigures
+from .._inference.uncertainty import Uncertainty
 from .._model.criteria import GCV
+from .._spline.links import Link
 from .record import LINK_OF, Record
 
 # Knots that a summary lists.
@@ -20,6 +23,7 @@ _PLACED = {
     "uniform": "at equal gaps",
     "given": "given",
     "shared": "shared with other series",
+    "term": "of an additive model",
     "smooth": "they carry an average of many splines",
 }
 
@@ -110,3 +114,22 @@ def summary(record: Record, noise: NoiseFigures) -> str:
         if text
     ]
     return "\n".join([title, *body])
+
+
+def segments(known: Uncertainty, axis: Axis, link: Link, level: float) -> dict[str, Any]:
+    """A segment of no width, inside a jump, is left out."""
+    basis, columns = known.curve.basis, dict[str, Any]()
+    low, high = basis.ends
+    edges = [np.concatenate([[low], inner, [high]]) for inner in (basis.knots, *known.knot_limits(level))]
+    wide, suffixes = np.diff(edges[0]) > 0, ("", "_lower", "_upper")
+    for name, part in (("left", slice(-1)), ("right", slice(1, None))):
+        columns |= {name + suffix: axis.shown(places[part][wide]) for suffix, places in zip(suffixes, edges)}
+    figures = [values[wide] for values in known.slope_limits(level)]
+    if basis.degree == 0:
+        return columns | {"level" + suffix: link.mean(values) for suffix, values in zip(suffixes, figures)}
+    columns |= {"slope" + suffix: values for suffix, values in zip(suffixes, figures)}
+    if link.name == "log":
+        columns |= {
+            "percent_change" + suffix: 100 * link.mean(values) - 100 for suffix, values in zip(suffixes, figures)
+        }
+    return columns

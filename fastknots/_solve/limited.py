@@ -48,7 +48,7 @@ def nearest(model: Model, basis: Basis, c: Floats, spread: Floats) -> tuple[Floa
     results = []
     for peak in peaks:
         with suppress(Contradiction):
-            results.append(_nearest(model.limits.conditions(model.space, basis, model.link, peak), c, spread))
+            results.append(least_distance(model.limits.conditions(model.space, basis, model.link, peak), c, spread))
         if results and results[-1][0] == 0:
             break
     if not results:
@@ -57,7 +57,7 @@ def nearest(model: Model, basis: Basis, c: Floats, spread: Floats) -> tuple[Floa
     return min(results, key=lambda result: result[0])[1:]
 
 
-def _nearest(conditions: Conditions, start: Floats, spread: Floats) -> tuple[float, Floats, float]:
+def least_distance(conditions: Conditions, start: Floats, spread: Floats) -> tuple[float, Floats, float]:
     from scipy.optimize import nnls
 
     above, floors, equal, targets = conditions

@@ -29,7 +29,7 @@ FIGURES = [
 
 @pytest.fixture
 def saved(wave, tmp_path):
-    fk.fit(*wave).save(path := tmp_path / "fit.json")
+    fk.fit(*wave).save(path := tmp_path / "fit.json", bands=False)
     return path
 
 
@@ -132,3 +132,18 @@ def test_a_file_survives_another_json_library(retyped, tmp_path):
     for path in (tmp_path / "new.json", Path(__file__).parents[1] / "data" / "version-1.json"):
         (copy := tmp_path / "copy.json").write_text(json.dumps(json.loads(path.read_text(), **retyped), indent=1))
         assert fk.load(copy).summary() == fk.load(path).summary()
+
+
+@pytest.mark.parametrize("method", [fk.fit, fk.smooth, lambda x, y: fk.fit(x, np.exp(y), knots=[3, 6], loss="gamma")])
+def test_bands_are_saved_without_the_rows(method, wave, tmp_path):
+    fit = method(*wave)
+    fit.save(path := tmp_path / "fit.json")
+    assert sum(repr(float(value)) in path.read_text() for value in np.ravel(wave)) <= 2
+    for options in ({}, {"kind": "simultaneous"}, {"kind": "prediction"}, {"nu": 1, "level": 0.8}):
+        assert np.allclose(fk.load(path).band([-1, 2, 7], **options), fit.band([-1, 2, 7], **options), rtol=1e-8)
+
+
+def test_a_version_2_file_opens():
+    fit = fk.load(Path(__file__).parents[1] / "data" / "version-2.json")
+    assert fit([2000, 2010]) == pytest.approx([100, 100 * 0.96**10], rel=0.03) and fit.loss == "poisson"
+    assert fit.band(2005)[0] < fit(2005) and fit.segments()["percent_change"] == pytest.approx([3, -4], abs=0.2)

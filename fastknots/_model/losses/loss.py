@@ -22,6 +22,10 @@ class Loss(ABC):
     def deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> Floats:
         """Each row's, for a weight of 1."""
 
+    def null_deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> float:
+        """That of the best constant, in the place of `mean`."""
+        return float(w @ self.deviance(x, y, w, np.full(len(y), max(np.average(y, weights=w), 1e-300))))
+
 
 class Family(Loss):
     """An exponential family. Its equations are linear in y, so they hold for means of rows as for the rows."""

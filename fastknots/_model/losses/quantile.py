@@ -86,6 +86,9 @@ class Quantile(Influence):
     def deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> Floats:
         return 2 * (y - mean) * (self.level - (y < mean))
 
+    def null_deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> float:
+        return float(w @ self.deviance(x, y, w, np.full(len(y), np.quantile(y, self.level))))
+
     def _spacing(self, residuals: Floats, least: float) -> Floats:
         """The local distance between two levels around this one, as the scale of normal noise that has it."""
         from scipy.special import ndtri

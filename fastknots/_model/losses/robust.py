@@ -72,6 +72,10 @@ class Robust(Influence):
     def deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> Floats:
         return np.where(self.outliers(x, y, w, mean), 0.0, (y - mean) ** 2)
 
+    def null_deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> float:
+        w = np.where(self.outliers(x, y, w, mean), 0.0, w)
+        return float(w @ (y - np.average(y, weights=w)) ** 2)
+
     def _kept(self, u: Floats) -> Floats:
         ordinary, gross = _densities(u, self.freedom, self.share)
         return ordinary / (ordinary + gross)

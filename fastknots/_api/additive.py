@@ -1,0 +1,241 @@
+"""`additive`: a curve for each of several features."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base.arrays import Floats
+from .._base.threads import Crew
+from .._data.axis import Axis
+from .._data.columns import is_missing, label_of, to_array, to_column, zone_of
+from .._data.rows import untied
+from .._data.source import Source
+from .._data.summary import Summary
+from .._data.tables import factorised, features_of, is_factor
+from .._engine.additive import Feature, Sum, backfitted, first_block
+from .._engine.estimate import Estimate
+from .._inference.grounds import Kept, NoiseFigures
+from .._inference.uncertainty import Uncertainty
+from .._model.constraints.limits import Limits
+from .._model.criteria import Criterion
+from .._model.losses.gamma import Gamma
+from .._model.losses.loss import Loss
+from .._model.losses.robust import Robust
+from .._model.model import Model, Penalty
+from .._result.additive import Additive
+from .._result.fit import Fit
+from .._result.record import Record
+from .._select.selector import Job
+from .._solve.joint import Block
+from .._solve.solver import solve
+from .._spline.curve import Basis, Curve
+from .._spline.links import IDENTITY
+from .._spline.space import Space
+from .options import CUBIC, Options, Seed
+from .pipeline import estimated, summarised
+
+# The joint solve is dense, so its time grows as the square of the features, and then as their cube.
+MAX_FEATURES, MAX_LEVELS = 200, 2000
+# What chooses how far a polynomial term is drawn toward its line. A heavier charge draws it further.
+SHRINKING = Criterion("bic")
+# The keywords of `fit` that apply to each term.
+TERM_OPTIONS = ("degree", "n_knots", "natural", "min_points", "extrapolate", "time_unit", "settings")
+
+
+class _Column(NamedTuple):
+    """A feature as numbers. A factor's are the codes of its `levels`."""
+
+    x: Floats
+    axis: Axis
+    options: Options
+    levels: list[Any] | None = None
+
+
+def additive(
+    table: Any,
+    y: ArrayLike,
+    *,
+    weights: ArrayLike | None = None,
+    loss: str = "squared_error",
+    quantile: float | None = None,
+    linear: Sequence[Any] = (),
+    shape: Mapping[Any, Any] | None = None,
+    period: Mapping[Any, Any] | None = None,
+    seed: Seed = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Additive:
+    """Fit y as an intercept plus a centred curve for each feature, each on knots of its own.
+
+    Parameters
+    ----------
+    table
+        A 2-D array, a dict of columns, or a pandas, polars, pyarrow or Dask table, which is read into memory.
+        Text and categorical columns are factors. Rows with a missing value are left out.
+    linear, shape, period
+        The features that are lines, and dicts from features to `fit`'s keywords of those names.
+    options
+        `fit`'s degree, n_knots, natural, min_points, extrapolate, time_unit and settings, for every term.
+    """
+    if unknown := set(options) - set(TERM_OPTIONS):
+        raise TypeError(f"additive() got an unexpected keyword argument {min(unknown)!r}")
+    overall = Options(loss=loss, quantile=quantile, seed=seed).checked()
+    given = features_of(table, y=y, weights=weights)
+    y_label, y, weights = label_of(y, "y"), given.pop((..., "y")), given.pop((..., "weights"), None)
+    linear, shape, period = [linear] if isinstance(linear, str) else list(linear), shape or {}, period or {}
+    _check_names(given, linear=linear, shape=shape, period=period)
+    each: dict[str, Any] = options | {
+        "correlation": 0.0,
+        "seed": overall.seed,
+    }  # Neighbours in one feature are no series.
+    columns = {
+        name: _read(column, name, Options(shape=shape.get(name), period=period.get(name), **each).checked())
+        for name, column in given.items()
+    }
+    if bad := [
+        name for name, column in columns.items() if column.levels is not None and name in [*linear, *shape, *period]
+    ]:
+        raise ValueError(f"{bad[0]} is a factor, so it can't be named in linear, shape or period.")
+    if bad := [name for name in linear if name in period]:
+        raise ValueError(f"{bad[0]} can't be named in both linear and period.")
+
+    with Crew(n_jobs, progress) as crew:
+        complete = ~np.isnan(np.sum([column.x for column in columns.values()], axis=0))
+        source = Source(np.where(complete, np.arange(len(complete)), np.nan), y, weights, None, crew)
+        summary, held = Summary(source, 0, whole=True), source.held
+        assert held is not None
+        used, model = held.usable(), Model(Space(0), loss=overall.chosen_loss(local=True))
+        if model.loss:
+            model.loss.check(summary.survey.lows[1], summary.survey.highs[1])
+        features = {name: _feature(column, used, name in linear, crew, model.loss) for name, column in columns.items()}
+        varying = {name: feature for name, feature in features.items() if feature is not None}
+        total = backfitted(list(varying.values()), Job(summary, model, crew, np.random.default_rng(overall.seed)))
+    return _wrapped(total, columns, list(varying), linear, summary, overall, y_label)
+
+
+def _check_names(columns: dict[Any, Any], **named: Any) -> None:
+    if not 1 <= len(columns) <= MAX_FEATURES:
+        raise ValueError(f"The table must have 1 to {MAX_FEATURES} features, but it has {len(columns)}.")
+    for keyword, names in named.items():
+        if keyword != "linear" and not isinstance(names, Mapping):
+            raise TypeError(f"{keyword} must be a dict from a feature's name, not {names!r}.")
+        if unknown := [name for name in names if name not in columns]:
+            raise ValueError(f"{keyword} names {unknown[0]!r}, which is not a column of the table.")
+
+
+def _read(column: Any, name: Any, options: Options) -> _Column:
+    if is_factor(column):
+        levels, codes = factorised(column, str(name))
+        if len(levels) > MAX_LEVELS:
+            raise ValueError(f"{name} has {len(levels):,} levels, and a factor may have {MAX_LEVELS:,}.")
+        return _Column(np.where(codes < 0, np.nan, codes), Axis(), options, levels)
+    array = to_column(to_array(column, str(name)), str(name))
+    axis = Axis.spanning(
+        array[~is_missing(array)], options.time_unit if array.dtype.kind in "Mm" else None, zone_of(column)
+    )
+    axis = axis if options.period is None else axis.cyclic(options.period)
+    x = axis.folded(axis.numbers(array, str(name), axis.local))
+    if np.isinf(x).any():
+        raise ValueError(f"{name} holds inf. Use NaN to leave a row out.")
+    return _Column(x, axis, replace(options, period=axis.period, time_unit=None))
+
+
+def _feature(column: _Column, used: np.ndarray, straight: bool, crew: Crew, loss: Loss | None) -> Feature | None:
+    """None for one that is constant."""
+    x, options = column.x[used], column.options
+    distinct = len(untied(np.unique(x)))
+    if distinct == 1:
+        return None
+    if column.levels is not None:
+        return Feature(
+            Block(
+                x,
+                Basis.on(np.arange(0.5, len(column.levels) - 1, dtype=float), (-0.5, len(column.levels) - 0.5), 0),
+                None,
+            )
+        )
+    if options.degree is not None:  # A feature with few values gets a lower degree, and fewer knots.
+        options = replace(options, degree=min(options.degree, distinct - 1))
+    if isinstance(options.n_knots, int):
+        options = replace(options, n_knots=min(options.n_knots, max(distinct // 2 - CUBIC, 0)))
+
+    def search(partial: Floats, w: Floats) -> Estimate:
+        summary = summarised(x, partial, w, options, crew)
+        summary.even = loss is not None and not isinstance(loss, Gamma)
+        found = estimated(summary, options, crew)[0]
+        chosen = found.solution.model
+        if len(found.selection.knots) or chosen.degree < 2 or chosen.space.period or options.degree is not None:
+            return found
+        # Among many features some bend by chance, so a bare polynomial is drawn toward its line.
+        solution = solve(summary.rows, replace(chosen, penalty=Penalty("curvature", None, SHRINKING)), np.empty(0))
+        return found._replace(solution=solution, parameters=solution.edf)
+
+    model = Model(Space(CUBIC, period=column.axis.period), limits=Limits(options.shape))
+    return Feature(first_block(x, model, straight), None if straight else search)
+
+
+def _wrapped(
+    total: Sum,
+    columns: dict[Any, _Column],
+    varying: list[Any],
+    linear: list[Any],
+    summary: Summary,
+    options: Options,
+    y_label: str,
+) -> Additive:
+    held, loss, n = summary.source.held, total.loss, summary.n
+    assert held is not None
+    used, (_, y, w), mean = held.usable(), held.clean(), (loss.link if loss else IDENTITY).mean(total.eta)
+    rss = float(w @ (loss.deviance(total.eta, y, summary.rows.w, mean) if loss else (y - mean) ** 2))
+    edf, terms, factors = 1 + float(total.edfs.sum()), {}, {}
+    sigma = float(np.sqrt(rss / max(n - edf, 1.0)))
+    for name, column in columns.items():
+        j, x = varying.index(name) if name in varying else None, column.x[used]
+        curve, draws, model = (None, None, None) if j is None else (total.curves[j], total.draws[j], total.models[j])
+        if column.levels is not None:
+            factors[name] = {
+                column.levels[code]: float(curve.c[code]) if curve else 0.0 for code in np.unique(x).astype(int)
+            }
+            continue
+        ends = (
+            (0.0, column.axis.period)
+            if column.axis.period
+            else (float(x.min()), float(x.max()) if j is not None else float(x.max() + max(abs(x.max()), 1)))
+        )
+        curve = curve or Curve(Basis.on(np.empty(0), ends, 0), np.zeros(1))
+        places = np.linspace(*curve.basis.ends, 2)
+        known = Uncertainty(
+            curve,
+            [draws or curve._replace(c=np.zeros((1, 2)))],
+            places,
+            np.ones(2),
+            total.variance,
+            max(n - edf, 1.0),
+            False,
+            False,
+        )
+        penalty = model.penalty if model else None
+        record = Record(
+            curve=curve, axis=column.axis, labels=(str(name), f"effect on {y_label}"), method="term",
+            natural=bool(model and model.space.natural), penalty=penalty.name if penalty else None,
+            lam=penalty.lam if penalty else None, extrapolate=column.options.extrapolate, n=n,
+            n_dropped=summary.survey.dropped, rss=rss, edf=0.0 if j is None else float(total.edfs[j]), added=(),
+            criterion=None, criteria={}, shapes=column.options.shape,
+        )  # fmt: skip
+        terms[name] = Fit(record, Kept(NoiseFigures(sigma, np.nan, 0.0), {"search": known}))
+    figures = {
+        "features": list(columns), "linear": linear, "loss": loss.name if loss else options.loss,
+        "quantile": options.quantile, "intercept": float(total.intercept), "n": n,
+        "n_dropped": summary.survey.dropped, "rss": rss, "edf": edf, "sigma": sigma,
+    }  # fmt: skip
+    result, fitted = Additive(terms, factors, figures), np.full(len(used), np.nan)
+    fitted[used] = mean
+    result._rows = {"fitted": fitted, "residuals": held.y - fitted}
+    if isinstance(loss, Robust):
+        result._rows["outliers"] = np.zeros(len(used), bool)
+        result._rows["outliers"][used] = loss.outliers(total.eta, y, summary.rows.w, mean)
+    return result

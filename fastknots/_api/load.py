@@ -1,0 +1,14 @@
+"""`load`: what `save` wrote."""
+
+import os
+from typing import Any
+
+from .._result import storage
+from .._result.additive import Additive
+from .._result.encoding import decoded
+from .._result.fit import Fit
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a saved `Fit` or `Additive`. Its curves and figures come back with the same bits."""
+    return storage.read(path, {"fit": lambda body: Fit(*decoded(body)), "additive": Additive.decoded})
