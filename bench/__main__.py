@@ -27,6 +27,9 @@ STUDIES = {
     "smooth": "accuracy",
     "spiky": "accuracy",
     "sizes": "accuracy",
+    "models": "models",
+    "additive": "models",
+    "breaks": "models",
     "bands": "coverage",
 }
 

@@ -60,3 +60,9 @@ def gamrs(x, y, **options):
 
     model = Gam(terms=[CrTerm(0, 40)], **options).fit(x[:, None], y)
     return lambda at: model.predict(at[:, None])
+
+
+def gamrs_additive(x, y):
+    from gamrs import CrTerm, Gam
+
+    return Gam(terms=[CrTerm(j, 40) for j in range(x.shape[1])], method="fREML").fit(x, y).predict(x)

@@ -36,6 +36,7 @@ PRINTS = {
     "dated_series": r"at +2022-06",
     "motorcycle": r"knots: \[",
     "outliers": "9 of 9 faulty",
+    "trend_and_season": "peaks in May",
     "pipeline": r"KnotTransformer: R² = 0\.9[89]",
 }
 

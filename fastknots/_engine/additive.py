@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._data.chunk import Chunk
+from .._data.survey import SMALLEST
 from .._model.losses.loss import Family, Influence, Loss
 from .._model.losses.quantile import Quantile
 from .._model.model import NO_LIMITS, Model, Penalty
@@ -85,7 +86,8 @@ class _Backfitting:
             search, x, part = self.features[j].search, self.blocks[j].x, self.parts[j]
             if search is None or not self._moved(j):
                 continue
-            found = search(residuals + part, self.w)
+            partial = residuals + part
+            found = search(partial if np.ptp(partial) > SMALLEST else 0 * partial, self.w)
             curve, done = found.solution.curve, True
             self.blocks[j] = Block(x, curve.basis, found.solution.model, int(np.argmax(curve.c)))
             self.places[j], self.searched[j] = found.parameters - found.solution.edf, curve(x)
@@ -193,7 +195,7 @@ class _Backfitting:
             _, z, w, *_ = self.scoring.rows_at(self.eta)
         elif isinstance(self.loss, Influence):  # Its scale may change with the fitted value.
             order, scaled = np.argsort(self.eta), np.ones(len(w)) if isinstance(self.loss, Quantile) else np.sqrt(w)
-            least = LEAST_SCALE * (np.ptp(self.eta) + np.median(np.abs(z - np.median(z)))) + 1e-150
+            least = LEAST_SCALE * (np.ptp(self.eta) + np.median(np.abs(z - np.median(z)))) + np.sqrt(SMALLEST)
             self.loss = self.loss.tuned(
                 self.eta[order], ((z - self.eta) * scaled)[order], least, lambda squares, _: np.ones(len(squares))
             )

@@ -70,6 +70,8 @@ def averaged(job: Job, selector: Selector) -> Estimate:
         else:
             averages, shares = _averages(job, selection, _without_hooks(clean, curve, noise), noise)
         curve = carrier(rows, job.model, averages, shares, noise.variance, seam)
+        if bounded := weighing.tamed(job.model, curve):
+            curve = carrier(rows, bounded, averages, shares, noise.variance, seam)
         edf, df = (once * shares @ np.array([(average.edf, average.df) for average in averages])).tolist()
         draws = [
             average.draws[i]

@@ -7,6 +7,7 @@ import numpy as np
 from .._base.arrays import Floats
 from .._data.chunk import Chunk
 from .._data.rows import Rows, merge_ties
+from .._data.survey import SMALLEST
 from .._model.losses.loss import Influence
 from .._model.losses.quantile import Quantile
 from .._model.model import Model
@@ -22,6 +23,8 @@ from .weighing import Pilot, Reweighting
 STEPS, TOLERANCES = (6, 30), (0.02, 1e-3)
 # The loss is tuned to the residuals in the first so many steps, and a lam is held after them.
 TUNING = 5
+# A quantile's steps end, at their best so far, once one raises the check loss by this share of that.
+ASTRAY = 0.1
 # Rows that are too many to sort take this many passes for the reported fit, after a fit to a sample of them.
 PASSES = 2
 # The noise's scale is at least this share of the curve's range, so that exact data has no outliers.
@@ -54,7 +57,7 @@ class Newton(Reweighting):
             shape = variance_shape(rows, squares[kept], 0 * ones) if len(ones) else None
             return np.ones(len(x)) if shape is None else np.interp(np.arange(len(x)), np.flatnonzero(kept), shape)
 
-        return self.loss.tuned(x, residuals, LEAST_SCALE * self._span * np.sqrt(w.mean()) + 1e-150, uneven)
+        return self.loss.tuned(x, residuals, LEAST_SCALE * self._span * np.sqrt(w.mean()) + np.sqrt(SMALLEST), uneven)
 
     def _aim(self, curve: Pilot, loss: Influence, every_row: bool = True) -> None:
         self.loss, self._curve = loss, curve
@@ -83,8 +86,17 @@ class Newton(Reweighting):
 
     def _stepped(self, model: Model, knots: Floats, final: bool) -> Solution:
         x, ends = self.sample.x, self.summary.rows.ends
+        best: Solution | None = None
         for step in range(STEPS[final]):
             solution = solve(self.working.rows, model, knots, ends)
+            if isinstance(self.loss, Quantile):  # Where y has ties, its density misleads, and steps can run away.
+                solution = solution._replace(
+                    rss=float(self.sample.w @ self.loss.deviance(*self.sample, solution.curve(x)))
+                )
+                if best and solution.rss > (1 + ASTRAY) * best.rss:
+                    self._aim(best.curve, self._tuned(best.curve, best.edf), every_row=False)
+                    return best
+                best = solution if best is None or solution.rss < best.rss else best
             model = model.at(solution.lam) if step == TUNING else model
             change = np.abs(solution.curve(x) - self._curve(x)) * np.sqrt(self.sample.w) / self.loss.scale(x)
             loss = (

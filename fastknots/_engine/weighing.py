@@ -17,6 +17,7 @@ from .._select.fixed import Given
 from .._select.selector import Job, Selection, Selector
 from .._solve.noise import rss_of
 from .._solve.solver import solve
+from .._solve.swings import CALM, WILD, between
 from .._solve.system import Solution
 from .._spline.curve import Curve
 
@@ -38,6 +39,18 @@ class Weighing:
         """The fit that is reported. It depends on the model and the knots alone."""
         solution = solve(self.summary.rows, model, knots)
         return solve(self.summary.rows, model, knots) if self.summary.settle(solution.curve) else solution
+
+    def tamed(self, model: Model, curve: Curve) -> Model | None:
+        """The model within bounds, if the curve is wild on y's own scale. `solve` sees only the working one."""
+        if self.loss is None:
+            return None
+        survey, (floor, ceiling) = self.summary.survey, model.limits.bounds
+        held = [*np.clip([survey.lows[1], survey.highs[1]], floor, ceiling), *(y for _, y in model.limits.through)]
+        low, high, values = min(held), max(held), model.link.mean(curve(between(curve.basis)))
+        if high == low or max(values.max() - high, low - values.min()) <= WILD * (high - low):
+            return None
+        bounds = max(low - CALM * (high - low), floor), min(high + CALM * (high - low), ceiling)
+        return replace(model, limits=model.limits._replace(bounds=bounds))
 
     def pilot(self, model: Model, knots: Floats) -> Solution:
         """A quick fit of the working rows, which it brings up to date."""
@@ -72,6 +85,8 @@ class Reweighting(Weighing, ABC):
 
     def solve(self, model: Model, knots: Floats) -> Solution:
         solution = self._converged(model, knots, final=True)
+        if bounded := self.tamed(model, solution.curve):
+            solution = self._converged(bounded, knots, final=True)
         return solution._replace(rss=self.deviance(solution.curve), model=replace(solution.model, loss=self.loss))
 
     def deviance(self, curve: Curve) -> float:

@@ -19,6 +19,9 @@ from .._spline.curve import Curve
 from .resample import resampled
 from .uncertainty import Uncertainty
 
+# A shape holds resamples together, and hides this factor of a fit's error variance from them.
+SHAPED = 1.35
+
 
 class NoiseFigures(NamedTuple):
     sigma: float
@@ -132,9 +135,19 @@ class Grounds:
             if draws is self.estimate.draws:
                 known = replace(known, seam=self.estimate.seam)
             if isinstance(self.loss, Family):
-                known = replace(known, family=self.loss, variance=known.variance * self._unit(self.loss))
+                known = replace(
+                    known,
+                    family=self.loss,
+                    widening=self.loss.widening,
+                    variance=known.variance * self._unit(self.loss),
+                )
             elif isinstance(self.loss, Influence):
-                local = self.loss.scale(known.places) ** 2 / (known.shape * known.variance * self.summary.mean_weight)
-                known = replace(known, widening=self.loss.widening, shape=known.shape * local, chosen=False)
+                variance = max(known.variance, self.summary.rows.floor())
+                local = self.loss.scale(known.places) ** 2 / (known.shape * variance * self.summary.mean_weight)
+                known = replace(
+                    known, widening=self.loss.widening, variance=variance, shape=known.shape * local, chosen=False
+                )
+            if self.estimate.solution.model.limits.shapes and draws is not self.estimate.draws:
+                known = replace(known, widening=known.widening * SHAPED)
             self._known[method] = known
         return self._known[method]

@@ -50,6 +50,10 @@ class Criterion(NamedTuple):
         }[name]
         return n * log(max(mean, 1e-300)) + weight * charge
 
+    def deviance(self, value: float, n: int) -> float:
+        """A value on the scale of n log RSS."""
+        return value if self.name in IN_LOGS else n * log(value)
+
     def rescaled(self, value: float, n: int, scale: float) -> float:
         """The value that weights `scale` times as large would have given."""
         return float(value + n * log(scale) if self.name in IN_LOGS else value * scale)

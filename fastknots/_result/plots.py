@@ -106,6 +106,7 @@ def _axes(record: Record, ax: Any, y_label: str) -> Any:
         from matplotlib import dates
 
         ax.xaxis_date()
+        ax.xaxis.set_major_locator(dates.AutoDateLocator(minticks=3, maxticks=8))
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
     return ax
 

@@ -80,7 +80,7 @@ class Climb:
 
     def deviance(self) -> float:
         """Under the criterion "auto", on one scale for every shape."""
-        return self._n * log(self.judge(self.best)) + unevenness(self.clean, self.shape)
+        return self.criterion.deviance(self.judge(self.best), self._n) + unevenness(self.clean, self.shape)
 
     def nearby(self) -> list[int]:
         """Limits may call for a few knots more or fewer."""
@@ -129,8 +129,10 @@ class Climb:
                 least, correlation, self.too_smooth = deviance - memory.gain, memory.correlation, False
         independent = self.best
         self.criterion, self._values = self.criterion._replace(correlation=correlation), {}
+        if not correlation:
+            return
         self.best = self.path.climb(self.judge)
-        if correlation and read(self.best)[0].correlation > (1 + SLOWEST) / 2:  # It is a drift after all.
+        if read(self.best)[0].correlation > (1 + SLOWEST) / 2:  # It is a drift after all.
             self.criterion, self._values = self.criterion._replace(correlation=0.0), {}
             self.best, self.too_smooth = independent, own.gain > 0
 

@@ -17,7 +17,7 @@ from .selector import Job
 # Beyond this many knots, each matters too little to be worth moving.
 MOVED = 16
 # Moving ends when a step saves less than this share of one row's variance.
-WORTHWHILE = 0.1
+WORTHWHILE = 0.5
 
 
 def within_limits(job: Job, knots: Floats, min_points: int) -> Floats:

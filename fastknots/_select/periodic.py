@@ -1,7 +1,7 @@
 """Knots on a circle. The search sees the cycle unrolled, and they are then moved round it freely."""
 
 from dataclasses import dataclass, replace
-from math import exp, inf
+from math import inf
 from typing import ClassVar
 
 import numpy as np
@@ -28,6 +28,8 @@ from .selector import Job, Selection, Selector
 OVERLAP = 0.25
 # Places at which the circle is cut: for a given count, and among the knots of the unrolled cycle.
 CUTS, WINDOWS = 5, (-0.1, 0.0, 0.1)
+# A set with one knot fewer is moved only if it starts within this deviance of the best. More prunes better, slowly.
+HOPELESS = 25.0
 # Even knots of the penalised rival, at most, and what it must gain in deviance.
 EVEN, PENALISED = 40, 2.0
 
@@ -122,10 +124,13 @@ class Cyclic(Selector):
         best = moved(min((Selection(np.array(knots), model) for knots in sorted(sets)), key=value).knots)
         while 2 < len(best.knots) <= MOVED:
             fewer = min((Selection(np.delete(best.knots, j), model) for j in range(len(best.knots))), key=value)
-            if value(fewer := moved(fewer.knots)) >= value(best):
+            before = value(best)
+            if judged.deviance(value(fewer), rows.n) > judged.deviance(before, rows.n) + HOPELESS:
+                break
+            if value(fewer := moved(fewer.knots)) >= before:
                 break
             best = fewer
-        rivals = [(value(best), best), (value(constant := Selection(np.empty(0), model)), constant)]
+        rivals = [(judged.deviance(value(one), rows.n), one) for one in (best, Selection(np.empty(0), model))]
         if self.may_penalise and not model.penalty and model.degree >= 2 and self.criterion.name == "auto":
             count = min(EVEN, len(rows.x))
             even = around(seam + period * np.arange(count) / count, period)
@@ -136,7 +141,7 @@ class Cyclic(Selector):
             ).lam
             penalty = Penalty("curvature", (lam or 0.0) * (np.ptp(line.summary.rows.x) / period) ** 3)
             stiff = Selection(even, replace(model, penalty=penalty), searched=np.empty(0))
-            rivals.append((value(stiff) * exp(PENALISED / rows.n), stiff))
+            rivals.append((judged.deviance(value(stiff), rows.n) + PENALISED, stiff))
         chosen = min(rivals, key=lambda rival: rival[0])[1]
         return chosen._replace(
             criteria=dict(sorted(criteria.items())), correlation=judged.correlation, unrolled=climb.knots

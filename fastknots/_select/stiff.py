@@ -50,7 +50,8 @@ def stiff(rows: Rows, space: Space, spacing: Spacing, correlation: float) -> tup
             return system, lam
         if edf < USED * min(count, len(rows.x)):
             residuals = system.residuals(system.trial(bends(system.basis).times(np.sqrt(lam))).c)
-            if correlation or count > len(rows.x) / 2 or Memory.of(rows, residuals, 0.0).gain <= 0:
+            ample = count > len(rows.x) / 2 or KNOTS < edf < count / GROWTH  # More would show nothing new.
+            if correlation or ample or Memory.of(rows, residuals, 0.0).gain <= 0:
                 return system, lam
         count = min(count * GROWTH, most)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base.arrays import Floats, Ints
 from .._data.rows import Rows
-from .._spline.curve import Curve
+from .._spline.curve import Basis, Curve
 
 # In units of y's range: how far outside it a curve is wild, and how far it is calm. Wild has a margin under 1,
 # since it is measured at points.
@@ -41,8 +41,12 @@ def excursion(rows: Rows, curve: Curve, enough: float = 0.0, widened: Sequence[f
 
     if (bound := beyond(curve.c)) <= enough:  # A spline lies within the range of its coefficients.
         return bound
-    breaks = curve.basis.breaks
-    return beyond(curve((breaks[:-1, None] + np.diff(breaks)[:, None] * _INSIDE).ravel()))
+    return beyond(curve(between(curve.basis)))
+
+
+def between(basis: Basis) -> Floats:
+    """Places all through each piece."""
+    return (basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * _INSIDE).ravel()
 
 
 def swings(rows: Rows, curve: Curve, variance: float) -> Ints:

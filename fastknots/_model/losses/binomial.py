@@ -11,6 +11,7 @@ from .loss import Family
 
 class Binomial(Family):
     name, link = "binomial", LINKS["logit"]
+    widening = 1.1  # Working rows tame rare events, and so show too little noise.
 
     def check(self, low: float, high: float) -> None:
         if low < 0 or high > 1:

@@ -22,6 +22,11 @@ class Loss(ABC):
     def deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> Floats:
         """Each row's, for a weight of 1."""
 
+    @property
+    def widening(self) -> float:
+        """How many times the curve's variance exceeds what its working rows show."""
+        return 1.0
+
     def null_deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> float:
         """That of the best constant, in the place of `mean`."""
         return float(w @ self.deviance(x, y, w, np.full(len(y), max(np.average(y, weights=w), 1e-300))))
@@ -66,11 +71,6 @@ class Influence(Loss):
     @abstractmethod
     def working(self, u: Floats) -> tuple[Floats, Floats]:
         """Newton's step for each scaled residual, and the factor on its weight."""
-
-    @property
-    def widening(self) -> float:
-        """How many times the curve's variance exceeds what its working rows show."""
-        return 1.0
 
     def scale(self, x: Floats) -> Floats:
         return np.interp(x, self.places, self.scales)

@@ -11,6 +11,7 @@ from .loss import Family
 
 class Poisson(Family):
     name, link = "poisson", LINKS["log"]
+    widening = 1.3  # Working rows tame rare events, and so show too little noise.
 
     def check(self, low: float, high: float) -> None:
         if low < 0:

@@ -23,6 +23,8 @@ BINS, EXPECTED = (3, 8, 24), 8
 CHANGES = 0.004
 # The local density comes from bins with about this many rows on the rarer side, and at most that many bins.
 DENSITY_ROWS, DENSITY_BINS = 20, 40
+# What the scale's own error adds to a band's variance, for each squared scale from the centre.
+SCALE_ERROR = 0.15
 # The check loss is rounded over this many local scales, for that many rows, and less for more.
 ROUNDED, ROUNDED_ROWS = 0.35, 200
 
@@ -81,7 +83,7 @@ class Quantile(Influence):
     @property
     def widening(self) -> float:
         """The scale and its multiple were estimated too."""
-        return 1.0 if self.local else 1.1 + (self.shift - self.centre) ** 2 / 2
+        return 1.0 if self.local else 1 + SCALE_ERROR * (self.shift - self.centre) ** 2
 
     def deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> Floats:
         return 2 * (y - mean) * (self.level - (y < mean))

@@ -1,0 +1,120 @@
+"""Losses, limits, additive models and answers, on curves of the kinds that each is for."""
+
+import tracemalloc
+
+import numpy as np
+from scipy import special, stats
+from scipy.signal import lfilter
+
+import fastknots as fk
+
+from . import peers
+from .problems import ase, doppler, peaked_wave
+from .run import NOT_RUN, duration, timed
+
+
+def _wave(x):
+    return np.sin(2 * np.pi * x) + 0.5 * np.cos(4 * np.pi * x)
+
+
+def _rising(x):
+    return special.expit(25 * (x - 0.6)) + x
+
+
+def _kinds(rng, x):
+    """For each: the keywords, y, and the truth."""
+    wave, noise = _wave(x), rng.normal(0, 0.25, len(x))
+    spikes = (rng.random(len(x)) < 0.1) * rng.uniform(2, 8, len(x))
+    return {
+        "robust, a tenth spikes": ({"loss": "robust"}, wave + noise + spikes, wave),
+        "quantile 0.9": ({"quantile": 0.9}, wave + noise * (0.5 + x), wave + 0.25 * (0.5 + x) * stats.norm.ppf(0.9)),
+        "poisson": ({"loss": "poisson"}, rng.poisson(np.exp(1 + wave)), np.exp(1 + wave)),
+        "binomial, 0 or 1": ({"loss": "binomial"}, rng.random(len(x)) < special.expit(wave), special.expit(wave)),
+        "gamma": ({"loss": "gamma"}, rng.gamma(5, np.exp(wave) / 5), np.exp(wave)),
+        "increasing": ({"shape": "increasing"}, _rising(x) + noise, _rising(x)),
+        "periodic": ({"period": 1}, wave + noise, wave),
+    }
+
+
+def models(run):
+    rng, results, methods = np.random.default_rng(2027), {}, (fk.fit, fk.smooth)
+    for _ in run.each(range(30), "models"):
+        x = rng.random(400)
+        for name, (options, y, truth) in _kinds(rng, x).items():
+            fits = [method(x, y, n_jobs=1, **options) for method in methods]
+            covered = [np.mean((lower <= truth) & (truth <= upper)) for lower, upper in (fit.band(x) for fit in fits)]
+            errors = [ase(fit(x), truth) for fit in (*fits, fk.smooth(x, y, n_jobs=1))]
+            results.setdefault(name, []).append([*errors, *covered])
+    means = {name: np.mean(values, axis=0) for name, values in results.items()}
+    rows = [[name, *(mean[:2] / mean[2]), *mean[3:]] for name, mean in means.items()]
+    run.table("models", ["model", "ASE over plain `smooth`'s, `fit`", "`smooth`", "coverage, `fit`", "`smooth`"], rows)
+
+    sizes, ratios = run.size((200, 20_000, 10**6, 5 * 10**6), (200,)), {}
+    for n in run.each(sizes, "times"):
+        x = rng.random(n)
+        repeats = run.size(5 if n < 10**6 else 1, 1)
+        for name, (options, y, truth) in _kinds(rng, x).items():
+            plain = truth + rng.normal(0, 0.25, n) if "robust" in name else 1.0 * y
+            base = timed(lambda _: fk.fit(x, plain), repeats)[1]
+            ratios.setdefault(name, []).append(timed(lambda _: fk.fit(x, y, **options), repeats)[1] / base)
+    header = ["`fit`'s time over least squares'", *(f"{n:,} rows" for n in sizes)]
+    run.table("model-times", header, [[name, *row] for name, row in ratios.items()])
+
+
+def _table(rng, n, features):
+    """Neighbouring features have a correlation of 0.7, and every other one doesn't matter."""
+    x = special.ndtr(lfilter([0.51**0.5], [1, -0.7], rng.standard_normal((n, features + 20)))[:, 20:])
+    curves = [peaked_wave, lambda x: 3 * np.abs(x - 0.3), lambda x: 2 * x, lambda x: 3 * doppler(0.2 + 0.8 * x), _wave]
+    parts = np.zeros((n, features))
+    for j in range(0, features, 2):
+        parts[:, j] = curves[j // 2 % len(curves)](x[:, j])
+    return x, parts.sum(axis=1) + rng.normal(0, 0.5, n), parts
+
+
+def additive(run):
+    rng, rows = np.random.default_rng(2027), []
+    for n, features in run.each(
+        run.size([(2000, 10), (20_000, 10), (200_000, 10), (20_000, 100)], [(300, 4)]), "sizes"
+    ):
+        x, y, parts = _table(rng, n, features)
+        model, taken = timed(lambda _: fk.additive(x, y), 3 if n * features <= 200_000 else 1)
+        tracemalloc.start()
+        fk.additive(x, y)
+        memory = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        bands = [model.terms[j].band(x[:, j]) for j in range(0, features, 2)]
+        centred = (parts - parts.mean(axis=0)).T[::2]
+        covered = np.mean([(lower <= part) & (part <= upper) for (lower, upper), part in zip(bands, centred)])
+        left_out = f"{sum(j % 2 for j in model.left_out)} of {features // 2}"
+        row = [n, features, duration(taken), f"{memory / 1e6:.0f} MB", left_out, covered]
+        if peers.installed("gamrs") and features <= 10:
+            theirs, their_time = timed(lambda _: peers.gamrs_additive(x, y), 3 if n <= 20_000 else 1)
+            row += [taken / their_time, ase(model(x), parts.sum(axis=1)) / ase(theirs, parts.sum(axis=1))]
+        rows.append(row if len(row) > 6 else [*row, NOT_RUN])
+    header = [
+        "rows",
+        "features",
+        "time",
+        "memory",
+        "idle features left out",
+        "coverage",
+        "time over gamrs",
+        "ASE over its",
+    ]
+    run.table("additive", header, rows)
+
+
+def breaks(run):
+    rng, x, repeats, rows = np.random.default_rng(2027), np.linspace(0, 1, 200), run.size(400, 1), []
+    z = rng.normal(0, 0.25, (repeats, 200))
+    samples = {
+        "a line, even noise": x + z,
+        "a line, uneven noise": x + z * (0.2 + 2 * x),
+        "a line, lag-1 correlation 0.6": x + lfilter([1], [1, -0.6], z),
+        "a weak break: slopes 0.5 and 2, noise 0.25": 0.5 * x + 1.5 * np.maximum(x - 0.7, 0) + z,
+    }
+    for name, ys in run.each(samples.items(), "breaks"):
+        fits = [fk.fit(x, y, degree=1, n_jobs=1) for y in ys]
+        rejected = np.mean([fit.break_test().pvalue < 0.05 for fit in fits])
+        rows.append([name, np.mean([len(fit.knots) == ("break" in name) for fit in fits]), rejected])
+    run.table("breaks", ["200 rows of", "the true count", "p-values under 0.05"], rows)
