@@ -32,11 +32,16 @@ STUDIES = {
     "breaks": "models",
     "bands": "coverage",
 }
+# Those whose tables stand in the docs. They run by default.
+PUBLISHED = (
+    "real", "gamrs", "calls", "speed", "limits", "rows", "reference", "operators", "defaults", "models",
+    "additive", "breaks", "bands",
+)  # fmt: skip
 
 
 def main(arguments=None):
     parser = argparse.ArgumentParser("python -m bench", description=__doc__)
-    parser.add_argument("studies", nargs="*", metavar="study", help=f"all by default: {', '.join(STUDIES)}")
+    parser.add_argument("studies", nargs="*", metavar="study", help=f"'all', or any of {', '.join(STUDIES)}")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, which only check that the studies run")
     parser.add_argument("--data", type=Path, help="a folder of CSV files with a header, then x and y")
     parser.add_argument("--real", type=Path, help="another such folder, for the study 'real'")
@@ -54,7 +59,7 @@ def main(arguments=None):
 
     run = Run(options)
     run.describe_machine()
-    for name in STUDIES if not options.studies or "all" in options.studies else options.studies:
+    for name in STUDIES if "all" in options.studies else options.studies or PUBLISHED:
         getattr(importlib.import_module(f"bench.{STUDIES[name]}"), name)(run)
 
 

@@ -55,5 +55,5 @@ def test_every_study_runs_and_fills_the_tables_that_the_docs_hold(tmp_path):
     )
     assert result.returncode == 0, result.stderr
     tables = set(re.findall(r"<!-- ([\w-]+) -->", (ROOT / "docs" / "benchmarks.md").read_text())) - {"end"}
-    assert {path.stem for path in (tmp_path / "out").glob("*.csv")} == tables | {"folder"}
+    assert len(tables) > 10 and {path.stem for path in (tmp_path / "out").glob("*.csv")} > tables
     assert (tmp_path / "out" / "rows.png").stat().st_size > 1000

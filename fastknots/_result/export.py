@@ -15,6 +15,8 @@ from .._spline.graph import Graph
 LONGEST = {"excel": 8192, "sql": 1_000_000}
 # Excel reads only so many digits of a number.
 EXCEL_DIGITS = 15
+# A piece's rate goes into its terms, which is shorter, while its powers stay within this many decades.
+LARGEST_POWER = 150
 _CELL = r"\$?[A-Za-z]{1,3}\$?[1-9][0-9]{0,6}|(?!(?i:true|false|r|c)$)[A-Za-z_][A-Za-z_0-9]{0,254}"
 _C_WORDS = """
     auto break case char const continue default do double else enum extern float for goto if inline int long
@@ -41,11 +43,11 @@ def export(graph: Graph, axis: Axis, language: str, name: str | None) -> str:
         x = f"({x}-{period}*{'INT' if language == 'excel' else 'floor'}({x}/{period}))"
     nothing = {"sql": "NULL", "excel": "NA()", "c": "NAN"}[language]
     pieces = [nothing if np.isnan(row[TERMS]) else _polynomial(row, x, number) for row in rows]
-    # The last piece of the data holds its right end too.
-    tests = [
-        f"{x}<={number(high)}" if edge == np.nextafter(high, np.inf) else f"{x}<{number(edge)}"
-        for edge in rows[1:, EDGE]
-    ]
+    # A spreadsheet may read an edge and the cell with different last digits, so a tie goes to the piece that owns it.
+    edges = rows[1:, EDGE]
+    if language == "excel":
+        edges = edges + np.where(edges > high, 4, -4) * np.abs(np.spacing(edges)) * (np.abs(edges) > 1e-290)
+    tests = [f"{x}<={number(high)}" if edge == np.nextafter(high, np.inf) else f"{x}<{number(edge)}" for edge in edges]
     if language == "sql":
         cases = "".join(f"\n  WHEN {test} THEN {piece}" for test, piece in zip(tests, pieces))
         text = f"CASE WHEN {x} IS NULL THEN NULL{cases}\n  ELSE {pieces[-1]} END"
@@ -93,8 +95,15 @@ def _excel_number(value: float, exact: bool = True) -> str:
 
 
 def _polynomial(row: Floats, x: str, number: Callable[..., str]) -> str:
-    terms = np.trim_zeros(row[TERMS:], "b")
-    u = f"({x}-{number(row[ORIGIN])})*{number(row[PER_X], False)}"
+    """In powers of x less an origin of few digits, which every target reads exactly alike."""
+    origin = float(f"{row[ORIGIN]:.{EXCEL_DIGITS}g}")
+    shift = np.polynomial.Polynomial([(origin - row[ORIGIN]) * row[PER_X], 1.0])
+    terms = np.trim_zeros(np.polynomial.Polynomial(row[TERMS:])(shift).coef, "b")
+    u = f"({x}-{number(origin)})"
+    if abs(np.log10(row[PER_X])) * len(terms) < LARGEST_POWER:
+        terms = terms * row[PER_X] ** np.arange(len(terms))
+    else:
+        u += f"*{number(row[PER_X], False)}"
     text = number(terms[-1] if len(terms) else 0.0, False)
     for term in terms[-2::-1]:
         text = f"({text}*{u}+{number(term, False)})"

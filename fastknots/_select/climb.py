@@ -89,7 +89,9 @@ class Climb:
         ]
 
     def again(self, model: Model, shape: Floats | None) -> "Climb":
-        return Climb(self.job._replace(model=model), self.clean, self.counts, self.min_points, self.criterion, shape)
+        """Steps that the user didn't ask for hold two rows at least. One row alone would be a spike."""
+        fewest = max(self.min_points, 2) if model.degree == 0 < self.job.model.degree else self.min_points
+        return Climb(self.job._replace(model=model), self.clean, self.counts, fewest, self.criterion, shape)
 
     def curve(self, found: Found) -> Curve:
         if found.score not in self._curves:

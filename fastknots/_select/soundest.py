@@ -60,6 +60,8 @@ def soundest(climb: Climb, knots: Floats, freedom: Freedom) -> Selection:
             contest.offer(np.empty(0), model.on(model.space._replace(degree=degree)))
     if len(knots) and (swung or not plain.sound):
         contest.offer(np.empty(0), model)
+    if 1 < len(knots) <= FEW_KNOTS and not plain.sound:  # The last knot may have bought only a hook.
+        contest.offer(climb.path.land.outward(climb.path.at(len(knots) - 1).knots), model)
 
     best, few = contest.best(), len(rows.x) <= FEW_ROWS
     in_doubt = bound or patterned or jumps or not best.sound or (best is not plain and (few or len(knots) > 0))

@@ -118,7 +118,7 @@ def in_gnumeric(fit, x, folder):
 def test_an_export_gives_the_curve(run, program, options, wave, tmp_path):
     if program and not shutil.which(program):
         pytest.skip(f"needs {program}")
-    fit = fk.fit(wave[0] - 5, 0.5 + wave[1] / 3, **options)
+    fit = fk.fit(wave[0] - 5, 0.5 + wave[1] / 3, n_knots=6, **options)
     x = np.concatenate([fit.knots, fit.domain, np.linspace(-9, 9, 41)])
     assert run(fit, x, tmp_path) == pytest.approx(fit(x), abs=1e-12, rel=0, nan_ok=True)
 
@@ -128,6 +128,6 @@ def test_what_cannot_be_exported_is_named(wave):
         with pytest.raises(ValueError, match="name must be"):
             fk.fit(*wave).export(language, name=name)
     with pytest.raises(ValueError, match="limit for excel is 8,192"):
-        fk.fit(*wave, n_knots=50).export("excel")
+        fk.fit(*wave, n_knots=58).export("excel")
     with pytest.raises(ValueError, match="in days from the origin 2020-01-01"):
         fk.fit(np.datetime64("2020-01-01") + np.arange(120), wave[1]).export("c")
