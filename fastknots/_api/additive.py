@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,27 +15,22 @@ from .._data.rows import untied
 from .._data.source import Source
 from .._data.summary import Summary
 from .._data.tables import factorised, features_of, is_factor
-from .._engine.additive import Feature, Sum, backfitted, first_block
+from .._engine.additive import Feature, backfitted, first_block
 from .._engine.estimate import Estimate
-from .._inference.grounds import Kept, NoiseFigures
-from .._inference.uncertainty import Uncertainty
 from .._model.constraints.limits import Limits
 from .._model.criteria import Criterion
 from .._model.losses.gamma import Gamma
 from .._model.losses.loss import Loss
-from .._model.losses.robust import Robust
 from .._model.model import Model, Penalty
 from .._result.additive import Additive
-from .._result.fit import Fit
-from .._result.record import Record
 from .._select.selector import Job
 from .._solve.joint import Block
 from .._solve.solver import solve
-from .._spline.curve import Basis, Curve
-from .._spline.links import IDENTITY
+from .._spline.curve import Basis
 from .._spline.space import Space
 from .options import CUBIC, Options, Seed
 from .pipeline import estimated, summarised
+from .terms import Column, assembled
 
 # The joint solve is dense, so its time grows as the square of the features, and then as their cube.
 MAX_FEATURES, MAX_LEVELS = 200, 2000
@@ -43,15 +38,6 @@ MAX_FEATURES, MAX_LEVELS = 200, 2000
 SHRINKING = Criterion("bic")
 # The keywords of `fit` that apply to each term.
 TERM_OPTIONS = ("degree", "n_knots", "natural", "min_points", "extrapolate", "time_unit", "settings")
-
-
-class _Column(NamedTuple):
-    """A feature as numbers. A factor's are the codes of its `levels`."""
-
-    x: Floats
-    axis: Axis
-    options: Options
-    levels: list[Any] | None = None
 
 
 def additive(
@@ -114,7 +100,7 @@ def additive(
         features = {name: _feature(column, used, name in linear, crew, model.loss) for name, column in columns.items()}
         varying = {name: feature for name, feature in features.items() if feature is not None}
         total = backfitted(list(varying.values()), Job(summary, model, crew, np.random.default_rng(overall.seed)))
-    return _wrapped(total, columns, list(varying), linear, summary, overall, y_label)
+    return assembled(total, columns, list(varying), linear, summary, overall, y_label)
 
 
 def _check_names(columns: dict[Any, Any], **named: Any) -> None:
@@ -127,12 +113,12 @@ def _check_names(columns: dict[Any, Any], **named: Any) -> None:
             raise ValueError(f"{keyword} names {unknown[0]!r}, which is not a column of the table.")
 
 
-def _read(column: Any, name: Any, options: Options) -> _Column:
+def _read(column: Any, name: Any, options: Options) -> Column:
     if is_factor(column):
         levels, codes = factorised(column, str(name))
         if len(levels) > MAX_LEVELS:
             raise ValueError(f"{name} has {len(levels):,} levels, and a factor may have {MAX_LEVELS:,}.")
-        return _Column(np.where(codes < 0, np.nan, codes), Axis(), options, levels)
+        return Column(np.where(codes < 0, np.nan, codes), Axis(), options, levels)
     array = to_column(to_array(column, str(name)), str(name))
     axis = Axis.spanning(
         array[~is_missing(array)], options.time_unit if array.dtype.kind in "Mm" else None, zone_of(column)
@@ -141,10 +127,10 @@ def _read(column: Any, name: Any, options: Options) -> _Column:
     x = axis.folded(axis.numbers(array, str(name), axis.local))
     if np.isinf(x).any():
         raise ValueError(f"{name} holds inf. Use NaN to leave a row out.")
-    return _Column(x, axis, replace(options, period=axis.period, time_unit=None))
+    return Column(x, axis, replace(options, period=axis.period, time_unit=None))
 
 
-def _feature(column: _Column, used: np.ndarray, straight: bool, crew: Crew, loss: Loss | None) -> Feature | None:
+def _feature(column: Column, used: np.ndarray, straight: bool, crew: Crew, loss: Loss | None) -> Feature | None:
     """None for one that is constant."""
     x, options = column.x[used], column.options
     distinct = len(untied(np.unique(x)))
@@ -176,66 +162,3 @@ def _feature(column: _Column, used: np.ndarray, straight: bool, crew: Crew, loss
 
     model = Model(Space(CUBIC, period=column.axis.period), limits=Limits(options.shape))
     return Feature(first_block(x, model, straight), None if straight else search)
-
-
-def _wrapped(
-    total: Sum,
-    columns: dict[Any, _Column],
-    varying: list[Any],
-    linear: list[Any],
-    summary: Summary,
-    options: Options,
-    y_label: str,
-) -> Additive:
-    held, loss, n = summary.source.held, total.loss, summary.n
-    assert held is not None
-    used, (_, y, w), mean = held.usable(), held.clean(), (loss.link if loss else IDENTITY).mean(total.eta)
-    rss = float(w @ (loss.deviance(total.eta, y, summary.rows.w, mean) if loss else (y - mean) ** 2))
-    edf, terms, factors = 1 + float(total.edfs.sum()), {}, {}
-    sigma = float(np.sqrt(rss / max(n - edf, 1.0)))
-    for name, column in columns.items():
-        j, x = varying.index(name) if name in varying else None, column.x[used]
-        curve, draws, model = (None, None, None) if j is None else (total.curves[j], total.draws[j], total.models[j])
-        if column.levels is not None:
-            factors[name] = {
-                column.levels[code]: float(curve.c[code]) if curve else 0.0 for code in np.unique(x).astype(int)
-            }
-            continue
-        ends = (
-            (0.0, column.axis.period)
-            if column.axis.period
-            else (float(x.min()), float(x.max()) if j is not None else float(x.max() + max(abs(x.max()), 1)))
-        )
-        curve = curve or Curve(Basis.on(np.empty(0), ends, 0), np.zeros(1))
-        places = np.linspace(*curve.basis.ends, 2)
-        known = Uncertainty(
-            curve,
-            [draws or curve._replace(c=np.zeros((1, 2)))],
-            places,
-            np.ones(2),
-            total.variance,
-            max(n - edf, 1.0),
-            False,
-            False,
-        )
-        penalty = model.penalty if model else None
-        record = Record(
-            curve=curve, axis=column.axis, labels=(str(name), f"effect on {y_label}"), method="term",
-            natural=bool(model and model.space.natural), penalty=penalty.name if penalty else None,
-            lam=penalty.lam if penalty else None, extrapolate=column.options.extrapolate, n=n,
-            n_dropped=summary.survey.dropped, rss=rss, edf=0.0 if j is None else float(total.edfs[j]), added=(),
-            criterion=None, criteria={}, shapes=column.options.shape,
-        )  # fmt: skip
-        terms[name] = Fit(record, Kept(NoiseFigures(sigma, np.nan, 0.0), {"search": known}))
-    figures = {
-        "features": list(columns), "linear": linear, "loss": loss.name if loss else options.loss,
-        "quantile": options.quantile, "intercept": float(total.intercept), "n": n,
-        "n_dropped": summary.survey.dropped, "rss": rss, "edf": edf, "sigma": sigma,
-    }  # fmt: skip
-    result, fitted = Additive(terms, factors, figures), np.full(len(used), np.nan)
-    fitted[used] = mean
-    result._rows = {"fitted": fitted, "residuals": held.y - fitted}
-    if isinstance(loss, Robust):
-        result._rows["outliers"] = np.zeros(len(used), bool)
-        result._rows["outliers"][used] = loss.outliers(total.eta, y, summary.rows.w, mean)
-    return result

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from .._base.checks import real
 from .._base.threads import Crew
+from .._model.losses.quantile import Quantile
 from .._result.fit import Fit
-from .._spline.ordering import meeting, ordered
+from .._spline.ordering import at_rank, meeting, ordered, ranks
 from .options import Options
 from .pipeline import fitted, summarised
 
@@ -37,6 +38,11 @@ def quantiles(
     each = [Options.named("quantiles", options | {"quantile": level}) for level in rising]
     with Crew(n_jobs, progress) as crew:
         fits = list(crew.map(lambda own: fitted(summarised(x, y, weights, own, crew), own, crew), each, "fitting"))
-    curves = ordered([fit._curve for fit in fits])
+        apart = [fit._curve for fit in fits]
+        curves = ordered(apart)
+        if curves is not apart:  # Sorting pushes close levels away from each other, so each is found again.
+            sample = summarised(x, y, weights, each[0], crew).sample()
+            among = ranks(curves, sample.x, sample.y)
+            curves = [at_rank(curves, Quantile(level=level).of(among, sample.w)) for level in rising]
     turns = meeting(curves, int(np.argmin(np.abs(np.array(rising) - 0.5))))
     return {level: fit._as(curve, own) for level, fit, curve, own in zip(rising, fits, curves, turns)}

@@ -10,7 +10,6 @@ from .._base.arrays import Floats
 from .._data.chunk import Chunk
 from .._data.survey import SMALLEST
 from .._model.losses.loss import Family, Influence, Loss
-from .._model.losses.quantile import Quantile
 from .._model.model import NO_LIMITS, Model, Penalty
 from .._search import rules
 from .._select.selector import Job
@@ -23,6 +22,8 @@ from .influence import LEAST_SCALE, working_chunk
 
 # The first joint fit gives each curve this many knots at quantiles, and this lam on its bends, beside one row.
 FIRST_KNOTS, FIRST_LAM = 12, 2.0
+# It has at least this many rows for each of those knots.
+FIRST_ROWS = 20
 # With more coefficients than this share of the rows, the features are screened as lines first.
 CROWDED = 0.5
 # Sweeps over the terms, at most. A term is searched again only if the other terms have moved its residuals
@@ -43,14 +44,20 @@ class Feature(NamedTuple):
     search: Callable[[Floats, Floats], Estimate] | None = None
 
 
+class Term(NamedTuple):
+    """`draws` has a column for each."""
+
+    curve: Curve
+    draws: Curve
+    model: Model | None
+    edf: float
+
+
 class Sum(NamedTuple):
-    """A fitted additive model on the link's scale. A term that was left out has no curve."""
+    """A fitted additive model on the link's scale. A feature that was left out has no term."""
 
     intercept: float
-    curves: list[Curve | None]
-    draws: list[Curve | None]
-    models: list[Model | None]
-    edfs: Floats
+    terms: list[Term | None]
     eta: Floats
     variance: float
     loss: Loss | None
@@ -114,27 +121,16 @@ class _Backfitting:
 
     def result(self) -> Sum:
         """The draws let each searched knot move, which to first order is to double it."""
-        count, doubled = len(self.features), [self._doubled(j) for j in self.kept]
+        doubled = [self._doubled(j) for j in self.kept]
         free = Joint(doubled, self.z, self.w, self.variance)
-        noise = self.job.rng.standard_normal((free.spread.shape[1], DRAWS))
-        moves = np.sqrt(self.variance * WIDENING * getattr(self.loss, "widening", 1.0)) * free.spread @ noise
-        total = Sum(
-            self.joint.level + self.joint.c[0],
-            [None] * count,
-            [None] * count,
-            [None] * count,
-            np.zeros(count),
-            self.eta,
-            self.variance,
-            self.loss,
-        )
+        sd = np.sqrt(self.variance * WIDENING * (self.loss.widening if self.loss else 1.0))
+        moves = sd * free.spread @ self.job.rng.standard_normal((free.spread.shape[1], DRAWS))
+        terms: list[Term | None] = [None] * len(self.features)
         for i, j in enumerate(self.kept):
-            curve = total.curves[j] = self.joint.curve(i)
-            total.draws[j] = Curve(
-                doubled[i].basis, doubled[i].basis.coefficients(curve)[:, None] + moves[free.parts[i]]
-            )
-            total.models[j], total.edfs[j] = self.blocks[j].model, self.joint.edf[i]
-        return total
+            curve, basis = self.joint.curve(i), doubled[i].basis
+            draws = Curve(basis, basis.coefficients(curve)[:, None] + moves[free.parts[i]])
+            terms[j] = Term(curve, draws, self.blocks[j].model, float(self.joint.edf[i]))
+        return Sum(self.joint.level + self.joint.c[0], terms, self.eta, self.variance, self.loss)
 
     def _screen(self) -> None:
         """Too few rows for every curve at once. They start as lines, and the lines that gain most come first."""
@@ -194,11 +190,10 @@ class _Backfitting:
         if self.scoring:
             _, z, w, *_ = self.scoring.rows_at(self.eta)
         elif isinstance(self.loss, Influence):  # Its scale may change with the fitted value.
-            order, scaled = np.argsort(self.eta), np.ones(len(w)) if isinstance(self.loss, Quantile) else np.sqrt(w)
+            order = np.argsort(self.eta)
             least = LEAST_SCALE * (np.ptp(self.eta) + np.median(np.abs(z - np.median(z)))) + np.sqrt(SMALLEST)
-            self.loss = self.loss.tuned(
-                self.eta[order], ((z - self.eta) * scaled)[order], least, lambda squares, _: np.ones(len(squares))
-            )
+            eta, residuals = self.eta[order], (z - self.eta)[order]
+            self.loss = self.loss.tuned(eta, residuals, w[order], least, lambda squares, _: np.ones(len(squares)))
             _, z, w = working_chunk(self.loss, np.asarray, Chunk(self.eta, z, w))
         self._scale = float(w.mean())
         return z, w / self._scale
@@ -210,7 +205,7 @@ def first_block(x: Floats, model: Model, straight: bool) -> Block:
     ends = float(distinct[0]), float(distinct[-1])
     if straight:
         return Block(x, Basis.on(np.empty(0), ends, 1), replace(model, space=Space(1)))
-    knots = rules.quantile(distinct, min(FIRST_KNOTS, len(distinct) // 4, len(x) // 20))
+    knots = rules.quantile(distinct, min(FIRST_KNOTS, rules.default_count(len(distinct)), len(x) // FIRST_ROWS))
     space = model.space._replace(degree=min(model.degree, len(distinct) - 1))
     return Block(x, space.basis(knots, ends), Model(space, Penalty("bends", FIRST_LAM)))
 

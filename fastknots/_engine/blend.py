@@ -24,6 +24,9 @@ NEGLIGIBLE = 0.02
 KNOTS_PER_KNOT = 5
 # The weight of a place between the rows, beside a row's, when the carrier is fitted.
 BETWEEN = 0.02
+# The carrier's end pieces span at least this share of the end gaps. The slope of a sliver is arbitrary, and it
+# is carried on beyond the data.
+END_PIECE = 0.1
 
 
 class Average(NamedTuple):
@@ -62,6 +65,9 @@ def carrier(rows: Rows, model: Model, averages: list[Average], shares: Floats, v
     places = np.concatenate(knots)
     if period:
         places = around(places[(places >= seam) & (places < seam + period)], period)
+    else:
+        low, high = rows.x[[0, -1]] + END_PIECE * (rows.x[[1, -2]] - rows.x[[0, -1]])
+        places = places[(places >= low) & (places <= high)]
     places, counts = np.unique(places, return_counts=True)
     places = np.repeat(places, np.minimum(counts, degree + 1))
 

@@ -25,6 +25,7 @@ from .._spline.space import Space
 from . import sampled, warped
 from .blend import DRAWS, Average, carrier, cp, shares_of
 from .estimate import Estimate, locate, weighing_of
+from .weighing import Weighing
 
 # With fewer distinct x than this, there are too few sets of knots to sample.
 FEWEST_ROWS = 10
@@ -48,39 +49,43 @@ def averaged(job: Job, selector: Selector) -> Estimate:
     weighing = weighing_of(job)
     selection = locate(job, selector, weighing)
     solution = weighing.pilot(selection.model, selection.knots)
-    job = job._replace(summary=weighing.working)
-    rows, even = job.summary.rows, job.summary.even
-    curve, edf, draws = solution.curve, solution.edf, None
-    df, seam = edf + len(selection.searched_knots), 0.0
+    df = solution.edf + len(selection.searched_knots)
+    result = Estimate(selection._replace(criteria=None), solution, df, weighing.working)
+    if _leaves_noise(weighing.working.rows, result):
+        result = _blended(job._replace(summary=weighing.working), weighing, result)
+    curve, _, edf, model = result.solution
+    return result._replace(solution=Solution(curve, weighing.deviance(curve), edf, replace(model, loss=weighing.loss)))
+
+
+def _leaves_noise(rows: Rows, start: Estimate) -> bool:
+    """Otherwise there is nothing to average over."""
     flat = np.ptp(rows.y) ** 2 <= rows.floor()
-    if (
-        not flat
-        and rows.n > df + 1
-        and len(rows.x) >= FEWEST_ROWS
-        and solution.rss > max(CLOSE_ENOUGH * rows.total(), rows.floor())
-    ):
-        clean = rows if even else cleaned(rows)
-        noise = Noise.of(clean, curve, df, selection.correlation or 0.0, even)
-        period, once = job.model.space.period, 1.0
-        if period:
-            seam, once = seam_of(rows), 1 / (1 + 2 * OVERLAP)
-            shape = unrolled(rows._replace(y=noise.shape), period, seam).y
-            line = opened(job, unrolled(rows, period, seam))
-            averages, shares = _averages(line, selection, unrolled(clean, period, seam), noise._replace(shape=shape))
-        else:
-            averages, shares = _averages(job, selection, _without_hooks(clean, curve, noise), noise)
-        curve = carrier(rows, job.model, averages, shares, noise.variance, seam)
-        if bounded := weighing.tamed(job.model, curve):
-            curve = carrier(rows, bounded, averages, shares, noise.variance, seam)
-        edf, df = (once * shares @ np.array([(average.edf, average.df) for average in averages])).tolist()
-        draws = [
-            average.draws[i]
-            for average, share in zip(averages, shares)
-            for i in np.linspace(0, len(average.draws) - 1, round(share * DRAWS)).astype(int)
-        ]
-        solution = solution._replace(model=job.model)
-    solution = Solution(curve, weighing.deviance(curve), edf, replace(solution.model, loss=weighing.loss))
-    return Estimate(selection._replace(criteria=None), solution, df, weighing.working, draws, seam)
+    exact = start.solution.rss <= max(CLOSE_ENOUGH * rows.total(), rows.floor())
+    return not (flat or exact) and rows.n > start.parameters + 1 and len(rows.x) >= FEWEST_ROWS
+
+
+def _blended(job: Job, weighing: Weighing, start: Estimate) -> Estimate:
+    rows, even, selection, period = job.summary.rows, job.summary.even, start.selection, job.model.space.period
+    clean = rows if even else cleaned(rows)
+    noise = Noise.of(clean, start.solution.curve, start.parameters, selection.correlation or 0.0, even)
+    if period:
+        seam, cycles = seam_of(rows), 1 + 2 * OVERLAP
+        shape = unrolled(rows._replace(y=noise.shape), period, seam).y
+        line = opened(job, unrolled(rows, period, seam))
+        averages, shares = _averages(line, selection, unrolled(clean, period, seam), noise._replace(shape=shape))
+    else:
+        seam, cycles = 0.0, 1.0
+        averages, shares = _averages(job, selection, _without_hooks(clean, start.solution.curve, noise), noise)
+    curve = carrier(rows, job.model, averages, shares, noise.variance, seam)
+    if bounded := weighing.tamed(job.model, curve):
+        curve = carrier(rows, bounded, averages, shares, noise.variance, seam)
+    edf, df = (shares @ np.array([(average.edf, average.df) for average in averages]) / cycles).tolist()
+    draws = [
+        average.draws[i]
+        for average, share in zip(averages, shares)
+        for i in np.linspace(0, len(average.draws) - 1, round(share * DRAWS)).astype(int)
+    ]
+    return start._replace(solution=Solution(curve, np.nan, edf, job.model), parameters=df, draws=draws, seam=seam)
 
 
 def _without_hooks(rows: Rows, curve: Curve, noise: Noise) -> Rows:

@@ -27,6 +27,8 @@ TUNING = 5
 ASTRAY = 0.1
 # Rows that are too many to sort take this many passes for the reported fit, after a fit to a sample of them.
 PASSES = 2
+# Residuals are widened for what the fit took from them, as if it had left at least this share of the rows free.
+LEAST_FREE = 0.25
 # The noise's scale is at least this share of the curve's range, so that exact data has no outliers.
 LEAST_SCALE = 1e-7
 
@@ -45,11 +47,7 @@ class Newton(Reweighting):
 
     def _tuned(self, curve: Pilot, edf: float) -> Influence:
         x, y, w = self.sample
-        if isinstance(
-            self.loss, Quantile
-        ):  # A quantile is that of y itself, so a weight only says how much a row counts.
-            w = np.ones(len(x))
-        residuals = (y - curve(x)) * np.sqrt(w / max(1 - edf / len(x), 0.25))
+        residuals = (y - curve(x)) / np.sqrt(max(1 - edf / len(x), LEAST_FREE))
 
         def uneven(squares: Floats, kept: np.ndarray) -> Floats:
             ones = np.ones(int(kept.sum()))
@@ -57,7 +55,7 @@ class Newton(Reweighting):
             shape = variance_shape(rows, squares[kept], 0 * ones) if len(ones) else None
             return np.ones(len(x)) if shape is None else np.interp(np.arange(len(x)), np.flatnonzero(kept), shape)
 
-        return self.loss.tuned(x, residuals, LEAST_SCALE * self._span * np.sqrt(w.mean()) + np.sqrt(SMALLEST), uneven)
+        return self.loss.tuned(x, residuals, w, LEAST_SCALE * self._span + np.sqrt(SMALLEST), uneven)
 
     def _aim(self, curve: Pilot, loss: Influence, every_row: bool = True) -> None:
         self.loss, self._curve = loss, curve
@@ -82,6 +80,10 @@ class Newton(Reweighting):
         for _ in range(0 if self.whole else PASSES if final else 1):
             self._aim(solution.curve, self.loss)
             solution = solve(self.summary.rows, model, knots)
+        if final and self.whole and isinstance(self.loss, Quantile) and not model.limits.fixes_the_level:
+            # The check loss's own best level, which gives the right share.
+            (x, y, w), curve = self.sample, solution.curve
+            solution = solution._replace(curve=curve._replace(c=curve.c + self.loss.of(y - curve(x), w)))
         return solution
 
     def _stepped(self, model: Model, knots: Floats, final: bool) -> Solution:
@@ -98,7 +100,7 @@ class Newton(Reweighting):
                     return best
                 best = solution if best is None or solution.rss < best.rss else best
             model = model.at(solution.lam) if step == TUNING else model
-            change = np.abs(solution.curve(x) - self._curve(x)) * np.sqrt(self.sample.w) / self.loss.scale(x)
+            change = np.abs(solution.curve(x) - self._curve(x)) / self.loss.noise(x, self.sample.w)
             loss = (
                 self._tuned(solution.curve, solution.edf)
                 if step < TUNING or isinstance(self.loss, Quantile)
@@ -112,7 +114,6 @@ class Newton(Reweighting):
 
 def working_chunk(loss: Influence, curve: Pilot, chunk: Chunk) -> Chunk:
     x, y, w = chunk
-    fitted, local = curve(x), loss.scale(x)
-    scale = local if isinstance(loss, Quantile) else local / np.sqrt(w)
+    fitted, local, scale = curve(x), loss.scale(x), loss.noise(x, w)
     step, factor = loss.working((y - fitted) / scale)
     return Chunk(x, fitted + scale * step, w * factor / (np.mean(loss.scales**-2.0) * local**2))

@@ -164,10 +164,16 @@ class Uncertainty:
         later = np.where(x < self.seam, x + np.ptp(self.curve.basis.ends), x) if self.seam else x
         return np.hstack([evaluate(draw, later, 0, "linear").reshape(len(x), -1) for draw in self.draws])
 
-    def knot_limits(self, level: float) -> Floats:
+    def knot_limits(self, level: float, period: float | None = None) -> Floats:
         """(2, knots), for draws that all have the curve's count."""
         basis, resampled = self.curve.basis, np.array([draw.basis.knots for draw in self.draws])
-        return np.clip(self.limits(basis.knots, resampled, level), *basis.ends)
+        if not (period and len(basis.knots)):
+            return np.clip(self.limits(basis.knots, resampled, level), *basis.ends)
+        # A knot that crosses the seam changes its place in the order.
+        tiled, count = np.hstack([resampled - period, resampled, resampled + period]), len(basis.knots)
+        turned = np.array([tiled[:, count + turn : 2 * count + turn] for turn in (0, -1, 1)])
+        nearest = np.abs(turned - basis.knots).sum(axis=2).argmin(axis=0)
+        return np.array(self.limits(basis.knots, turned[nearest, np.arange(len(nearest))], level))
 
     def slope_limits(self, level: float) -> tuple[Floats, Floats, Floats]:
         """Each segment's slope at degree 1, or its level at degree 0, and the limits of that."""

@@ -30,7 +30,13 @@ class Additive:
         As for a `Fit`.
     """
 
-    def __init__(self, terms: dict[Any, Fit], factors: dict[Any, dict[Any, float]], figures: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        terms: dict[Any, Fit],
+        factors: dict[Any, dict[Any, float]],
+        figures: dict[str, Any],
+        rows: dict[str, np.ndarray] | None = None,
+    ) -> None:
         self.terms, self._factors, self._figures = terms, factors, figures
         self.features, self.loss, self.quantile = figures["features"], figures["loss"], figures["quantile"]
         self.intercept, self.n, self.n_dropped = figures["intercept"], figures["n"], figures["n_dropped"]
@@ -38,7 +44,7 @@ class Additive:
         self.left_out = [name for name, term in terms.items() if term.edf == 0]
         slopes = {name: float(terms[name]._curve(np.zeros(1), 1)[0]) for name in figures["linear"]}
         self.coefficients: dict[Any, Any] = slopes | {name: dict(levels) for name, levels in factors.items()}
-        self._rows: dict[str, np.ndarray] = {}
+        self._rows = rows or {}
 
     def __call__(self, table: Any) -> Floats:
         """The prediction for each row, on y's scale. Columns are matched by name, and a missing value gives NaN."""

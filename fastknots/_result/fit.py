@@ -255,7 +255,7 @@ class Fit:
                 "These knots were given, shared or placed by rule, so they have no intervals. Let fit() search them."
             )
         known = self._behind.uncertainty("count")
-        limits = known.knot_limits(level)
+        limits = known.knot_limits(level, self.period)
         if self.penalty == "bends" and known.draws[0].c.ndim > 1:  # The default set them evenly, so none is pinned.
             limits[0], limits[1] = self._curve.basis.ends
         slopes = known.slope_limits(level) if self.degree == 1 else (None, None, None)

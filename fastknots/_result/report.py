@@ -120,7 +120,7 @@ def segments(known: Uncertainty, axis: Axis, link: Link, level: float) -> dict[s
     """A segment of no width, inside a jump, is left out."""
     basis, columns = known.curve.basis, dict[str, Any]()
     low, high = basis.ends
-    edges = [np.concatenate([[low], inner, [high]]) for inner in (basis.knots, *known.knot_limits(level))]
+    edges = [np.concatenate([[low], inner, [high]]) for inner in (basis.knots, *known.knot_limits(level, axis.period))]
     wide, suffixes = np.diff(edges[0]) > 0, ("", "_lower", "_upper")
     for name, part in (("left", slice(-1)), ("right", slice(1, None))):
         columns |= {name + suffix: axis.shown(places[part][wide]) for suffix, places in zip(suffixes, edges)}

@@ -18,8 +18,8 @@ FULL_EFFORT_TO = 1000
 HEATS = 0.25, 0.7
 # A mutation's share of the sweeps.
 MUTATION_SWEEPS = 0.3
-# Breeding stops once so many generations in a row gain less than that share of the RSS.
-STALE, WORTHWHILE = 4, 3e-4
+# Breeding stops once a generation gains less than this share of the RSS.
+WORTHWHILE = 3e-4
 
 
 def sweeps(count: int) -> int:
@@ -54,15 +54,10 @@ def bred(mover: Mover, count: int, settings: Settings, starts: Sequence[Floats])
     effort = min(FULL_EFFORT_TO / count, 1.0)
     if not settings.generations or not best.score < np.inf:
         return mover.descend(offspring(annealed(1, 1.0, True, [HEAT]), False), CLOSE)
-    best, stale = (
-        offspring(
-            annealed(settings.restarts or max(round(PARENTS * effort), 2), PARENT_SWEEPS, True), settings.crossover > 0
-        ),
-        0,
-    )
+    parents = annealed(settings.restarts or max(round(PARENTS * effort), 2), PARENT_SWEEPS, True)
+    best = offspring(parents, settings.crossover > 0)
     for _ in crew.each(range(round(settings.generations * effort) if settings.mutation else 0), "breeding"):
         before, best = best, offspring(annealed(2, MUTATION_SWEEPS, False), settings.crossover > 0)
-        stale = stale + 1 if land.rss(best.score) > (1 - WORTHWHILE) * land.rss(before.score) else 0
-        if stale == STALE:
+        if land.rss(best.score) > (1 - WORTHWHILE) * land.rss(before.score):
             break
     return mover.descend(best, CLOSE)

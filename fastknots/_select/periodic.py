@@ -28,6 +28,10 @@ from .selector import Job, Selection, Selector
 OVERLAP = 0.25
 # Places at which the circle is cut: for a given count, and among the knots of the unrolled cycle.
 CUTS, WINDOWS = 5, (-0.1, 0.0, 0.1)
+# Even sets of these sizes are starts too. A plain wave needs no more.
+EVEN_STARTS = (4, 6)
+# Restarts at each cut.
+RESTARTS = 2
 # A set with one knot fewer is moved only if it starts within this deviance of the best. More prunes better, slowly.
 HOPELESS = 25.0
 # Even knots of the penalised rival, at most, and what it must gain in deviance.
@@ -47,7 +51,7 @@ def unrolled(rows: Rows, period: float, start: float, overlap: float = OVERLAP) 
 
 
 def opened(job: Job, rows: Rows) -> Job:
-    """The same job on an open range. Neighbours in phase are not neighbours in time."""
+    """The same job on an open range."""
     model = Model(Space(job.model.degree), job.model.penalty, job.model.loss)
     return job._replace(summary=job.summary.of(rows), model=model, start=None)
 
@@ -67,13 +71,12 @@ class Cyclic(Selector):
         if isinstance(self.counts, int):
             return Selection(self._counted(job, self.counts), model)
         if self.counts:
-            fewer = [count for count in self.counts if count <= len(rows.x)] or self.counts[:1]
-            return best_count(
-                job,
-                fewer,
-                lambda part, count: Selection(self._counted(job._replace(summary=job.summary.of(part)), count), model),
-                self.criterion,
-            )
+            counts = [count for count in self.counts if count <= len(rows.x)] or self.counts[:1]
+
+            def place(part: Rows, count: int) -> Selection:
+                return Selection(self._counted(job._replace(summary=job.summary.of(part)), count), model)
+
+            return best_count(job, counts, place, self.criterion)
         return self._free(job)
 
     def _counted(self, job: Job, count: int) -> Floats:
@@ -90,59 +93,84 @@ class Cyclic(Selector):
             line = opened(job, unrolled(rows, period, cut, 0.0))
             line = line._replace(model=line.model.plain)
             if has_room(line.summary.rows, line.model.degree, self.search.min_points, count - 1):
-                inner = Counted(count - 1, self.search.with_restarts(2)).select(line).knots
+                inner = Counted(count - 1, self.search.with_restarts(RESTARTS)).select(line).knots
             else:
                 inner = np.quantile(line.summary.rows.x, np.arange(1, count) / count)
             sets.append(within_limits(job, around(np.append(inner, cut), period), self.search.min_points))
         return min(sets, key=lambda knots: solve(rows, job.model, knots).rss)
 
     def _free(self, job: Job) -> Selection:
+        """Neighbours in phase are not neighbours in time, so no correlation is looked for."""
         rows, model, period = job.summary.rows, job.model, job.model.space.period or 0.0
-        seam, judged = seam_of(rows), self.criterion._replace(correlation=self.criterion.correlation or 0.0)
-        judged = judged._replace(name="auto") if judged.name == "cv" else judged
-        line = opened(job, unrolled(rows, period, seam))
-        climb = climbed(line._replace(model=line.model.plain), None, self.search.min_points, judged)
-        clean, criteria = rows if job.summary.even else cleaned(rows), dict[int, float]()
+        name = "auto" if self.criterion.name == "cv" else self.criterion.name
+        criterion = Criterion(name, correlation=self.criterion.correlation or 0.0)
+        line = opened(job, unrolled(rows, period, seam_of(rows)))
+        found = climbed(line._replace(model=line.model.plain), None, self.search.min_points, criterion).knots
 
-        def value(selection: Selection) -> float:
-            fit, places = solve(rows, selection.model, selection.knots), len(selection.searched_knots)
-            rss = max(rss_of(clean, fit.curve), rows.floor(rows.total()))
-            result = judged.value(rss, rows.n, fit.edf, places, model.degree + 1)
-            if selection.searched is None:
-                criteria[places] = min(result, criteria.get(places, inf))
-            return result
+        judge = _Judge(job, criterion)
+        start = min((Selection(knots, model) for knots in _windows(rows, period, found)), key=judge)
+        best = min(self._pruned(job, start.knots, judge), Selection(np.empty(0), model), key=judge)
+        if self.may_penalise and not model.penalty and model.degree >= 2 and self.criterion.name == "auto":
+            stiff = _stiff(job, line)
+            best = stiff if judge(stiff) + PENALISED < judge(best) else best
+        criteria = dict(sorted(judge.criteria.items()))
+        return best._replace(criteria=criteria, correlation=criterion.correlation, unrolled=found)
+
+    def _pruned(self, job: Job, knots: Floats, judge: "_Judge") -> Selection:
+        """Joined ends need fewer knots than open ones did."""
 
         def moved(knots: Floats) -> Selection:
-            return Selection(within_limits(job, knots, self.search.min_points), model)
+            return Selection(within_limits(job, knots, self.search.min_points), job.model)
 
-        starts = [seam + share * period for share in WINDOWS]
-        sets = {tuple(around(climb.knots[(climb.knots >= a) & (climb.knots < a + period)], period)) for a in starts}
-        sets |= {tuple(around(np.append(knots, seam), period)) for knots in sets}
-        sets |= {
-            tuple(around(seam + period * np.arange(count) / count, period)) for count in (4, 6) if count < len(rows.x)
-        }
-        best = moved(min((Selection(np.array(knots), model) for knots in sorted(sets)), key=value).knots)
+        best = moved(knots)
         while 2 < len(best.knots) <= MOVED:
-            fewer = min((Selection(np.delete(best.knots, j), model) for j in range(len(best.knots))), key=value)
-            before = value(best)
-            if judged.deviance(value(fewer), rows.n) > judged.deviance(before, rows.n) + HOPELESS:
+            fewer = min((Selection(np.delete(best.knots, j), job.model) for j in range(len(best.knots))), key=judge)
+            before = judge(best)
+            if judge(fewer) > before + HOPELESS:
                 break
-            if value(fewer := moved(fewer.knots)) >= before:
+            fewer = moved(fewer.knots)
+            if judge(fewer) >= before:
                 break
             best = fewer
-        rivals = [(judged.deviance(value(one), rows.n), one) for one in (best, Selection(np.empty(0), model))]
-        if self.may_penalise and not model.penalty and model.degree >= 2 and self.criterion.name == "auto":
-            count = min(EVEN, len(rows.x))
-            even = around(seam + period * np.arange(count) / count, period)
-            lam = solve(
-                line.summary.rows,
-                replace(line.model, penalty=Penalty("curvature")),
-                rules.uniform(line.summary.rows.ends, round(count * (1 + 2 * OVERLAP))),
-            ).lam
-            penalty = Penalty("curvature", (lam or 0.0) * (np.ptp(line.summary.rows.x) / period) ** 3)
-            stiff = Selection(even, replace(model, penalty=penalty), searched=np.empty(0))
-            rivals.append((judged.deviance(value(stiff), rows.n) + PENALISED, stiff))
-        chosen = min(rivals, key=lambda rival: rival[0])[1]
-        return chosen._replace(
-            criteria=dict(sorted(criteria.items())), correlation=judged.correlation, unrolled=climb.knots
-        )
+        return best
+
+
+class _Judge:
+    """Gives a selection's criterion as a deviance, and notes the best value for each count."""
+
+    def __init__(self, job: Job, criterion: Criterion) -> None:
+        self.rows, self.criterion, self.criteria = job.summary.rows, criterion, dict[int, float]()
+        self.clean = self.rows if job.summary.even else cleaned(self.rows)
+
+    def __call__(self, selection: Selection) -> float:
+        rows, places = self.rows, len(selection.searched_knots)
+        fit = solve(rows, selection.model, selection.knots)
+        rss = max(rss_of(self.clean, fit.curve), rows.floor(rows.total()))
+        value = self.criterion.value(rss, rows.n, fit.edf, places, selection.model.degree + 1)
+        if selection.searched is None:
+            self.criteria[places] = min(value, self.criteria.get(places, inf))
+        return self.criterion.deviance(value, rows.n)
+
+
+def _even(rows: Rows, period: float, count: int) -> Floats:
+    return around(seam_of(rows) + period * np.arange(count) / count, period)
+
+
+def _windows(rows: Rows, period: float, found: Floats) -> list[Floats]:
+    """Sets to start from: one period's worth of the unrolled knots, with and without one at the cut, and even ones."""
+    seam = seam_of(rows)
+    starts = [seam + share * period for share in WINDOWS]
+    sets = {tuple(around(found[(found >= start) & (found < start + period)], period)) for start in starts}
+    sets |= {tuple(around(np.append(knots, seam), period)) for knots in sets}
+    sets |= {tuple(_even(rows, period, count)) for count in EVEN_STARTS if count < len(rows.x)}
+    return [np.array(knots) for knots in sorted(sets)]
+
+
+def _stiff(job: Job, line: Job) -> Selection:
+    """Even knots under the curvature penalty, which no seam changes. Its lam is chosen on the unrolled cycle."""
+    rows, period, tiled = job.summary.rows, job.model.space.period or 0.0, line.summary.rows
+    count = min(EVEN, len(rows.x))
+    knots = rules.uniform(tiled.ends, round(count * (1 + 2 * OVERLAP)))
+    lam = solve(tiled, replace(line.model, penalty=Penalty("curvature")), knots).lam or 0.0
+    penalty = Penalty("curvature", lam * (np.ptp(tiled.x) / period) ** 3)
+    return Selection(_even(rows, period, count), replace(job.model, penalty=penalty), searched=np.empty(0))

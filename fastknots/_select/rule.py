@@ -24,7 +24,12 @@ class Rule(Selector):
         distinct = rows.x if self.method == "uniform" else job.summary.distinct()
 
         def place(part: Rows, count: int) -> Selection:
-            knots = rules.uniform(rows.ends, count) if self.method == "uniform" else rules.quantile(distinct, count)
+            if self.method != "uniform":
+                knots = rules.quantile(distinct, count)
+            elif model.space.period:
+                knots = (np.arange(count) + 0.5) / max(count, 1) * model.space.period
+            else:
+                knots = rules.uniform(rows.ends, count)
             if self.method != "extrema":
                 return Selection(knots, model)
             added = rules.extrema(solve(part, model, knots, rows.ends).curve)

@@ -54,30 +54,25 @@ def soundest(climb: Climb, knots: Floats, freedom: Freedom) -> Selection:
     if bound:
         contest.enter_limited()
     swung = len(plain.selection.crossed) > 0
-    patterned, jumps = contest.misses_a_pattern(plain), contest.misses_a_jump(plain)
-    if freedom.degree and (swung or not plain.sound or not len(knots)):
-        for degree in range(1, model.degree):
-            contest.offer(np.empty(0), model.on(model.space._replace(degree=degree)))
-    if len(knots) and (swung or not plain.sound):
-        contest.offer(np.empty(0), model)
-    if 1 < len(knots) <= FEW_KNOTS and not plain.sound:  # The last knot may have bought only a hook.
-        contest.offer(climb.path.land.outward(climb.path.at(len(knots) - 1).knots), model)
+    contest.enter_simpler(len(knots), freedom, unsound=swung or not plain.sound)
 
-    best, few = contest.best(), len(rows.x) <= FEW_ROWS
-    in_doubt = bound or patterned or jumps or not best.sound or (best is not plain and (few or len(knots) > 0))
-    if len(best.selection.crossed) or (in_doubt and not is_exact(rows, best.solution)):
-        breaks = model.limits.min_width or any("flat" in shape for shape in model.limits.shapes)  # Its knots are read.
-        if freedom.penalty and not breaks and 2 <= model.degree < len(rows.x) - 1:
-            for spacing in spacings(rows):
-                with suppress(Contradiction):
-                    contest.enter_stiff(spacing)
-        if freedom.natural and model.degree == 3 and 0 < len(knots) <= FEW_KNOTS:
-            contest.enter_searched(model.on(model.space._replace(natural=True)), climb.shape, NATURAL)
-        if freedom.degree and (swung or few or jumps or bound or quantum(rows)) and len(knots) <= FEW_KNOTS:
-            for degree, charge in LOWER.items():  # A jump passes for uneven noise.
-                contest.enter_searched(
-                    model.on(model.space._replace(degree=degree)), None if few or jumps else climb.shape, charge
-                )
+    best, few, jumps = contest.best(), len(rows.x) <= FEW_ROWS, contest.misses_a_jump(plain)
+    overruled = best is not plain and (few or len(knots) > 0)
+    in_doubt = bound or jumps or overruled or not best.sound or contest.misses_a_pattern(plain)
+    if not len(best.selection.crossed) and (not in_doubt or is_exact(rows, best.solution)):
+        return contest.winner()
+
+    knots_are_read = model.limits.min_width or model.limits.has_flat_end
+    if freedom.penalty and not knots_are_read and 2 <= model.degree < len(rows.x) - 1:
+        for spacing in spacings(rows):
+            with suppress(Contradiction):
+                contest.enter_stiff(spacing)
+    if freedom.natural and model.degree == 3 and 0 < len(knots) <= FEW_KNOTS:
+        contest.enter_searched(model.on(model.space._replace(natural=True)), climb.shape, NATURAL)
+    if freedom.degree and (swung or few or jumps or bound or quantum(rows)) and len(knots) <= FEW_KNOTS:
+        shape = None if few or jumps else climb.shape  # A jump passes for uneven noise.
+        for degree, charge in LOWER.items():
+            contest.enter_searched(model.on(model.space._replace(degree=degree)), shape, charge)
     return contest.winner()
 
 
@@ -114,13 +109,25 @@ class _Contest:
         with suppress(Contradiction):
             self.enter(knots, model, charge)
 
+    def enter_simpler(self, count: int, freedom: Freedom, unsound: bool) -> None:
+        """Polynomials, and one knot fewer: the last one may have bought only a hook."""
+        path, model = self.climb.path, self.climb.job.model
+        if freedom.degree and (unsound or not count):
+            for degree in range(1, model.degree):
+                self.offer(np.empty(0), model.on(model.space._replace(degree=degree)))
+        if count and unsound:
+            self.offer(np.empty(0), model)
+        if 1 < count <= FEW_KNOTS and not self.entries[0].sound:
+            self.offer(path.land.outward(path.at(count - 1).knots), model)
+
     def enter_limited(self) -> None:
         """The counts near the best, and the best of those with its knots moved. A flat end needs that for each."""
         climb, model = self.climb, self.climb.job.model
         for count in climb.nearby() if climb.best.size <= FEW_KNOTS else []:
             knots = with_room(self.rows, model, climb.path.land.outward(climb.path.at(count).knots))
-            flat = any("flat" in shape for shape in model.limits.shapes)
-            self.offer(within_limits(climb.job, knots, climb.min_points) if flat else knots, model)
+            if model.limits.has_flat_end:
+                knots = within_limits(climb.job, knots, climb.min_points)
+            self.offer(knots, model)
         self.offer(within_limits(climb.job, self.best().selection.searched_knots, climb.min_points), model)
 
     def enter_searched(self, model: Model, shape: Floats | None, charge: float) -> None:

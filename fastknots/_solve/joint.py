@@ -85,8 +85,8 @@ class Joint:
         seen = sizes > 1e-13 * sizes[-1]
         return float(((c @ directions[:, seen]) ** 2 / sizes[seen]).sum())
 
-    def curve(self, j: int, c: Floats | None = None) -> Curve:
-        return Curve(self.blocks[j].basis, (self.c if c is None else c)[self.parts[j]].copy())
+    def curve(self, j: int) -> Curve:
+        return Curve(self.blocks[j].basis, self.c[self.parts[j]].copy())
 
     def _penalty(self, j: int) -> Floats:
         (_, basis, model, _), means = self.blocks[j], self._means[self.parts[j]]

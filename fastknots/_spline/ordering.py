@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._base.arrays import Floats
 from .curve import Basis, Curve
 from .graph import Turns
 from .pieces import Pieces
@@ -24,6 +25,19 @@ def ordered(curves: list[Curve]) -> list[Curve]:
             rising = np.sort(c, axis=0)
             return [Curve(basis, row) for row in rising]
     return curves
+
+
+def ranks(curves: list[Curve], x: Floats, y: Floats) -> Floats:
+    """Where each point lies among ordered curves: 0 on or under the first, 1 on the second, and linear between."""
+    values = np.array([curve(x) for curve in curves])
+    above, gaps = y - values[:-1], np.diff(values, axis=0)
+    return np.divide(above, gaps, out=(above > 0).astype(float), where=gaps > 0).clip(0, 1).sum(axis=0)
+
+
+def at_rank(curves: list[Curve], rank: float) -> Curve:
+    """The mix of two neighbours among ordered curves on one basis. It meets any limit that both meet."""
+    lower = min(int(rank), len(curves) - 2)
+    return curves[0]._replace(c=curves[lower].c + (rank - lower) * (curves[lower + 1].c - curves[lower].c))
 
 
 def meeting(curves: list[Curve], leader: int) -> list[tuple[Turns, Turns]]:

@@ -62,7 +62,8 @@ class Table(NamedTuple):
 
     def turning(self, left: Sequence[tuple[float, float]], right: Sequence[tuple[float, float]]) -> "Table":
         """With further straight pieces beyond the ends, from pairs of a distance and the slope from there on."""
-        rows, low, high = list(self.rows), self.rows[0, ORIGIN], self.rows[-1, ORIGIN]
+        rows = list(np.pad(self.rows, ((0, 0), (0, 1))))  # Steps have no term for a slope.
+        low, high = self.rows[0, ORIGIN], self.rows[-1, ORIGIN]
 
         def line(last: Floats, x: float, slope: float) -> Floats:
             piece = np.zeros(len(last))
@@ -70,8 +71,6 @@ class Table(NamedTuple):
             piece[TERMS : TERMS + 2] = last[TERMS] + last[TERMS + 1] * (x - last[ORIGIN]) * last[PER_X], slope
             return piece
 
-        if self.rows.shape[1] == TERMS + 1:  # Steps go on flat.
-            return self
         for distance, slope in right:
             rows.append(line(rows[-1], high + distance, slope))
         for distance, slope in left:

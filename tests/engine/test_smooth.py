@@ -3,6 +3,11 @@ import pytest
 
 import fastknots as fk
 from bench.problems import DONOHO_JOHNSTONE, PLAIN, ase, marron
+from fastknots._data.rows import merge_ties
+from fastknots._engine.blend import Average, carrier
+from fastknots._model.model import Model
+from fastknots._spline.curve import Curve
+from fastknots._spline.space import Space
 
 
 def mean_error(problem, count, method):
@@ -31,3 +36,14 @@ def test_the_result_is_a_real_spline_with_true_figures(degree, wave):
     assert np.array_equal(curve.spline.t[degree + 1 : -degree - 1], curve.knots)
     assert curve.rss == pytest.approx(2 * np.sum((y - curve.spline(x)) ** 2))
     assert ase(curve(x), np.sin(x)) < (0.002 if degree else 0.008)
+
+
+@pytest.mark.parametrize("inside", [1e-15, 1e-9, 1e-4])
+def test_a_members_knot_beside_the_end_does_not_set_the_slope_beyond(inside):
+    x = np.linspace(0, 1, 20)
+    rows = merge_ties(x, np.sin(3 * x), np.ones(20))
+    basis = Space(3).basis(np.array([0.5, 1 - inside]), rows.ends)
+    members = [Curve(basis, basis.coefficients(fk.fit(x, rows.y, knots=[0.5])._curve))]
+    members[0].c[-1] += 0.01
+    curve = carrier(rows, Model(Space(3)), [Average(members, [], members[0](x), 5, 5)], np.ones(1), 0.01, 0.0)
+    assert curve(np.ones(1), 1) == pytest.approx(3 * np.cos(3), abs=0.5)

@@ -160,3 +160,11 @@ def test_data_against_the_shape_gets_the_nearest_curve(rng):
 def test_limits_that_cannot_all_hold_are_named(limits, message, wave):
     with pytest.raises(ValueError, match=message):
         fk.fit(*wave, **limits)
+
+
+def test_a_knot_on_the_seam_has_a_narrow_interval(rng):
+    x = rng.random(400)
+    fit = fk.fit(x, np.abs(x - 0.5) + rng.normal(0, 0.02, 400), degree=1, n_knots=2, period=1)
+    found = fit.knot_intervals()
+    assert (found.upper - found.lower).max() < 0.05
+    assert np.diff(fk.fit(x, x, method="uniform", n_knots=4, period=1).knots) == pytest.approx(0.25)

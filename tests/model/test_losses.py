@@ -133,13 +133,15 @@ def test_a_quantile_follows_noise_that_changes_its_shape(method, rng):
     assert under.reshape(4, -1).mean(axis=1) == pytest.approx(0.1, abs=0.025)
 
 
-def test_quantiles_never_cross(rng):
+@pytest.mark.parametrize("seed", [1, 6, 7])
+def test_quantiles_never_cross(seed):
+    rng = np.random.default_rng(seed)
     x = rng.random(250)
     y = np.exp(rng.normal(np.sin(5 * x), 1 - 0.9 * x))
     fits = fk.quantiles(x, y, [0.9, 0.1, 0.45, 0.5, 0.55])
     values = np.array([fit(np.linspace(-9, 9, 4001)) for fit in fits.values()])
     assert list(fits) == [0.1, 0.45, 0.5, 0.55, 0.9] and np.diff(values, axis=0).min() > -1e-9
-    assert [np.mean(y < fit(x)) for fit in fits.values()] == pytest.approx(list(fits), abs=0.03)
+    assert [np.mean(y < fit(x)) for fit in fits.values()] == pytest.approx(list(fits), abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -157,3 +159,9 @@ def test_quantiles_never_cross(rng):
 def test_what_a_loss_cannot_take_is_named(y, options, message):
     with pytest.raises(ValueError, match=message):
         fk.fit(range(9), [y, *[0.5] * 8], **options)
+
+
+def test_a_quantile_counts_each_row_by_its_weight(rng):
+    x, y = rng.random(2000), rng.standard_normal(2000)
+    w = np.where(y > 0, 3.0, 1.0)
+    assert np.average(y < fk.fit(x, y, weights=w, quantile=0.5)(x), weights=w) == pytest.approx(0.5, abs=0.005)

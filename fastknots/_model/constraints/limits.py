@@ -37,6 +37,14 @@ class Limits(NamedTuple):
         given = {"shape": self.shapes, "bounds": self.bounds != (-inf, inf), "through": self.through}
         return [name for name, value in given.items() if value]
 
+    @property
+    def fixes_the_level(self) -> bool:
+        return bool(self.through) or self.bounds != (-inf, inf)
+
+    @property
+    def has_flat_end(self) -> bool:
+        return "flat_left" in self.shapes or "flat_right" in self.shapes
+
     def linked_bounds(self, link: Link) -> Floats:
         return link.of(np.clip(self.bounds, *link.limits))
 

@@ -65,12 +65,16 @@ class Influence(Loss):
     scales: Floats = field(default_factory=lambda: np.ones(1))
 
     @abstractmethod
-    def tuned(self, x: Floats, residuals: Floats, least: float, uneven: Uneven) -> "Influence":
-        """Fitted to residuals times the roots of their weights, in order of x. No scale is under `least`."""
+    def tuned(self, x: Floats, residuals: Floats, w: Floats, least: float, uneven: Uneven) -> "Influence":
+        """Fitted to residuals in order of x. No scale is under `least`."""
 
     @abstractmethod
     def working(self, u: Floats) -> tuple[Floats, Floats]:
         """Newton's step for each scaled residual, and the factor on its weight."""
+
+    def noise(self, x: Floats, w: Floats) -> Floats:
+        """The scale of each row."""
+        return self.scale(x) / np.sqrt(w)
 
     def scale(self, x: Floats) -> Floats:
         return np.interp(x, self.places, self.scales)

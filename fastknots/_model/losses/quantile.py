@@ -16,7 +16,7 @@ from .loss import NORMAL_MEDIAN, Influence, Uneven
 # The pull of a residual is bounded at this many scales from the centre. More suits normal noise, less heavy tails.
 BOUND = 1.5
 # The local scale sees no residual as larger than this many scales.
-CLIPPED = 3.0
+CLIPPED = 4.5
 # The share under the curve is tested in this many bins, where each expects that many rows on the rarer side.
 BINS, EXPECTED = (3, 8, 24), 8
 # The p-value under which the shape is taken to change. A larger one gives up precision more often.
@@ -42,7 +42,7 @@ class Quantile(Influence):
     pull: float = 0.0
     slope: float = 1.0  # The share of rows within reach.
 
-    def tuned(self, x: Floats, residuals: Floats, least: float, uneven: Uneven) -> "Quantile":
+    def tuned(self, x: Floats, residuals: Floats, w: Floats, least: float, uneven: Uneven) -> "Quantile":
         if self.local:
             scales = self._spacing(residuals, least)
             reach = ROUNDED * (ROUNDED_ROWS / len(x)) ** 0.2
@@ -56,12 +56,22 @@ class Quantile(Influence):
             shape = uneven(squares, np.ones(len(x), bool))
             scales, reach = np.maximum(np.sqrt(shape * np.mean(squares / shape)), least), BOUND
         u = residuals / scales
-        shift = float(np.quantile(u, self.level))
+        shift = self.of(u, w)
         centre = shift if self.local else float(np.median(u))
-        pull, slope = float(np.clip(u - centre, -reach, reach).mean()), float(np.mean(np.abs(u - centre) <= reach))
+        pull = float(np.average(np.clip(u - centre, -reach, reach), weights=w))
+        slope = float(np.average(np.abs(u - centre) <= reach, weights=w))
         return self._with_scales(
             x, scales, shift=shift, centre=centre, reach=reach, pull=pull, slope=max(slope, reach / 4)
         )
+
+    def of(self, values: Floats, w: Floats) -> float:
+        """Their weighted quantile."""
+        order = np.argsort(values)
+        return float(np.interp(self.level * w.sum(), np.cumsum(w[order]) - w[order] / 2, values[order]))
+
+    def noise(self, x: Floats, w: Floats) -> Floats:
+        """A quantile is that of y itself, so a weight only says how much a row counts."""
+        return self.scale(x)
 
     def working(self, u: Floats) -> tuple[Floats, Floats]:
         return self.shift + (np.clip(u - self.centre, -self.reach, self.reach) - self.pull) / self.slope, np.ones(
@@ -89,7 +99,7 @@ class Quantile(Influence):
         return 2 * (y - mean) * (self.level - (y < mean))
 
     def null_deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> float:
-        return float(w @ self.deviance(x, y, w, np.full(len(y), np.quantile(y, self.level))))
+        return float(w @ self.deviance(x, y, w, np.full(len(y), self.of(y, w))))
 
     def _spacing(self, residuals: Floats, least: float) -> Floats:
         """The local distance between two levels around this one, as the scale of normal noise that has it."""

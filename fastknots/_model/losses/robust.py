@@ -38,8 +38,8 @@ class Robust(Influence):
     freedom: float = 200.0
     share: float = FIRST_SHARE
 
-    def tuned(self, x: Floats, residuals: Floats, least: float, uneven: Uneven) -> "Robust":
-        local = np.ones(len(x))
+    def tuned(self, x: Floats, residuals: Floats, w: Floats, least: float, uneven: Uneven) -> "Robust":
+        local, residuals, least = np.ones(len(x)), residuals * np.sqrt(w), least * np.sqrt(w.mean())
         for _ in range(2):  # Where the noise is strong, the first round sees only its middle.
             size = max(float(np.median(np.abs(residuals) / local)) / NORMAL_MEDIAN, least)
             local = np.sqrt(uneven(residuals**2, np.abs(residuals) <= NEAR * size * local))
@@ -66,7 +66,7 @@ class Robust(Influence):
         return 1 / (1 - self.share)
 
     def outliers(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> np.ndarray:
-        u = (y - mean) * np.sqrt(w) / self.scale(x)
+        u = (y - mean) / self.noise(x, w)
         return (self._kept(u) < 0.5) | (np.abs(u) > FAR)
 
     def deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> Floats:
