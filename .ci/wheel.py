@@ -23,6 +23,8 @@ else:
         fit = fk.fit(x, y, degree=1)
         assert np.abs(fit.knots - 0.3).min() < 0.01 and fit.band(0.5)[0] < fit.spline(0.5)
         assert abs(fk.smooth(x, y)(0.8) - 0.5) < 0.01
+    assert abs(fk.fit(x, y, loss="robust", shape="convex")(0.8) - 0.5) < 0.01
+    assert abs(fk.additive({"x": x[:500]}, y[:500])({"x": [0.8]})[0] - 0.5) < 0.02
     fit.save("fit.json")
     assert fk.load("fit.json")(0.5) == fit(0.5)
     print("The wheel works, with NumPy", np.__version__)
