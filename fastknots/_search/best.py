@@ -18,6 +18,8 @@ from .settings import Search
 TURNS, GAIN = 8, 1e-6
 # Restarts at a lam that is only being tried, and the factor between such lams.
 TRIAL_RESTARTS, APART = 4, 30.0
+# Under the heaviest smoothing a score keeps no digits. The search then tries up to this many lighter lams.
+LIGHTENINGS = 12
 # Restarts where coarser cells have already given a good set.
 WARM_RESTARTS = 2
 
@@ -45,8 +47,11 @@ def tuned(mover: Mover, knots: Floats) -> tuple[Found, float]:
     if land.formula.penalty == "jump" and (np.diff(outer) == 0).any():
         return Found(np.inf, knots), 0.0
     lam = solve(land.rows, land.model.tuned_by(GCV), outer).lam or 0.0
-    land.set_lam(lam)
-    return mover.scored(knots), lam
+    for lighter in lam / APART ** np.arange(LIGHTENINGS):
+        land.set_lam(lighter)
+        if (found := mover.scored(knots)).score < np.inf:
+            break
+    return found, float(lighter)
 
 
 def refined(mover: Mover, knots: Floats) -> Floats:
@@ -74,8 +79,9 @@ def _with_lam(mover: Mover, count: int, search: Search) -> Found:
         return found, lam
 
     # GCV has a basin at light smoothing with knots near the least-squares ones, and others at heavier.
-    even = tuned(mover, mover.even(count).knots)[1]
-    results = [settled(even, TRIAL_RESTARTS)]
+    start = mover.even(count).knots
+    even = tuned(mover, start)[1]
+    results = [settled(even, TRIAL_RESTARTS, start)]
     if count <= FEW_KNOTS:
         for lam in (0.0, even / APART, even * APART):
             with suppress(Unsolvable):  # No set can be scored at that lam.

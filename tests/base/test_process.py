@@ -152,7 +152,8 @@ def test_the_cache_is_used_until_any_kernel_file_changes(tmp_path):
 import os, fastknots as fk
 from fastknots._kernels import banded
 fk.fit(range(9), range(9), knots=[4.0])
-print(bool(banded.basis.stats.cache_hits), "NUMBA_CACHE_DIR" in os.environ)
+kernels = [value for value in vars(banded).values() if hasattr(value, "stats")]
+print(any(kernel.stats.cache_hits for kernel in kernels), "NUMBA_CACHE_DIR" in os.environ)
 """
     given = "NUMBA_CACHE_DIR" in os.environ
     assert [python(code, tmp_path) for _ in range(2)] == [f"False {given}", f"True {given}"]

@@ -142,3 +142,12 @@ def test_the_default_min_points_gives_way_to_a_count():
     assert fk.fit([1, 2, 4], [5, 1, 2], degree=1, n_knots=1).fitted == pytest.approx([5, 1, 2])
     with pytest.raises(ValueError, match="min_points=2"):
         fk.fit([1, 2, 4], [5, 1, 2], degree=1, n_knots=1, min_points=2)
+
+
+@pytest.mark.parametrize("penalty", ["jump", "curvature"])
+@pytest.mark.parametrize("degree", [3, 5])
+def test_knots_are_placed_where_the_heaviest_smoothing_is_best(penalty, degree, rng):
+    for _ in range(10):
+        x, y = rng.random(12), rng.standard_normal(12)
+        fit = fk.fit(x, y, n_knots=2, degree=degree, penalty=penalty)
+        assert len(fit.knots) == 2 and fit.rss <= fk.fit(x, y, n_knots=0, degree=1).rss * (1 + 1e-6)
