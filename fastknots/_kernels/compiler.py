@@ -1,13 +1,14 @@
 """Numba's compiler options, set once for every kernel."""
 
-import hashlib
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
+
+from .cache import cache_folder
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,19 +19,19 @@ _COMMON = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "no_
 int64 = cast(Callable[[Any], int], np.int64)
 ZERO, ONE = int64(0), int64(1)
 
-
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-_EDITION = hashlib.sha256(_SOURCES).hexdigest()[:12]
+CACHE = cache_folder()
 
 
 def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:
-    # Numba checks only the function's own file, and not those of its callees. It names the cache's files
-    # after the function, so a name that changes with any kernel's source keeps older code from loading.
-    function.__qualname__ = f"{function.__name__}_{_EDITION}"
-    try:
-        return compiler(cache=True)(function)
-    except RuntimeError:  # No folder is writable, so each process compiles for itself.
+    if CACHE is None:
         return compiler()(function)
+    # Numba has one setting for the folder, which it reads when a function is decorated.
+    with global_compiler_lock:
+        users_own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE)
+        try:
+            return compiler(cache=True)(function)
+        finally:
+            numba.config.CACHE_DIR = users_own
 
 
 def kernel(function: F) -> F:

@@ -146,17 +146,26 @@ def test_threads_may_find_the_cache_cold(tmp_path):
     assert python(THREADED.format(FIRST_CALLS[0]), NUMBA_CACHE_DIR=str(tmp_path)) == "8"
 
 
-def test_the_cache_is_used_until_any_kernel_file_changes(tmp_path):
-    shutil.copytree(ROOT / "fastknots", tmp_path / "fastknots", ignore=shutil.ignore_patterns("__pycache__"))
-    code = """
-import os, fastknots as fk
+CACHED = """
+import fastknots as fk
 from fastknots._kernels import banded
 fk.fit(range(9), range(9), knots=[4.0])
-kernels = [value for value in vars(banded).values() if hasattr(value, "stats")]
-print(any(kernel.stats.cache_hits for kernel in kernels), "NUMBA_CACHE_DIR" in os.environ)
+print(any(kernel.stats.cache_hits for kernel in vars(banded).values() if hasattr(kernel, "stats")))
 """
-    given = "NUMBA_CACHE_DIR" in os.environ
-    assert [python(code, tmp_path) for _ in range(2)] == [f"False {given}", f"True {given}"]
+
+
+def test_the_cache_lies_outside_the_install_and_an_upgrade_replaces_it(tmp_path):
+    shutil.copytree(ROOT / "fastknots", tmp_path / "fastknots", ignore=shutil.ignore_patterns("__pycache__"))
+    home = {"XDG_CACHE_HOME": str(tmp_path / "home"), "HOME": str(tmp_path / "home"), "NUMBA_CACHE_DIR": ""}
+    assert [python(CACHED, tmp_path, **home) for _ in range(2)] == ["False", "True"]
+    assert not list((tmp_path / "fastknots").rglob("*.nb?"))
+    before = set((tmp_path / "home").rglob("*.nbi"))
     with open(next((tmp_path / "fastknots").rglob("locate.py")), "a") as file:
         file.write("# An upgrade.\n")
-    assert python(code, tmp_path) == f"False {given}"
+    assert python(CACHED, tmp_path, **home) == "False"
+    after = set((tmp_path / "home").rglob("*.nbi"))
+    assert len(after) == len(before) > 0 and not before & after
+
+
+def test_numbas_own_cache_setting_is_left_as_it_was():
+    assert python("import fastknots, numba; print(repr(numba.config.CACHE_DIR))", NUMBA_CACHE_DIR="") == "''"
