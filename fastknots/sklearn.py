@@ -24,8 +24,11 @@ from ._api.options import MIN_POINTS, Seed
 from ._base.arrays import Floats
 from ._base.checks import one_of
 from ._data.axis import Axis
-from ._data.columns import columns_of, is_missing, to_array, zone_of
+from ._data.columns import Column
+from ._data.lazy import is_dask
+from ._data.levels import codes_among, seen_levels
 from ._data.rows import merge_ties
+from ._data.tables import columns_of, named_columns, read_together
 from ._result.fit import Fit
 from ._search.room import capacity
 from ._spline.calculus import design_matrix
@@ -41,28 +44,40 @@ def _seed(random_state: Any) -> Seed:
     return int(random_state.randint(2**31)) if isinstance(random_state, np.random.RandomState) else random_state
 
 
-def _validated(estimator: Any, X: Any, *y: Any, **checks: Any) -> tuple[Any, ...]:
-    """`validate_data`, with X as a list of columns. It would read dates as bare counts, and round long integers."""
-    table = X if isinstance(X, np.ndarray) or columns_of(X) is not None or sparse.issparse(X) else np.asarray(X)
-    named = columns_of(table)
-    columns = list(named.values()) if named is not None else list(table.T) if type(table) is np.ndarray else []
-    exact = {j: column for j, column in enumerate(columns) if _needs_an_origin(column)}
-    if not exact or (named is None and table.ndim != 2):
-        checked = validate_data(estimator, X, *y, dtype=float, **checks)
-        return (list(checked[0].T), checked[1]) if y else (list(checked.T),)
-    validate_data(estimator, X, *y, skip_check_array=True, reset=checks.pop("reset", True))
-    arrays = [to_array(column, "x") for column in columns]
-    numbers = np.column_stack([np.where(is_missing(a), np.nan, 0.0) if j in exact else a for j, a in enumerate(arrays)])
-    _, *checked = check_X_y(numbers, *y, **checks) if y else [check_array(numbers, **checks)]
-    return [column if zone_of(column) else array for column, array in zip(columns, arrays)], *checked
+def _validated(estimator: Any, X: Any, *y: Any, reset: bool = True, **checks: Any) -> tuple[Any, ...]:
+    """`validate_data`, with X as its columns by name. It would read dates and categories as bare numbers."""
+    named = None if sparse.issparse(X) else named_columns(X)
+    if (columns := _read(X, named)) is None:
+        checked = validate_data(estimator, X, *y, dtype=float, reset=reset, **checks)
+        numbers, *targets = checked if y else [checked]
+        columns = dict(enumerate(map(Column, numbers.T)))
+    else:
+        numbers = np.column_stack([_stand_in(column) for column in columns.values()])
+        heading = X if hasattr(X, "columns") and hasattr(X, "shape") and not is_dask(X) else numbers
+        validate_data(estimator, heading, *y, skip_check_array=True, reset=reset)
+        _, *targets = check_X_y(numbers, *y, **checks) if y else [check_array(numbers, **checks)]
+    if reset:
+        estimator._features = list(columns)
+    if named is None or set(named) != set(estimator._features):  # Then by position, as scikit-learn has it.
+        columns = dict(zip(estimator._features, columns.values()))
+    return {name: columns[name] for name in estimator._features}, *targets
 
 
-def _needs_an_origin(column: Any) -> bool:
+def _read(X: Any, named: dict[Any, Any] | None) -> dict[Any, Column] | None:
+    """None for an array of floats, and for input that scikit-learn has its own words to refuse."""
+    if named is not None:
+        return read_together(named)[0] or None
+    if sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "fc"):
+        return None
     try:
-        array = to_array(column, "x")
-    except (TypeError, ValueError):  # scikit-learn has its own words for these.
-        return False
-    return array.dtype.kind != "f"
+        return read_together(columns_of(X if isinstance(X, list | tuple) else np.asarray(X), "X"))[0] or None
+    except (TypeError, ValueError):
+        return None
+
+
+def _stand_in(column: Column) -> Floats:
+    """Floats that are missing or infinite where the column is."""
+    return column.values if column.values.dtype.kind == "f" else np.where(column.missing, np.nan, 0.0)
 
 
 class SplineRegressor(RegressorMixin, BaseEstimator):
@@ -154,6 +169,10 @@ class SplineClassifier(ClassifierMixin, BaseEstimator):
         _fit_columns(self, columns, codes, sample_weight, self.get_params() | {"loss": "binomial"})
         return self
 
+    def decision_function(self, X: Any) -> Floats:
+        """The log odds of the second class."""
+        return _predicted(self, X, linked=True)
+
     def predict_proba(self, X: Any) -> Floats:
         chance = _predicted(self, X)
         return np.column_stack([1 - chance, chance])
@@ -168,7 +187,9 @@ class SplineClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _fit_columns(estimator: Any, columns: list[Any], y: Any, sample_weight: Any, options: dict[str, Any]) -> None:
+def _fit_columns(
+    estimator: Any, columns: dict[Any, Column], y: Any, sample_weight: Any, options: dict[str, Any]
+) -> None:
     weights = None if sample_weight is None else _check_sample_weight(sample_weight, y, ensure_non_negative=True)
     bands, defaults = options.pop("bands"), type(estimator)().get_params()
     common: dict[str, Any] = {"weights": weights, "seed": _seed(options.pop("random_state")), "progress": False}
@@ -178,28 +199,29 @@ def _fit_columns(estimator: Any, columns: list[Any], y: Any, sample_weight: Any,
         if not (value is defaults.get(name) or (isinstance(value, str) and value == defaults.get(name)))
     }
     by_name = "linear" in given or any(isinstance(given.get(name), Mapping) for name in ("shape", "period"))
-    if len(columns) == 1 and not by_name:
-        estimator.fit_ = fit(columns[0], y, **common, **given)._without_data(bands)
+    first: Any = next(iter(columns.values()))
+    if len(columns) == 1 and first.levels is None and not by_name:
+        estimator.fit_ = fit(first, y, **common, **given)._without_data(bands)
         estimator.knots_ = estimator.fit_.knots
         return
     if single := set(given) - {*TERM_OPTIONS, "loss", "quantile", "linear", "shape", "period", "n_jobs"}:
-        raise ValueError(f"{min(single)} is for one feature, but X has {len(columns)}.")
-    names = list(getattr(estimator, "feature_names_in_", range(len(columns))))
-    estimator.fit_ = additive(dict(zip(names, columns)), y, **common, **given)._without_data(bands)
+        raise ValueError(f"{min(single)} is for one feature of numbers or dates, and X holds more than that.")
+    estimator.fit_ = additive(columns, y, **common, **given)._without_data(bands)
     estimator.knots_ = [term.knots for term in estimator.fit_.terms.values()]
 
 
-def _predicted(estimator: Any, X: Any) -> Floats:
+def _predicted(estimator: Any, X: Any, linked: bool = False) -> Floats:
     check_is_fitted(estimator)
     (columns,), result = _validated(estimator, X, reset=False), estimator.fit_
-    return result(columns[0]) if isinstance(result, Fit) else result(dict(zip(result.features, columns)))
+    rows = next(iter(columns.values())) if isinstance(result, Fit) else columns
+    return result._linked(rows) if linked else result(rows)
 
 
 class KnotTransformer(TransformerMixin, BaseEstimator):
     """Each feature's B-spline basis, on knots learnt from y. It takes the place of `SplineTransformer`.
 
     Each feature's knots are searched on what the other features' curves leave of y. A feature with few
-    distinct values gets a lower degree and fewer knots.
+    distinct values gets a lower degree and fewer knots. A factor gets a column of 0 and 1 for each level.
 
     Parameters
     ----------
@@ -237,8 +259,10 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KnotTransformer":
         one_of(self.extrapolation, "extrapolation", tuple(_EXTRAPOLATIONS))
         columns, y = _validated(self, X, y, ensure_min_samples=2)
-        self._axes = [Axis.spanning(to_array(column, "x"), None, zone_of(column)) for column in columns]
-        X = np.column_stack([axis.numbers(column, "X") for axis, column in zip(self._axes, columns)])
+        columns = {name: seen_levels(one, ~one.missing) if one.levels else one for name, one in columns.items()}
+        self._levels = [column.levels for column in columns.values()]
+        self._axes = [Axis() if column.levels else Axis.spanning(column, None) for column in columns.values()]
+        X = np.column_stack(self._numbers(columns))
         weights = _check_sample_weight(sample_weight, X, ensure_non_negative=True)
         if not weights.any():
             raise ValueError("sample_weight is zero for every row.")
@@ -248,16 +272,25 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
                 raise ValueError(f"y must hold numbers or two classes, but it has {len(classes)} classes.")
         X, residuals, weights = X[weights > 0], y[weights > 0].astype(float), weights[weights > 0]
         parts, seed = np.zeros(X.shape), _seed(self.random_state)
-        self._bases = [Basis.on(np.empty(0), (x[0], x[0] + 1), 0) for x in X.T]
+        sizes = [len(levels or ()) for levels in self._levels]
+        self._bases = [
+            Basis.on(np.arange(0.5, size - 1), (-0.5, size - 0.5), 0) if size else Basis.on(np.empty(0), (x, x + 1), 0)
+            for x, size in zip(X[0], sizes)
+        ]
         fewest = MIN_POINTS if self.min_points is None else self.min_points
         for _ in range(1 if X.shape[1] == 1 else 2):
             for j, x in enumerate(X.T):
                 if (distinct := len(np.unique(x))) == 1:
                     continue
+                residuals += parts[:, j]
+                if sizes[j]:
+                    codes = x.astype(int)
+                    parts[:, j] = np.bincount(codes, weights * residuals)[codes] / np.bincount(codes, weights)[codes]
+                    residuals -= parts[:, j]
+                    continue
                 degree, counts = min(self.degree, distinct - 1), self.n_knots
                 if isinstance(counts, Integral):
                     counts = min(counts, capacity(merge_ties(x, x, weights), degree, fewest))
-                residuals += parts[:, j]
                 # Rows that are neighbours in one feature are no series, so their noise is not correlated.
                 result = fit(
                     x, residuals, weights=weights, degree=degree, n_knots=counts, min_points=self.min_points,
@@ -276,7 +309,7 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         check_is_fitted(self)
         (columns,), mode = _validated(self, X, reset=False), _EXTRAPOLATIONS[self.extrapolation]
-        numbers = [axis.numbers(column, "X") for axis, column in zip(self._axes, columns)]
+        numbers = self._numbers(columns)
         blocks = [
             design_matrix(basis, x, mode)[:, :size] for basis, x, size in zip(self._bases, numbers, self._sizes())
         ]
@@ -289,6 +322,12 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         names = _check_feature_names_in(self, input_features)
         return np.array([f"{name}_sp_{i}" for name, size in zip(names, self._sizes()) for i in range(size)], object)
+
+    def _numbers(self, columns: dict[Any, Column]) -> list[Floats]:
+        return [
+            codes_among(levels, column, name).astype(float) if levels else axis.numbers(column, "X")
+            for (name, column), levels, axis in zip(columns.items(), self._levels, self._axes)
+        ]
 
     def _sizes(self) -> list[int]:
         return [basis.size - (not self.include_bias) for basis in self._bases]

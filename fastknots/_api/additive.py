@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.arrays import Floats
+from .._base.text import printable
 from .._base.threads import Crew
 from .._data.axis import Axis
-from .._data.columns import is_missing, label_of, to_array, to_column, zone_of
+from .._data.columns import Column
+from .._data.levels import seen_levels
 from .._data.rows import untied
 from .._data.source import Source
 from .._data.summary import Summary
-from .._data.tables import factorised, features_of, is_factor
+from .._data.tables import columns_of, read_together
 from .._engine.additive import Feature, backfitted, first_block
 from .._engine.estimate import Estimate
 from .._model.constraints.limits import Limits
@@ -30,10 +32,12 @@ from .._spline.curve import Basis
 from .._spline.space import Space
 from .options import CUBIC, Options, Seed
 from .pipeline import estimated, summarised
-from .terms import Column, assembled
+from .terms import Predictor, assembled
 
 # The joint solve is dense, so its time grows as the square of the features, and then as their cube.
 MAX_FEATURES, MAX_LEVELS = 200, 2000
+# A factor with more levels than this share of its rows only names them.
+MAX_LEVEL_SHARE = 0.9
 # What chooses how far a polynomial term is drawn toward its line. A heavier charge draws it further.
 SHRINKING = Criterion("bic")
 # The keywords of `fit` that apply to each term.
@@ -70,8 +74,8 @@ def additive(
     if unknown := set(options) - set(TERM_OPTIONS):
         raise TypeError(f"additive() got an unexpected keyword argument {min(unknown)!r}")
     overall = Options(loss=loss, quantile=quantile, seed=seed).checked()
-    given = features_of(table, y=y, weights=weights)
-    y_label, y, weights = label_of(y, "y"), given.pop((..., "y")), given.pop((..., "weights"), None)
+    given, rows = read_together(columns_of(table, "The table"), y=y, weights=weights)
+    y_label = rows["y"].label or "y"
     linear, shape, period = [linear] if isinstance(linear, str) else list(linear), shape or {}, period or {}
     _check_names(given, linear=linear, shape=shape, period=period)
     each: dict[str, Any] = options | {
@@ -79,19 +83,23 @@ def additive(
         "seed": overall.seed,
     }  # Neighbours in one feature are no series.
     columns = {
-        name: _read(column, name, Options(shape=shape.get(name), period=period.get(name), **each).checked())
+        name: _predictor(
+            column, printable(name), Options(shape=shape.get(name), period=period.get(name), **each).checked()
+        )
         for name, column in given.items()
     }
     if bad := [
         name for name, column in columns.items() if column.levels is not None and name in [*linear, *shape, *period]
     ]:
-        raise ValueError(f"{bad[0]} is a factor, so it can't be named in linear, shape or period.")
+        raise ValueError(f"{printable(bad[0])} is a factor, so it can't be named in linear, shape or period.")
     if bad := [name for name in linear if name in period]:
-        raise ValueError(f"{bad[0]} can't be named in both linear and period.")
+        raise ValueError(f"{printable(bad[0])} can't be named in both linear and period.")
 
     with Crew(n_jobs, progress) as crew:
         complete = ~np.isnan(np.sum([column.x for column in columns.values()], axis=0))
-        source = Source(np.where(complete, np.arange(len(complete)), np.nan), y, weights, None, crew)
+        source = Source(
+            np.where(complete, np.arange(len(complete)), np.nan), rows["y"], rows.get("weights"), None, crew
+        )
         summary, held = Summary(source, 0, whole=True), source.held
         assert held is not None
         used, model = held.usable(), Model(Space(0), loss=overall.chosen_loss(local=True))
@@ -113,24 +121,27 @@ def _check_names(columns: dict[Any, Any], **named: Any) -> None:
             raise ValueError(f"{keyword} names {unknown[0]!r}, which is not a column of the table.")
 
 
-def _read(column: Any, name: Any, options: Options) -> Column:
-    if is_factor(column):
-        levels, codes = factorised(column, str(name))
-        if len(levels) > MAX_LEVELS:
-            raise ValueError(f"{name} has {len(levels):,} levels, and a factor may have {MAX_LEVELS:,}.")
-        return Column(np.where(codes < 0, np.nan, codes), Axis(), options, levels)
-    array = to_column(to_array(column, str(name)), str(name))
-    axis = Axis.spanning(
-        array[~is_missing(array)], options.time_unit if array.dtype.kind in "Mm" else None, zone_of(column)
-    )
-    axis = axis if options.period is None else axis.cyclic(options.period)
-    x = axis.folded(axis.numbers(array, str(name), axis.local))
-    if np.isinf(x).any():
-        raise ValueError(f"{name} holds inf. Use NaN to leave a row out.")
-    return Column(x, axis, replace(options, period=axis.period, time_unit=None))
+def _predictor(column: Column, name: str, options: Options) -> Predictor:
+    if column.levels is None or (options.period is not None and hasattr(column.levels[0], "isoformat")):
+        column = column.measured(name)
+        axis = Axis.spanning(column, options.time_unit if column.values.dtype.kind in "Mm" else None, options.period)
+        x = axis.folded(axis.numbers(column, name))
+        if np.isinf(x).any():
+            raise ValueError(f"{name} holds inf. Use NaN to leave a row out.")
+        return Predictor(x, axis, replace(options, period=axis.period, time_unit=None))
+    column = seen_levels(column, ~column.missing)
+    count, rows = len(column.levels or ()), np.count_nonzero(~column.missing)
+    if count > MAX_LEVELS:
+        raise ValueError(f"{name} has {count:,} levels, and a factor may have {MAX_LEVELS:,}.")
+    if count > max(MAX_LEVEL_SHARE * rows, 2):
+        raise ValueError(
+            f"{name} has {count:,} levels on {rows:,} rows, so it only names them. "
+            "Leave it out, or convert it if it holds numbers or dates as text."
+        )
+    return Predictor(np.where(column.missing, np.nan, column.values), Axis(), options, column.levels)
 
 
-def _feature(column: Column, used: np.ndarray, straight: bool, crew: Crew, loss: Loss | None) -> Feature | None:
+def _feature(column: Predictor, used: np.ndarray, straight: bool, crew: Crew, loss: Loss | None) -> Feature | None:
     """None for one that is constant."""
     x, options = column.x[used], column.options
     distinct = len(untied(np.unique(x)))

@@ -6,14 +6,16 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.checks import MAX_KNOTS
-from .._data.columns import to_column
+from .._data.columns import check_one_column
 from .._data.summary import Summary
 from .._search.exact import around
 from .._spline.space import Space
 
 
 def read_knots(knots: Any, summary: Summary, space: Space) -> Floats:
-    values = np.sort(to_column(np.atleast_1d(summary.source.axis.numbers(knots, "knots")), "knots"))
+    values = np.atleast_1d(summary.source.axis.numbers(knots, "knots"))
+    check_one_column(values.shape, "knots")
+    values = np.sort(values.ravel())
     if len(values) > MAX_KNOTS:
         raise ValueError(f"knots holds {len(values):,} values, and the limit is {MAX_KNOTS:,}.")
     if np.isnan(values).any():

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.threads import Crew
-from .._data.columns import columns_of, to_array, to_column
-from .._data.lazy import is_dask
-from .._data.tables import factorised, in_memory, taker
+from .._data.columns import read_column, read_labels
+from .._data.lazy import computed, is_dask
+from .._data.tables import columns_of, named_columns, read_together
 from .._result.fit import Fit
 from .options import Options
 from .pipeline import fitted, summarised
@@ -93,49 +93,34 @@ def fit_many(
 
 
 def _columns(x: Any, Y: Any, weights: Any) -> tuple[list[Series], bool]:
-    def split(table: Any, name: str) -> dict[Hashable, Any]:
-        if (columns := columns_of(table)) is not None:
-            return columns
-        array = table if hasattr(table, "ndim") else to_array(table, name)
-        if array.ndim != 2:
-            raise ValueError(f"{name} must have one column for each series, but its shape is {array.shape}.")
-        return {i: array[:, i] for i in range(array.shape[1])}
-
-    columns = split(Y, "Y")
+    named = named_columns(Y)
+    columns = columns_of(Y, "Y") if named is None else named
     if not (is_dask(x) or is_dask(Y) or isinstance(Y, Mapping)):
-        rows = len(to_column(to_array(x, "x"), "x"))
-        if len(Y) != rows:
-            raise ValueError(f"Y must have a row for each x, but x has {rows} rows and Y has {len(Y)}.")
-    each = [weights] * len(columns)
-    if isinstance(weights, Mapping) or _width(weights) > 1:
-        table = split(weights, "weights")
+        rows, given = len(read_column(x, "x").flat("x").values), len(next(iter(columns.values()), ()))
+        if columns and given != rows:
+            raise ValueError(f"Y must have a row for each x, but x has {rows} rows and Y has {given}.")
+    each, table = [weights] * len(columns), named_columns(weights)
+    if table is None and len(weights.shape if hasattr(weights, "shape") else np.shape(weights)) == 2:
+        table = columns_of(weights, "weights")
+    if table is not None and (len(table) > 1 or isinstance(weights, Mapping)):
         if len(table) != len(columns):
             raise ValueError(f"weights has {len(table)} columns, but Y has {len(columns)}.")
         each = [table[name] for name in columns] if table.keys() == columns.keys() else list(table.values())
-    series = [Series(name, x, y, w) for (name, y), w in zip(columns.items(), each)]
-    return series, columns_of(Y) is not None
+    return [Series(name, x, y, w) for (name, y), w in zip(columns.items(), each)], named is not None
 
 
 def _grouped(x: Any, y: Any, weights: Any, groups: Any) -> list[Series]:
     """In the order in which the groups first appear."""
-    columns = in_memory({"x": x, "y": y, "groups": groups} | ({} if weights is None else {"weights": weights}))
-    levels, codes = factorised(columns.pop("groups"), "groups")
-    for name, column in columns.items():
-        if len(column) != len(codes):
-            raise ValueError(f"groups has {len(codes)} rows, but {name} has {len(column)}.")
-    order = np.argsort(codes, kind="stable")
-    parts = np.split(order, np.searchsorted(codes[order], np.arange(len(levels))))[1:]
-    takers = [taker(column, str(name)) for name, column in columns.items()]
-    taken = [[take(rows) for take in takers] + [None] for rows in parts]
-    return [Series(level, *own[:3]) for level, own in zip(levels, taken)]
-
-
-def _width(table: Any) -> int:
-    columns = columns_of(table)
-    if columns is not None:
-        return len(columns)
-    shape = table.shape if hasattr(table, "shape") else np.shape(table)
-    return shape[1] if len(shape) > 1 else 1
+    x, y, weights, groups = computed([x, y, weights, groups], ["x", "y", "weights", "groups"])
+    columns = read_together({}, groups=read_labels(groups, "groups"), x=x, y=y, weights=weights)[1]
+    groups = columns.pop("groups")
+    order = np.argsort(groups.values, kind="stable")
+    parts = np.split(order, np.searchsorted(groups.values[order], np.arange(len(groups.levels))))[1:]
+    series = []
+    for rows in sorted(filter(len, parts), key=lambda rows: rows[0]):
+        own = {name: column.take(rows) for name, column in columns.items()}
+        series.append(Series(groups.levels[groups.values[rows[0]]], own["x"], own["y"], own.get("weights")))
+    return series
 
 
 def _pairs(pairs: Any, weights: Any) -> tuple[list[Series], bool]:

@@ -21,7 +21,7 @@ from .._spline.space import Space
 from .options import Options
 
 
-class Column(NamedTuple):
+class Predictor(NamedTuple):
     """A feature as numbers. A factor's are the codes of its `levels`."""
 
     x: Floats
@@ -32,7 +32,7 @@ class Column(NamedTuple):
 
 def assembled(
     total: Sum,
-    columns: dict[Any, Column],
+    columns: dict[Any, Predictor],
     varying: list[Any],
     linear: list[Any],
     summary: Summary,
@@ -84,7 +84,7 @@ def _zero(x: Floats, axis: Axis) -> Term:
     return Term(Curve(basis, np.zeros(1)), Curve(basis, np.zeros((1, 2))), Model(Space(0)), 0.0)
 
 
-def _as_fit(term: Term, column: Column, labels: tuple[str, str], figures: dict[str, Any], variance: float) -> Fit:
+def _as_fit(term: Term, column: Predictor, labels: tuple[str, str], figures: dict[str, Any], variance: float) -> Fit:
     model = term.model or Model(Space(0))
     record = Record(
         curve=term.curve,

@@ -1,182 +1,274 @@
-"""Any column that NumPy can read, as floats, datetime64 or timedelta64, with NaN or NaT where it is missing."""
+"""The one reader of columns. Whatever holds the values, they come out as a `Column`."""
+
+from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from numbers import Complex, Integral, Number, Real
-from typing import Any
+from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
+from .._base.text import printable
+from .zones import Clock, clock_of
 
 # Floats hold every integer up to this one, and only some beyond.
 EXACT_INTEGERS = 2**53
 
 
-def columns_of(table: Any) -> dict[Hashable, Any] | None:
-    """The columns of a mapping or of a pandas, polars, pyarrow or Dask table. None for anything else."""
-    if type(table) is np.ndarray:
-        return None
-    if isinstance(table, Mapping):
-        return dict(table)
-    if not hasattr(type(table), "columns") or getattr(table, "ndim", 2) == 1:  # A Dask series has them too.
-        return None
-    names = list(table.column_names if hasattr(type(table), "column_names") else table.columns)
-    if len(set(names)) < len(names):
-        raise ValueError("The table has several columns with the same name.")
-    return {name: table[name] for name in names}
+class Column(NamedTuple):
+    """`values` keeps the input's shape, and may share its memory.
+
+    It holds floats, dates in UTC or durations, with NaN or NaT where one is missing, or else a masked array of
+    integers past 2⁵³. A factor has `levels`, and its values are places among them, with -1 where one is missing.
+    """
+
+    values: np.ndarray
+    label: str | None = None
+    clock: Clock | None = None
+    offsets: np.ndarray | None = None  # From UTC, for each date whose zone has no name.
+    levels: list[Any] | None = None
+
+    @property
+    def missing(self) -> np.ndarray:
+        if self.levels is not None:
+            return self.values < 0
+        return np.ma.getmaskarray(self.values) if self.values.dtype.kind in "iu" else np.isnan(self.values)
+
+    def take(self, rows: Any) -> Column:
+        return self._replace(values=self.values[rows], offsets=None if self.offsets is None else self.offsets[rows])
+
+    def flat(self, name: str) -> Column:
+        """With one dimension."""
+        check_one_column(self.values.shape, name)
+        return self if self.values.ndim == 1 else self.take((slice(None), 0))
+
+    def measured(self, name: str) -> Column:
+        """As numbers, dates or durations. A category of those gives its labels."""
+        if self.levels is None:
+            return self
+        labels = _from_objects(_objects([*self.levels, None]), name)
+        if labels.levels is not None:
+            raise _refusal(name, "text")
+        return labels.take(self.values)._replace(label=self.label)
 
 
-def to_array(values: Any, name: str) -> np.ndarray:
-    """It keeps the shape, and may share memory with `values`. Integers past 2⁵³ come as a masked array."""
+def read_column(values: Any, name: str) -> Column:
+    """Text and categories come out as factors. `name` is for errors."""
     if type(values) is np.ndarray and values.dtype == float:
+        return Column(values)
+    if isinstance(values, Column):
         return values
-    if type(values) is float or (type(values) is int and abs(values) <= EXACT_INTEGERS):
-        return np.array(values, float)
-    if (column := _only_column(values)) is not values:
-        return to_array(column, name)[:, None]
-    values = _decoded(values)
-    dtype = getattr(values, "dtype", None)
-    try:  # Asked for their base type, columns with a time zone give UTC and not objects.
-        array = np.asarray(values, getattr(dtype, "base", None) if getattr(dtype, "tz", None) else None)
-    except ValueError as error:
-        raise ValueError(f"{name} can't be read as an array: {error}") from None
-    if array.dtype.kind == "f" and _may_hold_integers(values) and is_wide(array):  # A missing value made them floats.
-        listed = values if isinstance(values, list | tuple) else getattr(values, "to_list", None) or values.tolist
-        array = np.array(listed() if callable(listed) else listed, object)
-    missing = np.ma.getmask(values) if isinstance(values, np.ma.MaskedArray) else np.ma.nomask
-    if array.dtype.kind == "O":
-        array = _from_objects(np.where(missing, None, array).ravel(), name).reshape(array.shape)  # type: ignore[call-overload]
-    kind = array.dtype.kind
-    if kind not in "fiubMm":
-        raise _refusal(name, {"c": "complex numbers", "V": "records"}.get(kind, "text"))
-    if kind in "iu" and is_wide(integers := np.ma.array(array, mask=missing | np.ma.getmask(array))):
-        return integers
-    if kind in "Mm":
-        array = array.astype(f"{kind}8[s]") if np.datetime_data(array.dtype)[0] in ("Y", "M", "generic") else array
-        return np.where(missing, np.array("NaT", array.dtype), array) if missing.any() else array
-    floats = np.ma.filled(array.astype(float, copy=False), np.nan)
-    return np.where(missing, np.nan, floats) if missing.any() else floats
+    if isinstance(values, np.ndarray | np.generic | list | tuple | range | int | float):
+        return _from_array(values, name)
+    held = nw.from_native(_as_series(values), allow_series=True, pass_through=True)
+    if isinstance(held, nw.LazyFrame):
+        held = held.collect()
+    if isinstance(held, nw.DataFrame) and len(held.columns) == 1:
+        return _from_series(held.get_column(held.columns[0]), name).take((slice(None), None))
+    column = _from_series(held, name) if isinstance(held, nw.Series) else _from_array(values, name)
+    return column._replace(label=label_of(values))
 
 
-def is_wide(array: np.ndarray) -> bool:
-    values = np.ma.filled(array, 0)
-    return bool((values > EXACT_INTEGERS).any() or (values.dtype.kind != "u" and (values < -EXACT_INTEGERS).any()))
+def read_measured(values: Any, name: str) -> Column:
+    return read_column(values, name).measured(name)
 
 
-def is_missing(array: np.ndarray) -> np.ndarray:
-    """For what `to_array` returns."""
-    return np.ma.getmaskarray(array) if array.dtype.kind in "iu" else np.isnan(array)
-
-
-def to_floats(values: Any, name: str) -> Floats:
-    array = to_array(values, name)
+def read_floats(values: Any, name: str) -> Floats:
+    array = read_measured(values, name).values
     if array.dtype.kind in "Mm":
         raise TypeError(f"{name} holds dates or durations, but it must hold numbers.")
     return array if array.dtype.kind == "f" else np.ma.filled(array.astype(float), np.nan)
 
 
-def to_column(array: Any, name: str) -> Any:
-    if array.ndim == 2 and array.shape[1] == 1:
-        return array[:, 0]
-    if array.ndim != 1:
-        hint = " Use fit_many for several curves." if name == "y" and array.ndim == 2 else ""
-        raise ValueError(f"{name} must be one column, but its shape is {array.shape}.{hint}")
-    return array
+def read_labels(values: Any, name: str) -> Column:
+    """As a factor, whatever it holds. The levels are the values as they were given."""
+    if (column := read_column(values, name).flat(name)).levels is not None:
+        return column
+    if isinstance(values, Column):
+        return _factor(_listed(np.ma.array(column.values, mask=column.missing)))
+    series = nw.from_native(_as_series(values), series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        return _factor(series.to_list())
+    return _factor(values if isinstance(values, list | tuple) else _listed(np.asanyarray(values).ravel()))
 
 
-def label_of(values: Any, default: str) -> str:
+def label_of(values: Any) -> str | None:
     """A series' name, or that of a table's only column. The name of a Dask array is only a key."""
-    columns = columns_of(values)
-    if columns is None:
-        names = [
-            None if hasattr(values, "numblocks") else getattr(values, "_name" if _is_arrow(values) else "name", None)
-        ]
-    else:
-        names = list(columns)
-    return str(names[0]) if len(names) == 1 and names[0] not in (None, "") else default
+    if isinstance(values, Column):
+        return values.label
+    if hasattr(values, "numblocks"):
+        return None
+    if getattr(values, "ndim", 1) == 2 and len(getattr(values, "columns", ())) == 1:
+        return str(values.columns[0])
+    name = getattr(values, "_name" if _library(values) == "pyarrow" else "name", None)
+    return None if name is None or name == "" else str(name)
 
 
-def zone_of(values: Any) -> Any:
-    """The column's time zone, as a name or a `tzinfo`, or None."""
-    values = _only_column(values)
-    dtype = values.type if _is_arrow(values) else getattr(values, "dtype", None)
-    dtype = getattr(dtype, "pyarrow_dtype", dtype)
-    objects = (
-        isinstance(values, list | tuple) or dtype == np.dtype(object) if isinstance(dtype, np.dtype | None) else False
-    )
-    listed = objects and not hasattr(values, "dask")
-    first = next(filter(is_present, np.ravel(np.asarray(values, object))), None) if listed else values
-    return (
-        getattr(dtype, "tz", None)
-        or getattr(dtype, "time_zone", None)
-        or (first.tzinfo if isinstance(first, dt.datetime) else None)
-    )
+def check_one_column(shape: tuple[Any, ...], name: str) -> None:
+    if len(shape) != 1 and shape[1:] != (1,):
+        hint = " Use fit_many for several curves." if name == "y" and len(shape) == 2 else ""
+        raise ValueError(f"{name} must be one column, but its shape is {shape}.{hint}")
 
 
-def _only_column(values: Any) -> Any:
-    """A table of one column is read through that column, which keeps its type."""
-    columns = None if isinstance(values, Mapping) else columns_of(values)
-    return next(iter(columns.values())) if columns and len(columns) == 1 else values
+def _library(values: Any) -> str:
+    return type(values).__module__.partition(".")[0]
 
 
-def _is_arrow(values: Any) -> bool:
-    return type(values).__module__.startswith("pyarrow") and hasattr(values, "null_count")
+def _as_series(values: Any) -> Any:
+    """The holders of one column that narwhals doesn't take, as their own library's series."""
+    if _library(values) == "pyarrow" and hasattr(values, "offset") and hasattr(values, "null_count"):
+        import pyarrow as pa
 
+        return pa.chunked_array([values])
+    if _library(values) == "pandas" and hasattr(values, "take") and not hasattr(values, "iloc"):
+        import pandas as pd
 
-def _decoded(values: Any) -> Any:
-    """Types that NumPy would misread. It fills the nulls of an Arrow dictionary with other values."""
-    if _is_arrow(values) and hasattr(values.type, "index_type"):
-        return values.cast(values.type.value_type)
-    if type(getattr(values, "dtype", None)).__name__ == "PeriodDtype":
-        return getattr(values, "array", values).to_timestamp()
+        return pd.Series(values)
     return values
 
 
-def _may_hold_integers(values: Any) -> bool:
-    dtype = values.type if _is_arrow(values) else getattr(values, "dtype", None)
-    return not isinstance(dtype, np.dtype) and (isinstance(values, list | tuple) or "int" in str(dtype).lower())
+def _from_series(series: nw.Series[Any], name: str) -> Column:
+    dtype, native, label = series.dtype, series.to_native(), None if series.name in (None, "") else str(series.name)
+    if isinstance(dtype, nw.Categorical | nw.Enum):
+        return _from_category(series, name)._replace(label=label)
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        clock = clock_of([getattr(getattr(native, "dtype", None), "tz", dtype.time_zone)])
+        if clock and not clock.own:
+            return Column(utc, label, clock)
+        offsets = series.dt.replace_time_zone(None).to_numpy() - utc
+        return Column(utc, label, clock, offsets)
+    if type(getattr(native, "dtype", None)).__name__ == "PeriodDtype":  # A period stands at its start.
+        return Column(native.dt.to_timestamp().to_numpy(), label)
+    is_plain = dtype.is_numeric() or dtype.is_temporal()
+    array = series.to_numpy() if is_plain else _objects(series.to_list())
+    if dtype.is_integer() and array.dtype.kind == "f" and _is_wide(array):  # A missing value made them floats.
+        array = _objects(series.to_list())
+    return _from_array(array, name)._replace(label=label)
 
 
-def _refusal(name: str, held: str) -> TypeError:
-    hint = " Convert it first, as with pandas.to_numeric or pandas.to_datetime." if held == "text" else ""
-    return TypeError(f"{name} holds {held}, but it must hold real numbers{' or dates' * (name[0] == 'x')}.{hint}")
+def _from_category(series: nw.Series[Any], name: str) -> Column:
+    """Levels keep a category's own order, or are sorted."""
+    native = series.to_native()
+    if hasattr(native, "iloc") and hasattr(native.dtype, "categories"):  # Its values would pass through floats.
+        return Column(native.cat.codes.to_numpy().astype(np.int64), levels=native.dtype.categories.tolist())
+    if isinstance(series.dtype, nw.Enum):
+        return _factor(series.to_list(), list(series.dtype.categories))
+    if series.implementation.is_polars():
+        return _factor(series.to_list())
+    import pyarrow as pa
+
+    encoded = native if isinstance(native, pa.ChunkedArray) else pa.chunked_array(pa.array(native))
+    if pa.types.is_temporal(encoded.type.value_type):  # Files encode dates so, only to save space.
+        return read_column(encoded.cast(encoded.type.value_type), name)
+    order = encoded.combine_chunks().dictionary.to_pylist() if encoded.type.ordered else None
+    return _factor(encoded.cast(encoded.type.value_type).to_pylist(), order)
 
 
-def is_present(value: Any) -> bool:
+def _from_array(values: Any, name: str) -> Column:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} can't be read as an array: {error}") from None
+    if isinstance(values, list | tuple) and (array.dtype.kind in "US" or (array.dtype.kind == "f" and _is_wide(array))):
+        array = np.array(values, object)  # NumPy makes text of numbers beside text, and floats of integers beside NaN.
+    missing = np.ma.getmask(values) if isinstance(values, np.ma.MaskedArray) else np.ma.nomask
+    kind = array.dtype.kind
+    if kind in "OUST":
+        objects = np.where(missing, None, array.astype(object)).ravel()  # type: ignore[call-overload]
+        return _from_objects(objects, name).take(np.arange(array.size).reshape(array.shape)[..., None]).take((..., 0))
+    if kind not in "fiubMm":
+        raise _refusal(name, "complex numbers" if kind == "c" else "records")
+    if kind in "iu" and _is_wide(np.where(missing, 0, array)):
+        return Column(np.ma.array(array, mask=missing))
+    if kind in "Mm":
+        array = array.astype(f"{kind}8[s]") if np.datetime_data(array.dtype)[0] in ("Y", "M", "generic") else array
+        return Column(np.where(missing, np.array("NaT", array.dtype), array) if missing.any() else array)
+    floats = array.astype(float, copy=False)
+    return Column(np.where(missing, np.nan, floats) if missing.any() else floats)
+
+
+def _from_objects(objects: np.ndarray, name: str) -> Column:
+    if any(isinstance(value, list | tuple | np.ndarray) for value in objects[:1]):
+        raise _refusal(name, "sequences")
+    present = np.array([_is_present(value) for value in objects], bool)
+    values = objects[present]
+    if len(values) and hasattr(values[0], "to_timestamp"):  # A period stands at its start.
+        values = _objects([value.to_timestamp() for value in values])
+    kinds = {type(value) for value in values}
+    if any(issubclass(kind, str | bytes) for kind in kinds):
+        return _factor(objects)
+    for family in (dt.date | np.datetime64, dt.timedelta | np.timedelta64):
+        if kinds and all(issubclass(kind, family) for kind in kinds):
+            return _from_times(values, present)
+    for kind in sorted(kinds, key=str):
+        if not issubclass(kind, Number | np.bool_) or (issubclass(kind, Complex) and not issubclass(kind, Real)):
+            raise _refusal(name, f"{printable(kind.__name__)} values")
+    if kinds and all(issubclass(kind, Integral) for kind in kinds) and EXACT_INTEGERS < max(map(abs, values)) < 2**64:
+        with suppress(OverflowError):
+            integers = np.where(present, objects, 0).astype(np.int64 if max(values) < 2**63 else np.uint64)
+            return Column(np.ma.array(integers, mask=~present))
+    floats = np.full(len(objects), np.nan)
+    floats[present] = values.astype(float)
+    return Column(floats)
+
+
+def _from_times(times: np.ndarray, present: np.ndarray) -> Column:
+    """times: the dates or durations of the rows that are present."""
+
+    def spread(values: np.ndarray) -> np.ndarray:
+        every = np.full(len(present), "NaT", values.dtype)
+        every[present] = values
+        return every
+
+    zones = {id(zone): zone for time in times if (zone := getattr(time, "tzinfo", None)) is not None}
+    column = Column(spread(np.array([_moment(time) for time in times])), clock=clock_of(list(zones.values())))
+    if column.clock is None or not column.clock.own:
+        return column
+    return column._replace(offsets=spread(np.array([time.utcoffset() or dt.timedelta(0) for time in times], "m8[s]")))
+
+
+def _moment(time: Any) -> Any:
+    if hasattr(time, "to_numpy"):  # Keeps pandas' nanoseconds.
+        return time.to_numpy()
+    if getattr(time, "tzinfo", None):
+        time = time.astimezone(dt.timezone.utc).replace(tzinfo=None)
+    return np.timedelta64(time) if isinstance(time, dt.timedelta | np.timedelta64) else np.datetime64(time)
+
+
+def _factor(values: Any, levels: list[Any] | None = None) -> Column:
+    if levels is None:
+        levels = [value for value in dict.fromkeys(values) if _is_present(value)]
+        try:
+            levels.sort()
+        except TypeError:  # Numbers beside text.
+            levels.sort(key=str)
+    places = {level: place for place, level in enumerate(levels)}
+    codes: Ints = np.array([places.get(value, -1) for value in values], np.int64)
+    return Column(codes, levels=levels)
+
+
+def _listed(array: np.ndarray) -> list[Any]:
+    return list(np.ma.getdata(array)) if array.dtype.kind in "Mm" else array.tolist()
+
+
+def _objects(values: list[Any]) -> np.ndarray:
+    return np.fromiter(values, object, len(values))
+
+
+def _is_wide(array: np.ndarray) -> bool:
+    return bool((array > EXACT_INTEGERS).any() or (array.dtype.kind != "u" and (array < -EXACT_INTEGERS).any()))
+
+
+def _is_present(value: Any) -> bool:
     equal = value == value  # False for NaN and NaT, and neither true nor false for pandas' NA.
     return value is not None and (equal is True or equal is np.True_)
 
 
-def _moment(value: Any) -> Any:
-    if hasattr(value, "to_numpy"):  # Keeps pandas' nanoseconds.
-        return value.to_numpy()
-    if getattr(value, "tzinfo", None):
-        value = value.astimezone(dt.timezone.utc).replace(tzinfo=None)
-    return np.timedelta64(value) if isinstance(value, dt.timedelta | np.timedelta64) else np.datetime64(value)
-
-
-def _from_objects(objects: np.ndarray, name: str) -> np.ndarray:
-    if any(isinstance(value, list | tuple | np.ndarray) for value in objects[:1]):
-        raise _refusal(name, "sequences")
-    present = np.array([is_present(value) for value in objects], bool)
-    values = objects[present]
-    if len(values) and hasattr(values[0], "to_timestamp"):  # A period stands at its start.
-        values = np.array([value.to_timestamp() for value in values], object)
-    kinds = {type(value) for value in values}
-    for family in (dt.date | np.datetime64, dt.timedelta | np.timedelta64):
-        if kinds and all(issubclass(kind, family) for kind in kinds):
-            moments = np.array([_moment(value) for value in values])
-            result = np.full(len(objects), "NaT", moments.dtype)
-            result[present] = moments
-            return result
-    for kind in sorted(kinds, key=str):
-        if issubclass(kind, str | bytes):
-            raise _refusal(name, "text")
-        if not issubclass(kind, Number | np.bool_) or (issubclass(kind, Complex) and not issubclass(kind, Real)):
-            raise _refusal(name, f"{kind.__name__} values")
-    if kinds and all(issubclass(kind, Integral) for kind in kinds) and max(map(abs, values)) < 2**63:
-        return np.ma.array(np.where(present, objects, 0).astype(np.int64), mask=~present)
-    result = np.full(len(objects), np.nan)
-    result[present] = values.astype(float)
-    return result
+def _refusal(name: str, held: str) -> TypeError:
+    hint = " Convert it first, as with pandas.to_numeric or pandas.to_datetime." if held == "text" else ""
+    wanted = "real numbers" if name in ("y", "weights") else "real numbers or dates"
+    return TypeError(f"{name} holds {held}, but it must hold {wanted}.{hint}")

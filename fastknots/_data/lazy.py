@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .columns import to_array, to_column
+from .columns import check_one_column, read_measured
 
 T = TypeVar("T")
 # Summaries that one task adds: more make fewer tasks, and hold more summaries in memory at once.
@@ -23,11 +23,12 @@ def aligned(columns: list[Any], names: Sequence[str]) -> list[list[Any]]:
     import dask.array as da
     from dask import delayed
 
-    arrays = {
-        name: to_column(da.asanyarray(values) if is_dask(values) else to_array(values, name), name)
-        for values, name in zip(columns, names)
-        if not hasattr(values, "divisions")
-    }
+    arrays: dict[str, Any] = {}
+    for values, name in zip(columns, names):
+        if not hasattr(values, "divisions"):
+            array = da.asanyarray(values) if is_dask(values) else read_measured(values, name).values
+            check_one_column(array.shape, name)
+            arrays[name] = array if array.ndim == 1 else array[:, 0]
     known = {name: array for name, array in arrays.items() if not np.isnan(array.shape[0])}
     cut = next((array.chunks for array in known.values() if is_dask(array)), None)
     for name, array in known.items():
@@ -50,6 +51,35 @@ def aligned(columns: list[Any], names: Sequence[str]) -> list[list[Any]]:
         chunks |= {name: [delayed(getitem)(part, i) for part in parts] for i, name in enumerate(frames)}
     _check_counts({name: len(column) for name, column in chunks.items()})
     return [chunks[name] for name in names[: len(columns)]]
+
+
+def computed(columns: list[Any], names: Sequence[str]) -> list[Any]:
+    """The columns in memory. Dask's are computed together, so that their rows stay paired."""
+    lazy = [i for i, column in enumerate(columns) if is_dask(column)]
+    if not lazy:
+        return columns
+    import dask
+
+    distinct = [names[i] + "'" * [*names[:i]].count(names[i]) for i in lazy]  # A feature may be called y.
+    parts = dict(zip(lazy, dask.compute(*aligned([columns[i] for i in lazy], distinct))))
+    return [_joined(parts[i]) if i in parts else column for i, column in enumerate(columns)]
+
+
+def _joined(parts: list[Any]) -> Any:
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    import pandas as pd
+
+    parts = [pd.Series(part.iloc[:, 0] if part.ndim == 2 else part) for part in parts]
+    if any(isinstance(part.dtype, pd.CategoricalDtype) and part.dtype != parts[0].dtype for part in parts):
+        return pd.concat([_labels(part) for part in parts]).astype("category")  # Each knows its own categories.
+    return pd.concat(parts)
+
+
+def _labels(part: Any) -> Any:
+    """As objects, since a missing value would make floats of integers."""
+    categories = part.astype("category").cat
+    return categories.rename_categories(categories.categories.astype(object)).astype(object)
 
 
 def _partitions(frames: list[Any]) -> list[Any]:

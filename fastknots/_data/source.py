@@ -12,7 +12,7 @@ from .._base.threads import Crew
 from . import lazy
 from .axis import Axis
 from .chunk import NAMES, Chunk
-from .columns import EXACT_INTEGERS, is_missing, label_of, to_array, to_column, to_floats, zone_of
+from .columns import EXACT_INTEGERS, Column, check_one_column, label_of, read_floats, read_measured
 from .survey import Survey
 
 T = TypeVar("T")
@@ -26,35 +26,27 @@ class Source:
     """`held` is a private copy of the rows, or None for data that stays where it is."""
 
     def __init__(self, x: Any, y: Any, weights: Any, time_unit: str | None, crew: Crew, period: Any = None) -> None:
-        self.labels = label_of(x, "x"), label_of(y, "y")
         self.crew, self.passes = crew, 0
         self.held: Chunk | None = None
-        self.axis = Axis()
         given = [x, y] if weights is None else [x, y, weights]
         self._lazy = any(map(lazy.is_dask, given))
-        self._columns: list[Any]
-        if self._lazy:
-            self._columns = lazy.aligned(given, NAMES)
-        else:
-            self._columns = [
-                to_column(values if isinstance(values, np.memmap) else to_array(values, name), name)
-                for values, name in zip(given, NAMES)
-            ]
-            _check_lengths(self._columns)
         streamed = self._lazy or any(isinstance(values, np.memmap) for values in given)
-        first = self._columns[0] if not self._lazy else x if lazy.is_dask(x) else to_array(x, "x")
+        given = [values if lazy.is_dask(values) else _in_place(values, name) for values, name in zip(given, NAMES)]
+        self.labels = label_of(given[0]) or "x", label_of(given[1]) or "y"
+        self._columns: list[Any] = lazy.aligned(given, NAMES) if self._lazy else given
+        if not self._lazy:
+            _check_lengths([column.values for column in given])
+        first = given[0].values if isinstance(given[0], Column) else given[0]
         kind = getattr(getattr(first, "dtype", None), "kind", "O")
         # The type says that x holds numbers, or else a pass finds out. Few streamed integers need an origin.
         numeric = kind in ("fiub" if streamed else "f")
-        self.axis = Axis.spanning(np.zeros(1) if numeric else self._reduce(_span, _widest), time_unit, zone_of(x))
-        if period is not None:
-            self.axis = self.axis.cyclic(period)
+        self.axis = Axis.spanning(Column(np.zeros(1)) if numeric else self._reduce(_span, _widest), time_unit, period)
         if not streamed:
             self.held = _read(self.axis, *self._columns, private=True)
-            self._columns = list(self.held[: len(given)])
+            self._columns = [Column(column) for column in self.held[: len(given)]]
         self.survey = self._surveyed()
         if numeric and kind in "iu" and max(-self.survey.lows[0], self.survey.highs[0]) > EXACT_INTEGERS:
-            self.axis = Axis.spanning(self._reduce(_span, _widest), time_unit)
+            self.axis = Axis.spanning(self._reduce(_span, _widest), time_unit, period)
             self.survey = self._surveyed()
         self.survey.checked()
 
@@ -89,8 +81,18 @@ class Source:
         self.passes += 1
         if self._lazy:
             return lazy.add_up(self._columns, task, add)
-        columns, starts = self._columns, range(0, max(len(self._columns[0]), 1), CHUNK)
-        return reduce(add, self.crew.map(lambda i: task(*(c[i : i + CHUNK] for c in columns)), starts, "reading"))
+        slices = [slice(i, i + CHUNK) for i in range(0, max(len(self._columns[0].values), 1), CHUNK)]
+        return reduce(add, self.crew.map(lambda rows: task(*_sliced(self._columns, rows)), slices, "reading"))
+
+
+def _in_place(values: Any, name: str) -> Column:
+    """A memmap is left unread, until its slices are."""
+    return (Column(values) if isinstance(values, np.memmap) else read_measured(values, name)).flat(name)
+
+
+def _sliced(columns: list[Column], rows: slice) -> list[Any]:
+    parts = (column.take(rows) for column in columns)
+    return [part.values if isinstance(part.values, np.memmap) else part for part in parts]
 
 
 def _check_lengths(columns: Any, where: str = "") -> None:
@@ -103,12 +105,12 @@ def _check_lengths(columns: Any, where: str = "") -> None:
 
 
 def _read(axis: Axis, x: Any, y: Any, w: Any = None, *, private: bool = False) -> Chunk:
-    columns = [
-        axis.folded(axis.numbers(x, "x", axis.local)),
-        to_floats(y, "y"),
-        *([] if w is None else [to_floats(w, "weights")]),
-    ]
-    columns = [to_column(column, name) for column, name in zip(columns, NAMES)]
+    columns = [axis.folded(axis.numbers(x, "x")), read_floats(y, "y")] + (
+        [] if w is None else [read_floats(w, "weights")]
+    )
+    for column, name in zip(columns, NAMES):
+        check_one_column(column.shape, name)
+    columns = [column.reshape(-1) for column in columns]
     _check_lengths(columns, " in each chunk")
     own = [np.array(c, order="C") if private else writable(c) for c in columns]
     return Chunk(own[0], own[1], np.empty(0) if w is None else own[2])
@@ -118,19 +120,21 @@ def _summarise(summarise: Callable[[Chunk], T], axis: Axis, *columns: Any) -> T:
     return summarise(_read(axis, *columns))
 
 
-def _span(x: Any, *others: Any) -> np.ndarray:
+def _span(x: Any, *others: Any) -> Column:
     """The least and greatest x among a chunk's usable rows, in x's own type."""
-    x = to_column(to_array(x, "x"), "x")
-    x = x[_read(Axis(), np.where(is_missing(x), np.nan, 0.0), *others).usable()]
-    return np.array([x.min(), x.max()]) if len(x) else np.asarray(x)
+    column = read_measured(x, "x").flat("x")
+    usable = np.ma.getdata(column.values)[_read(Axis(), np.where(column.missing, np.nan, 0.0), *others).usable()]
+    return Column(np.array([usable.min(), usable.max()]) if len(usable) else usable, clock=column.clock)
 
 
-def _widest(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _widest(first: Column, second: Column) -> Column:
+    a, b = first.values, second.values
     if not (len(a) and len(b)):
-        return a if len(a) else b
+        return first if len(a) else second
     if "i" in (a.dtype.kind, b.dtype.kind):  # A chunk of small integers was read as floats.
         a, b = a.astype(np.int64), b.astype(np.int64)
-    return np.sort(np.concatenate([a, b]))[[0, -1]]
+    clock = first.clock.joined(second.clock) if first.clock and second.clock else None
+    return Column(np.sort(np.concatenate([a, b]))[[0, -1]], clock=clock)
 
 
 def _sampled(stride: int, chunk: Chunk) -> Chunk:

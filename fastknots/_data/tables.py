@@ -1,83 +1,74 @@
-"""Whole tables: their columns in memory, and text or categories as codes."""
+"""Whole tables, as their columns by name."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
-from .._base.arrays import Ints
-from .columns import columns_of, is_present, to_array, to_column, zone_of
-from .lazy import aligned, is_dask
+from .._base.text import printable
+from .columns import Column, read_column
+from .lazy import computed, is_dask
 
 
-def in_memory(columns: dict[Any, Any]) -> dict[Any, Any]:
-    """Dask's columns are computed together, so that their rows stay paired."""
-    names = [name for name, column in columns.items() if is_dask(column)]
-    if not names:
+def named_columns(table: Any) -> dict[Hashable, Any] | None:
+    """The columns of a mapping, a data frame or a query, unread. None for anything whose columns have no names."""
+    if isinstance(table, Mapping):
+        return dict(table)
+    if isinstance(table, np.ndarray):
+        return {name: table[name] for name in table.dtype.names} if table.dtype.names else None
+    if isinstance(table, list | tuple):
+        is_records = len(table) and isinstance(table[0], Mapping)
+        return {name: [row.get(name) for row in table] for name in table[0]} if is_records else None
+    if is_dask(table):
+        return (
+            {name: table[name] for name in table.columns} if hasattr(table, "divisions") and table.ndim == 2 else None
+        )
+    try:
+        frame = nw.from_native(table, pass_through=True)
+    except nw.exceptions.DuplicateError:
+        raise ValueError("The table has several columns with the same name.") from None
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    return {name: frame.to_native()[name] for name in frame.columns}
+
+
+def columns_of(table: Any, name: str) -> dict[Hashable, Any]:
+    """Those of an array, or of a list of rows, are numbered. Each keeps its own type."""
+    if (columns := named_columns(table)) is not None:
         return columns
-    import dask
-
-    chunks = dask.compute(*aligned([columns[name] for name in names], [str(name) for name in names]))
-    joined = [np.concatenate(parts) if isinstance(parts[0], np.ndarray) else _concatenated(parts) for parts in chunks]
-    return columns | dict(zip(names, joined))
-
-
-def _concatenated(parts: list[Any]) -> Any:
-    import pandas as pd
-
-    return pd.concat([part.to_series() if isinstance(part, pd.Index) else part for part in parts])
+    array = table if hasattr(table, "ndim") else np.array(table, object)
+    if array.ndim != 2:
+        raise ValueError(f"{name} must have rows and columns, but its shape is {array.shape}.")
+    if array is not table and all(isinstance(row, np.ndarray) for row in table):
+        array = np.array(table)  # As objects, NumPy's dates would lose their type.
+    array = np.asarray(array) if isinstance(array, np.matrix) else array
+    return {j: array[:, j] for j in range(array.shape[1])}
 
 
-def taker(column: Any, name: str) -> Callable[[Ints], Any]:
-    """Picks rows by position, and keeps the column's type, zone and name where it has them."""
-    if hasattr(column, "take") and not isinstance(column, np.ndarray):
-        return column.take
-    if hasattr(column, "gather"):
-        return column.gather
-    return (np.array(column, object) if zone_of(column) else to_array(column, name)).__getitem__
+def read_together(columns: dict[Any, Any], **others: Any) -> tuple[dict[Any, Column], dict[str, Column]]:
+    """A table's columns and the others that belong to its rows, in memory. Any of those that is None is left out."""
+    others = {name: values for name, values in others.items() if values is not None}
+    names = [printable(name) for name in [*columns, *others]]
+    given = computed([*columns.values(), *others.values()], names)
+    read = [read_column(values, name).flat(name) for values, name in zip(given, names)]
+    for column, name in zip(read, names):
+        if len(column.values) != len(read[0].values):
+            raise ValueError(f"{names[0]} has {len(read[0].values)} rows, but {name} has {len(column.values)}.")
+    return dict(zip(columns, read)), dict(zip(others, read[len(columns) :]))
 
 
-def is_factor(column: Any) -> bool:
-    kind = str(getattr(column, "dtype", None) or getattr(column, "type", "")).lower()
-    if kind.startswith(("categor", "enum", "dictionary")):
-        return True
-    values = np.asarray(column)
-    return values.dtype.kind in "UST" or (
-        values.dtype.kind == "O" and any(isinstance(v, str | bytes) for v in values.flat)
-    )
-
-
-def factorised(column: Any, name: str) -> tuple[list[Any], Ints]:
-    """The distinct values in order of appearance, and each row's place among them, or -1 where it is missing."""
-    listed = getattr(column, "to_pylist", None) or getattr(column, "to_list", None)
-    if listed:
-        values = listed()
-    elif isinstance(column, list | tuple):
-        values = column
-    else:
-        array = to_column(np.asanyarray(column), name)
-        values = list(array) if array.dtype.kind in "Mm" else array.tolist()
-    places: dict[Any, int] = {}
-    codes = [places.setdefault(value, len(places)) if is_present(value) else -1 for value in values]
-    return list(places), np.array(codes, np.int64)
-
-
-def features_of(table: Any, names: list[Any] | None = None, **others: Any) -> dict[Any, Any]:
-    """A table's columns in memory, or those that are named. An array's are numbered. `others` are keyed (..., name)."""
-    columns: Any = columns_of(table)
+def read_features(table: Any, names: list[Any]) -> dict[Any, Column]:
+    """The columns that a model was fitted on, from a new table."""
+    columns = named_columns(table)
     if columns is None:
-        array = table if hasattr(table, "ndim") else np.asarray(table)
-        if array.ndim != 2:
-            raise ValueError(f"The table must have a column for each feature, but its shape is {array.shape}.")
-        if names is not None and names == list(range(len(names))) and array.shape[1] != len(names):
-            raise ValueError(f"The table has {array.shape[1]} columns, but the model has {len(names)} features.")
-        columns = {j: array[:, j] for j in range(array.shape[1])}
-    if missing := [name for name in names or [] if name not in columns]:
+        columns = columns_of(table, "The table")
+        if names == list(range(len(names))) and len(columns) != len(names):
+            raise ValueError(f"The table has {len(columns)} columns, but the model has {len(names)} features.")
+    if missing := [name for name in names if name not in columns]:
         raise ValueError(f"The table lacks the column {missing[0]!r}.")
-    wanted = {name: columns[name] for name in names or columns}
-    columns = in_memory(wanted | {(..., name): column for name, column in others.items() if column is not None})
-    (first, expected), *rest = ((name, len(column)) for name, column in columns.items())
-    for name, length in rest:
-        if length != expected:
-            raise ValueError(f"{first} has {expected} rows, but {name if name in wanted else name[1]} has {length}.")
-    return columns
+    return read_together({name: columns[name] for name in names})[0]

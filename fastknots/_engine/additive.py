@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._data.chunk import Chunk
+from .._data.privacy import private_stream
 from .._data.survey import SMALLEST
 from .._model.losses.loss import Family, Influence, Loss
 from .._model.model import NO_LIMITS, Model, Penalty
@@ -124,7 +125,13 @@ class _Backfitting:
         doubled = [self._doubled(j) for j in self.kept]
         free = Joint(doubled, self.z, self.w, self.variance)
         sd = np.sqrt(self.variance * WIDENING * (self.loss.widening if self.loss else 1.0))
-        moves = sd * free.spread @ self.job.rng.standard_normal((free.spread.shape[1], DRAWS))
+        moves = (
+            sd
+            * free.spread
+            @ private_stream(int(self.job.rng.integers(2**63)), self.job.summary.rows.y).standard_normal(
+                (free.spread.shape[1], DRAWS)
+            )
+        )
         terms: list[Term | None] = [None] * len(self.features)
         for i, j in enumerate(self.kept):
             curve, basis = self.joint.curve(i), doubled[i].basis

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._base.arrays import Floats
+from .._data.privacy import private_stream
 from .._data.rows import Rows
 from .._model.criteria import long_run
 from .._model.model import NO_LIMITS, Model
@@ -52,7 +53,8 @@ def averaged(job: Job, selector: Selector) -> Estimate:
     df = solution.edf + len(selection.searched_knots)
     result = Estimate(selection._replace(criteria=None), solution, df, weighing.working)
     if _leaves_noise(weighing.working.rows, result):
-        result = _blended(job._replace(summary=weighing.working), weighing, result)
+        private = private_stream(int(job.rng.integers(2**63)), job.summary.raw_rows().y)
+        result = _blended(job._replace(summary=weighing.working, rng=private), weighing, result)
     curve, _, edf, model = result.solution
     return result._replace(solution=Solution(curve, weighing.deviance(curve), edf, replace(model, loss=weighing.loss)))
 

@@ -77,7 +77,7 @@ class _Sampler:
             for done in crew.each(range(0, sweeps, step := max(BATCH // (count + 1), 1)), "sampling"):
                 count = sample.sample(land.problem, tape, knots, (count, min(step, sweeps - done)), prior, stream)
             if i >= 0:
-                system, trial = self.solved(land.outward(knots[:count]), self.wide[:0])
+                system, trial = self.solved(land.outward(knots[:count], rng.random()), self.wide[:0])
                 noise = np.sqrt(self.variance) * rng.standard_normal((len(trial.c), -(-DRAWS // (CHAINS * each))))
                 members.append(system.curve(trial.c))
                 draws.append(Curve(system.basis, system.level + trial.c + banded.back_substitute(trial.r, noise)))

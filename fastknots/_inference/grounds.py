@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.threads import Crew
+from .._data.privacy import coarse_profile, private_stream
 from .._data.rows import Rows
 from .._data.summary import Summary
 from .._engine.estimate import Estimate
@@ -127,7 +128,7 @@ class Grounds:
                 with Crew(self.threads, self.progress) as crew:
                     model = self.estimate.selection.model.at(self.estimate.solution.lam)
                     model = replace(model, loss=None, limits=model.limits.linked(model.link))
-                    job = Job(self.summary, model, crew, np.random.default_rng([self.seed, 1]))
+                    job = Job(self.summary, model, crew, private_stream(self.seed, self.observed.y))
                     draws = resampled(job, self.selector, self.estimate, self.noise, method)
             chosen = method == "search" and isinstance(self.selector, Chosen)
             rows, free = self.summary.rows, self.summary.n - self.parameters
@@ -143,10 +144,8 @@ class Grounds:
                 )
             elif isinstance(self.loss, Influence):
                 variance = max(known.variance, self.summary.rows.floor())
-                local = self.loss.scale(known.places) ** 2 / (known.shape * variance * self.summary.mean_weight)
-                known = replace(
-                    known, widening=self.loss.widening, variance=variance, shape=known.shape * local, chosen=False
-                )
+                local = coarse_profile(rows.x, self.loss.scale(rows.x) ** 2 / (variance * self.summary.mean_weight))[1]
+                known = replace(known, widening=self.loss.widening, variance=variance, shape=local, chosen=False)
             if self.estimate.solution.model.limits.shapes and draws is not self.estimate.draws:
                 known = replace(known, widening=known.widening * SHAPED)
             self._known[method] = known

@@ -43,6 +43,10 @@ POOLS = 24
 HALF_WAY = 0.3
 # A knot's price in a resample's annealing, in units of the noise's variance.
 PRICE = 8.0
+# A knot within this share of a gap from a row rests on it.
+RESTING = 0.01
+# The moves off a row that are tried, in rows, and the variances of RSS that one may cost.
+JITTERS, JITTER_COST = np.outer(4.0 ** -np.arange(8), [0.5, -0.5]).ravel(), 0.25
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Warm(Selector):
         mover = self.mover(job)
         found = mover.scored(mover.land.inward(job.start))
         if found.score < np.inf:
-            knots = mover.land.outward(_searched(mover, found, self.noise).knots)
+            knots = _off_the_rows(mover, _searched(mover, found, self.noise), self.noise)
             knots = crossing(job.summary.rows, knots, job.model.degree, self.crossed(job.summary.rows))
             if len(knots) == len(self.original.knots) or not self.same_count:
                 return Selection(knots, job.model)
@@ -140,6 +144,22 @@ def _searched(mover: Mover, found: Found, noise: Noise) -> Found:
         return mover.exchange(found, PATIENCE)
     price = PRICE * noise.variance / mover.land.unit
     return mover.resize(mover.anneal(found, price, SWEEPS, count=found.size), found.size)
+
+
+def _off_the_rows(mover: Mover, found: Found, noise: Noise) -> Floats:
+    """The knots in x's units. One that rests on a row is moved off it, at a cost that the noise hides.
+
+    It would give that row's x away, as would a jump half way between two rows.
+    """
+    land, ranks, knots = mover.land, np.arange(len(mover.land.x)), found.knots
+    at = np.interp(knots, land.x, ranks)
+    resting = np.abs(at - at.round()) < RESTING
+    for row in np.unique(at[resting].round()):
+        places = np.interp(row + mover.rng.uniform(-1, 1) * JITTERS, ranks, land.x)
+        tried = np.sort(np.where(resting & (at.round() == row), places[:, None], knots), axis=1)
+        cheap = (land.scores(tried) - land.score(knots)) * land.unit < JITTER_COST * noise.variance
+        knots = tried[cheap.argmax()] if cheap.any() else knots
+    return land.outward(knots, mover.rng.random())
 
 
 def _starts(mover: Mover, knots: Floats, noise: Noise, total: int) -> list[Floats]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.checks import one_of, real
+from .._data.privacy import coarse_profile
 from .._data.rows import Rows
 from .._model.losses.loss import Family
 from .._solve.noise import Noise
@@ -17,8 +18,8 @@ from .._spline.graph import Graph
 from .._spline.table import Table
 
 BAND_KINDS = ("pointwise", "simultaneous", "prediction")
-# Even places at which a simultaneous band is checked, and quantiles of x, at which the noise's shape is kept too.
-GRID, PLACES = 400, 200
+# Even places at which a simultaneous band is checked.
+GRID = 400
 # A chosen curve misses most where the noise is strongest, so there its variance grows by a power of the
 # noise's: the first for one place, and the second for a band that must miss nowhere.
 HIDDEN = (0.7, 1.3)
@@ -59,18 +60,7 @@ class Uncertainty:
             free = max(free / LOCAL, min(free, FEWEST_FREE))
         if noise.correlation:
             free = max(free * (1 - noise.correlation) ** 2 / CORRELATED, 1.0)
-        ranks = np.arange(len(rows.x))
-        kept = np.concatenate([[0], (np.arange(PLACES) + 0.5**0.5) / PLACES * ranks[-1], ranks[-1:]])  # Between rows.
-        return cls(
-            curve,
-            draws,
-            np.interp(kept, ranks, rows.x),
-            np.interp(kept, ranks, noise.shape),
-            noise.variance,
-            free,
-            by_percentile,
-            chosen,
-        )
+        return cls(curve, draws, *coarse_profile(rows.x, noise.shape), noise.variance, free, by_percentile, chosen)
 
     def band(self, graph: Graph, x: Floats, level: float, nu: int, kind: str) -> tuple[Floats, Floats]:
         """The lower and upper limits on y's scale, for flat x."""

@@ -1,16 +1,18 @@
 """The result of `additive`."""
 
-import json
 import os
 from typing import Any
 
 import numpy as np
 
 from .._base.arrays import Floats
-from .._data.tables import factorised, features_of
+from .._base.checks import one_of, whole
+from .._base.text import printable
+from .._data.levels import codes_among, loaded, saved
+from .._data.tables import read_features
 from .._spline.links import LINKS
 from . import plots, storage
-from .encoding import decoded, encoded
+from .encoding import decoded, encoded, finite_number, require
 from .fit import Fit
 from .record import LINK_OF
 
@@ -48,14 +50,14 @@ class Additive:
 
     def __call__(self, table: Any) -> Floats:
         """The prediction for each row, on y's scale. Columns are matched by name, and a missing value gives NaN."""
-        columns = features_of(table, self.features)
-        eta = self.intercept + sum(np.ravel(term(columns[name])) for name, term in self.terms.items())
+        return LINKS[self.link].mean(self._linked(table))
+
+    def _linked(self, table: Any) -> Floats:
+        columns = read_features(table, self.features)
+        eta = self.intercept + sum(term._linked(columns[name]) for name, term in self.terms.items())
         for name, effects in self._factors.items():
-            levels, codes = factorised(columns[name], str(name))
-            if unseen := [level for level in levels if level not in effects]:
-                raise ValueError(f"{name} holds the level {unseen[0]!r}, which the model has not seen.")
-            eta = eta + np.array([*(effects[level] for level in levels), np.nan])[codes]
-        return LINKS[self.link].mean(eta)
+            eta = eta + np.array([*effects.values(), np.nan])[codes_among(list(effects), columns[name], name)]
+        return eta
 
     @property
     def fitted(self) -> Floats:
@@ -82,7 +84,7 @@ class Additive:
                 return f"line with slope {term._curve(np.zeros(1), 1)[0]:.4g}"
             return f"degree {term.degree}, {len(term.knots)} knots, {term.edf:.3g} effective df"
 
-        width = max(len(str(name)) for name in [*self.features, "Effective df"]) + 2
+        width = max(len(printable(name)) for name in [*self.features, "Effective df"]) + 2
         lines = {
             "Rows": f"{self.n:,} fitted, {self.n_dropped:,} dropped for missing values",
             "Loss": f"{self.loss}, {self.link} link",
@@ -90,7 +92,7 @@ class Additive:
             "Effective df": f"{self.edf:.4g}",
             "Intercept": f"{self.intercept:.6g}",
         }
-        terms = [str(name).ljust(width) + described(name) for name in self.features]
+        terms = [printable(name).ljust(width) + described(name) for name in self.features]
         return "\n".join(["Additive model", *(name.ljust(width) + text for name, text in lines.items()), "", *terms])
 
     def plot(self, band: bool | float = True) -> Any:
@@ -105,24 +107,29 @@ class Additive:
 
     def save(self, path: str | os.PathLike[str], bands: bool = True) -> None:
         """Write the terms and what their bands need as JSON, without the rows. See `load`."""
-        body = self._figures | {name: [_tagged(one) for one in self._figures[name]] for name in ("features", "linear")}
-        body["terms"] = [[_tagged(name), encoded(term._record, term._kept(bands))] for name, term in self.terms.items()]
+        body = self._figures | {name: [saved(one) for one in self._figures[name]] for name in ("features", "linear")}
+        body["terms"] = [[saved(name), encoded(term._record, term._kept(bands))] for name, term in self.terms.items()]
         body["factors"] = [
-            [_tagged(name), [[_tagged(level), effect] for level, effect in levels.items()]]
+            [saved(name), [[saved(level), effect] for level, effect in levels.items()]]
             for name, levels in self._factors.items()
         ]
         storage.write(path, "additive", body)
 
     @classmethod
     def decoded(cls, body: dict[str, Any]) -> "Additive":
-        terms = {_untagged(name): Fit(*decoded(term)) for name, term in body.pop("terms")}
+        terms = {loaded(name): Fit(*decoded(term)) for name, term in body["terms"]}
         factors = {
-            _untagged(name): {_untagged(level): effect for level, effect in levels}
-            for name, levels in body.pop("factors")
+            loaded(name): {loaded(level): finite_number(effect, "effect") for level, effect in levels}
+            for name, levels in body["factors"]
         }
-        return cls(
-            terms, factors, body | {name: [_untagged(one) for one in body[name]] for name in ("features", "linear")}
-        )
+        figures: dict[str, Any] = {name: [loaded(one) for one in body[name]] for name in ("features", "linear")}
+        figures |= {name: finite_number(body[name], name) for name in ("intercept", "rss", "edf", "sigma")}
+        figures |= {name: whole(body[name], name, 0, np.inf) for name in ("n", "n_dropped")}
+        figures |= {"loss": one_of(body["loss"], "loss", tuple(LINK_OF)), "quantile": body["quantile"]}
+        features = figures["features"]
+        matched = len(features) == len(terms) + len(factors) and set(features) == {*terms, *factors}
+        require(features and matched and all(factors.values()), "its features and terms don't match")
+        return cls(terms, factors, figures)
 
     def __repr__(self) -> str:
         return f"<Additive: {len(self.features) - len(self.left_out)} terms, n={self.n}, rss={self.rss:.6g}>"
@@ -136,16 +143,3 @@ class Additive:
         return Additive(
             {name: term._without_data(bands) for name, term in self.terms.items()}, self._factors, self._figures
         )
-
-
-def _tagged(name: Any) -> str:
-    """Names and levels as JSON text, so that an integer stays one."""
-    try:
-        return json.dumps(name.item() if isinstance(name, np.generic) else name)
-    except TypeError:
-        raise TypeError(f"Only text and numbers can be saved as names and levels, not {name!r}.") from None
-
-
-def _untagged(text: str) -> Any:
-    value = json.loads(text)
-    return tuple(value) if isinstance(value, list) else value

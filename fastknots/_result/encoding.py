@@ -1,12 +1,15 @@
 """A result as plain JSON values, and back."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
 
 from .._base.checks import MAX_DEGREE, one_of, real, whole
 from .._data.axis import KINDS, SECONDS, Axis
+from .._data.survey import LARGEST
+from .._data.zones import is_zone
 from .._inference.grounds import Kept, NoiseFigures
 from .._inference.uncertainty import Uncertainty
 from .._model.constraints.shapes import SHAPES
@@ -18,7 +21,6 @@ from .._spline.penalties import PENALTIES
 from .._spline.table import EXTRAPOLATIONS
 from .record import FAMILIES, LINK_OF, Record
 
-_KNOT_STEPS = 2.0**40
 _BAND_FIGURES = ("variance", "freedom", "seam", "widening")
 
 
@@ -42,18 +44,14 @@ def finite(value: float) -> float | None:
 
 def decoded(body: dict[str, Any]) -> tuple[Record, Kept]:
     """A key that version 1 lacks has the value that every fit had then."""
-    (x_label, y_label), axis = body["labels"], Axis(**body["axis"])
-    axis = axis._replace(origin=whole(int(axis.origin), "origin", -(2**63), 2**64))
-    curve = _curve(body)
-    if curve.c.ndim != 1:
-        raise ValueError("its knots and coefficients don't make a spline.")
-    one_of(
-        axis.unit,
-        "unit",
-        (None,) if one_of(axis.kind, "kind", tuple(KINDS.values())) == "numbers" else tuple(SECONDS),
-    )
+    (x_label, y_label), curve = body["labels"], _curve(body)
+    require(curve.c.ndim == 1, "its knots and coefficients don't make a spline")
+    axis = _axis(body["axis"], curve)
     penalty = one_of(body["penalty"], "penalty", (None, *PENALTIES))
-    left, right = (tuple((real(at, "turns"), float(slope)) for at, slope in end) for end in body.get("turns", ((), ())))
+    left, right = (
+        tuple((real(at, "turns"), finite_number(slope, "turns")) for at, slope in end)
+        for end in body.get("turns", ((), ()))
+    )
     least, most = body.get("bounds", (None, None))
     record = Record(
         curve=curve,
@@ -68,7 +66,7 @@ def decoded(body: dict[str, Any]) -> tuple[Record, Kept]:
         n_dropped=whole(body["n_dropped"], "n_dropped", 0, math.inf),
         rss=real(body["rss"], "rss"),
         edf=real(body["edf"], "edf"),
-        added=tuple(map(float, body["added"])),
+        added=tuple(finite_number(knot, "added") for knot in body["added"]),
         loss=one_of(body.get("loss", "squared_error"), "loss", tuple(LINK_OF)),
         quantile=None if body.get("quantile") is None else real(body["quantile"], "quantile", below=1.0),
         turns=(left, right),
@@ -77,9 +75,40 @@ def decoded(body: dict[str, Any]) -> tuple[Record, Kept]:
         criterion=one_of(body["criterion"], "criterion", (None, *CRITERIA)),
         criteria={int(count): math.inf if value is None else float(value) for count, value in body["criteria"]},
     )
+    require(record.bounds[0] <= record.bounds[1], "its bounds are out of order")
+    require((record.quantile is None) != (record.loss == "quantile"), "its loss and quantile don't match")
+    require(np.isin(record.added, curve.basis.knots).all(), "its added knots are not among its knots")
+    record.graph()
     figures = (*(body[name] for name in ("sigma", "sigma_model_free", "correlation")), body.get("r2"))
-    known = {method: _band(band, record) for method, band in body.get("bands", {}).items()}
+    known = {method: _band(band, method, record) for method, band in body.get("bands", {}).items()}
     return record, Kept(NoiseFigures(*(math.nan if value is None else float(value) for value in figures)), known)
+
+
+def require(holds: Any, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(f"{otherwise}.")
+
+
+def finite_number(value: Any, name: str) -> float:
+    return real(value, name, -sys.float_info.max)
+
+
+def _axis(body: dict[str, Any], curve: Curve) -> Axis:
+    axis = Axis(**body)
+    kind = one_of(axis.kind, "kind", tuple(KINDS.values()))
+    one_of(axis.unit, "unit", (None,) if kind == "numbers" else tuple(SECONDS))
+    axis = axis._replace(origin=whole(int(axis.origin), "origin", -(2**63), 2**64), utc=bool(axis.utc))
+    if axis.own is not None:
+        least, greatest = (round(real(offset, "own", -SECONDS["day"], SECONDS["day"])) for offset in axis.own)
+        axis = axis._replace(own=(least, greatest))
+    if axis.zone is None:
+        require(not (axis.local or axis.own), "its local clock has no time zone")
+    else:
+        require(kind == "dates" and is_zone(axis.zone), f"its time zone {axis.zone!r} is not known")
+    require(axis.period is None or curve.basis.ends == (0, real(axis.period, "period")), "its ends are not a period")
+    with np.errstate(all="ignore"):
+        require(kind == "numbers" or not np.isnat(axis.values(np.array(curve.basis.ends))).any(), "its dates overflow")
+    return axis
 
 
 def _encoded_curve(curve: Curve) -> dict[str, Any]:
@@ -91,23 +120,17 @@ def _curve(body: dict[str, Any]) -> Curve:
     (low, high), c = map(float, body["ends"]), np.array(body["coefficients"], float)
     basis = Basis.on(np.array(body["knots"], float), (low, high), whole(body["degree"], "degree", 0, MAX_DEGREE))
     inside = low < high and (np.diff(basis.t) >= 0).all() and ((basis.knots > low) & (basis.knots < high)).all()
-    if not (inside and c.shape[:1] == (basis.size,) and np.isfinite(c).all() and np.isfinite(basis.t).all()):
-        raise ValueError("its knots and coefficients don't make a spline.")
+    is_whole = (
+        c.shape[:1] == (basis.size,) and c.ndim <= 2 and c.size and np.abs(np.append(c, basis.t)).max() < LARGEST**2
+    )
+    require(inside and is_whole, "its knots and coefficients don't make a spline")
     return Curve(basis, c)
-
-
-def _blurred(draw: Curve) -> Curve:
-    """A resampled knot often rests on a row, whose x the file must not give away."""
-    (low, high), basis = draw.basis.ends, draw.basis
-    knots = low + (np.floor((basis.knots - low) / (high - low) * _KNOT_STEPS) + 0.5) / _KNOT_STEPS * (high - low)
-    inside = np.clip(knots, np.nextafter(low, high), np.nextafter(high, low))
-    return Curve(Basis.on(inside, basis.ends, basis.degree), draw.c) if draw.c.ndim == 1 else draw
 
 
 def _encoded_band(known: Uncertainty) -> dict[str, Any]:
     return {
         "curve": _encoded_curve(known.curve),
-        "draws": [_encoded_curve(_blurred(draw)) for draw in known.draws],
+        "draws": [_encoded_curve(draw) for draw in known.draws],
         "places": known.places.tolist(),
         "shape": known.shape.tolist(),
         "by_percentile": known.by_percentile,
@@ -117,9 +140,9 @@ def _encoded_band(known: Uncertainty) -> dict[str, Any]:
     }
 
 
-def _band(body: dict[str, Any], record: Record) -> Uncertainty:
+def _band(body: dict[str, Any], method: str, record: Record) -> Uncertainty:
     figures: dict[str, Any] = {name: real(body[name], name) for name in _BAND_FIGURES}
-    return Uncertainty(
+    known = Uncertainty(
         curve=_curve(body["curve"]),
         draws=[_curve(draw) for draw in body["draws"]],
         places=np.array(body["places"], float),
@@ -129,3 +152,12 @@ def _band(body: dict[str, Any], record: Record) -> Uncertainty:
         family=FAMILIES[record.loss] if body["on_link"] else None,
         **figures,
     )
+    basis, places, shape = known.curve.basis, known.places, known.shape
+    require(known.curve.c.ndim == 1 and basis.ends == record.curve.basis.ends, "a band is for another curve")
+    require(sum(draw.c[0].size for draw in known.draws) > 1 and known.freedom > 0, "a band has too few draws")
+    is_profile = places.ndim == 1 and places.shape == shape.shape and len(places) and (np.diff(places) >= 0).all()
+    require(is_profile and np.isfinite([places, shape]).all() and (shape >= 0).all(), "a band's noise is not a profile")
+    if one_of(method, "bands", ("search", "count", "held")) == "count":
+        alike = all((draw.basis.degree, draw.basis.size) == (basis.degree, basis.size) for draw in known.draws)
+        require(alike, "the draws of its knots differ in number")
+    return known

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from .._base.arrays import Floats
 from .._base.checks import one_of, whole
 from .._data.axis import Axis
-from .._data.columns import to_floats
+from .._data.columns import read_floats
 from .._inference.breaks import BreakTest, break_test
 from .._inference.grounds import Grounds, Kept, NoiseFigures
 from .._inference.peaks import peak_limits
@@ -108,8 +108,8 @@ class Fit:
 
     @property
     def spline(self) -> BSpline:
-        """The curve for SciPy. For dates, its argument counts `time_unit` from `origin`."""
-        return self._curve.to_scipy()
+        """The curve for SciPy. For dates, its argument counts `time_unit` from `origin`. A cycle's repeats."""
+        return self._curve.to_scipy(periodic=self._graph.periodic)
 
     @property
     def sigma(self) -> float:
@@ -178,7 +178,7 @@ class Fit:
 
     def roots(self, level: float = 0.0) -> np.ndarray:
         """Every x within the data at which the curve equals `level`. A flat stretch gives its two ends."""
-        return self._axis.shown(self._pieces.roots(self._graph.link.of(to_floats(level, "level").reshape(1)).item()))
+        return self._axis.shown(self._pieces.roots(self._graph.link.of(read_floats(level, "level").reshape(1)).item()))
 
     def extrema(self, level: float | None = None) -> Any:
         """The local minima and maxima inside the data's range, in order of x.
@@ -206,7 +206,7 @@ class Fit:
         It is an error if several do: `between` then picks a stretch. With `level`, it returns x and
         the lower and upper ends of the stretch around it whose band of that `kind` holds y.
         """
-        levels, limits = to_floats(y, "y"), tuple(map(float, self._limits(between)))
+        levels, limits = read_floats(y, "y"), tuple(map(float, self._limits(between)))
         results = [calculus.inverse(self._pieces, levels.ravel(), self._graph.link, limits, self._axis.values)]
         if level is not None:
             band = partial(self._behind.uncertainty("search").band, self._graph, level=level, nu=0, kind=kind)
@@ -222,7 +222,7 @@ class Fit:
 
     def basis(self, x: ArrayLike) -> csr_array:
         """The B-splines at x, one row for each value, so that `basis(x) @ spline.c` is the curve."""
-        numbers = self._axis.numbers(x, "x").ravel()
+        numbers = self._graph.folded(self._axis.numbers(x, "x").ravel())
         return calculus.design_matrix(self._curve.basis, numbers, self._record.extrapolate)
 
     def band(
@@ -283,9 +283,9 @@ class Fit:
     def export(self, language: str, name: str | None = None) -> str:
         """The curve as an "sql" expression, an "excel" formula or a "c" function.
 
-        `name` is the column, the cell or the argument that holds x.
+        `name` is the column, the cell or the argument that holds x. By default it is x's label, "A1" or "x".
         """
-        return export(self._graph, self._axis, language, name)
+        return export(self._graph, self._axis, language, name, self._record.labels[0])
 
     def summary(self) -> str:
         return report.summary(self._record, self._noise)
@@ -316,6 +316,9 @@ class Fit:
     @property
     def _noise(self) -> NoiseFigures:
         return self._behind.figures
+
+    def _linked(self, x: Any) -> Floats:
+        return self._graph.linked(self._axis.numbers(x, "x"))
 
     def _limits(self, limits: tuple[Any, Any]) -> list[Floats]:
         ends = self._curve.basis.ends

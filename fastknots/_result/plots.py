@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base.arrays import Floats
+from .._base.text import printable
 from .._inference.grounds import Grounds, Kept
 from .._model.losses.robust import Robust
 from .places import is_pandas_axis, placer
@@ -100,8 +101,8 @@ def _axes(record: Record, ax: Any, y_label: str) -> Any:
     suffix = f" ({axis.unit}s)" if axis.kind == "durations" else " (UTC)" * axis.utc
     if is_pandas_axis(ax):
         suffix = ""
-    ax.set_xlabel(record.labels[0] + suffix, parse_math=False, usetex=False)
-    ax.set_ylabel(y_label, parse_math=False, usetex=False)
+    ax.set_xlabel(printable(record.labels[0]) + suffix, parse_math=False, usetex=False)
+    ax.set_ylabel(printable(y_label), parse_math=False, usetex=False)
     if axis.kind == "dates" and not is_pandas_axis(ax):
         from matplotlib import dates
 
@@ -198,5 +199,5 @@ def grid(count: int) -> np.ndarray:
 
 def levels(name: str, effects: dict[Any, float], ax: Any) -> None:
     ax.plot(list(effects.values()), "o", color=CURVE)
-    ax.set_xticks(range(len(effects)), [str(level) for level in effects], parse_math=False, usetex=False)
-    ax.set_xlabel(name, parse_math=False, usetex=False)
+    ax.set_xticks(range(len(effects)), [printable(level) for level in effects], parse_math=False, usetex=False)
+    ax.set_xlabel(printable(name), parse_math=False, usetex=False)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.arrays import Floats
+from .._base.text import printable
 from .._data.axis import Axis
 from .._inference.grounds import NoiseFigures
 from .._inference.uncertainty import Uncertainty
@@ -107,7 +108,7 @@ def summary(record: Record, noise: NoiseFigures) -> str:
         "Noise sd": f"{noise.sigma:.4g} from the residuals, {noise.sigma_model_free:.4g} model-free",
         "Correlation": f"{noise.correlation:.2g} at lag 1",
     }
-    title = f"Spline of degree {basis.degree} for {record.labels[1]} against {record.labels[0]}"
+    title = f"Spline of degree {basis.degree} for {printable(record.labels[1])} against {printable(record.labels[0])}"
     body = [
         textwrap.fill(text, 100, initial_indent=name.ljust(14), subsequent_indent=" " * 14, break_on_hyphens=False)
         for name, text in lines.items()

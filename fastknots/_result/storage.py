@@ -11,7 +11,7 @@ from typing import Any
 
 from .._base.checks import whole
 
-FORMAT, VERSION = "fastknots", 2
+FORMAT, VERSION = "fastknots", 3
 MAX_BYTES = 64 << 20
 # Keys whose numbers are integers. All other numbers are floats, apart from the counts in "criteria".
 _INTEGERS = ("degree", "n", "n_dropped", "origin")

@@ -70,8 +70,8 @@ class Landscape:
     def inward(self, knots: Floats) -> Floats:
         return _carry(knots, self.rows.x, self.x)
 
-    def outward(self, knots: Floats) -> Floats:
-        """Knots in x's own units. Where the curve jumps between two rows, it does so half way."""
+    def outward(self, knots: Floats, share: float = 0.5) -> Floats:
+        """Knots in x's own units. Where the curve jumps between two rows, it does so that share of the way."""
         p, gap = self.degree, _gap_of(knots, self.x)
         shared = gap[1:] == gap[:-1]
         if p == 0 or shared.any():
@@ -81,7 +81,7 @@ class Landscape:
                 knots = knots[np.maximum.accumulate(np.arange(len(knots)) * np.append(True, ~close)[: len(knots)])]
             if not self.formula.penalty and len(knots) > p:
                 for first in np.flatnonzero(gap[p:] == gap[: len(gap) - p]):
-                    knots[first : first + p + 1] = (left[first] + right[first]) / 2
+                    knots[first : first + p + 1] = left[first] + share * (right[first] - left[first])
         return _carry(knots, self.x, self.rows.x)
 
 

@@ -35,6 +35,12 @@ class Basis(NamedTuple):
         """The ends and the distinct knots."""
         return self.t[np.append(True, self.t[1:] > self.t[:-1])]
 
+    @property
+    def jumps(self) -> Floats:
+        """The knots that stand degree + 1 times."""
+        knots, counts = np.unique(self.knots, return_counts=True)
+        return knots[counts > self.degree]
+
     def rows(self, x: Floats, nu: int = 0) -> tuple[Floats, Ints]:
         """The design matrix at x, banded. Outside the ends, the end pieces go on."""
         first = np.searchsorted(self.knots, x, side="right")
@@ -68,8 +74,8 @@ class Curve(NamedTuple):
         """The pieces of a curve with one column, as `_kernels.piecewise` lays them out."""
         return piecewise.tabulate(self.basis.t, self.basis.degree, writable(self.c))
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self, periodic: bool = False) -> Any:
         """A `BSpline` on copies of the arrays."""
         from scipy.interpolate import BSpline
 
-        return BSpline(self.basis.t.copy(), self.c.copy(), self.basis.degree)
+        return BSpline(self.basis.t.copy(), self.c.copy(), self.basis.degree, "periodic" if periodic else True)

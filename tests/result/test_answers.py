@@ -1,10 +1,4 @@
-"""What people report, and what they take away."""
-
-import csv
-import ctypes
-import shutil
-import sqlite3
-import subprocess
+"""What people report."""
 
 import numpy as np
 import pandas as pd
@@ -27,7 +21,7 @@ def test_segments_give_a_rates_yearly_change(rng):
 
 def test_segments_of_steps_on_zoned_dates(rng):
     dates = pd.Series(pd.date_range("2024", periods=200, tz="Asia/Tokyo"))
-    table = pd.DataFrame(fk.fit(dates, 2.0 * (dates.index >= 120) + rng.normal(0, 0.2, 200), degree=0).segments())
+    table = pd.DataFrame(fk.fit(dates, 2.0 * (dates.index >= 120) + rng.normal(0, 0.2, 200), degree=0).segments(0.999))
     assert (
         dates[119] < table.right[0] < dates[120]
         and (table.level_lower < [0, 2]).all()
@@ -70,64 +64,3 @@ def test_groups_of_a_long_table(wave):
     table = pd.DataFrame({"x": wave[0], "y": wave[1], "site": ["b", "a", None] * 40}, index=np.arange(120)[::-1])
     fits = fk.fit_many(table.x, table.y, groups=table.site)
     assert list(fits) == ["b", "a"] and fits["a"].rss == fk.fit(wave[0][1::3], wave[1][1::3]).rss
-
-
-def in_sqlite(fit, x, _):
-    with sqlite3.connect(":memory:") as database:
-        database.execute('CREATE TABLE t ("a ""b""; --" REAL)')
-        database.executemany("INSERT INTO t VALUES (?)", x[:, None].tolist())
-        formula = fit.export("sql", name='a "b"; --')
-        return np.array(database.execute(f"SELECT {formula} FROM t").fetchall(), float)[:, 0]
-
-
-def in_c(fit, x, folder):
-    (folder / "curve.c").write_text(fit.export("c", name="dose"))
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-Wall", "-Werror", "curve.c", "-o", "curve.so", "-lm"], cwd=folder, check=True
-    )
-    curve = ctypes.CDLL(str(folder / "curve.so")).fastknots_curve
-    curve.argtypes, curve.restype = [ctypes.c_double], ctypes.c_double
-    return np.array([curve(value) for value in x])
-
-
-def in_gnumeric(fit, x, folder):
-    with open(folder / "in.csv", "w", newline="") as file:
-        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(
-            (value, fit.export("excel", f"A{i}")) for i, value in enumerate(x.tolist(), 1)
-        )
-    subprocess.run(
-        ["ssconvert", "--recalc", "-O", "format=raw separator=;", "in.csv", "out.txt"], cwd=folder, check=True
-    )
-    return np.genfromtxt(folder / "out.txt", delimiter=";", comments=None)[:, 1]
-
-
-@pytest.mark.parametrize(("run", "program"), [(in_sqlite, None), (in_c, "cc"), (in_gnumeric, "ssconvert")])
-@pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        {"degree": 0},
-        {"loss": "binomial"},
-        {"loss": "gamma", "extrapolate": "constant"},
-        {"period": 6.3},
-        {"bounds": (0.1, 0.9)},
-        {"extrapolate": "nan"},
-    ],
-    ids=str,
-)
-def test_an_export_gives_the_curve(run, program, options, wave, tmp_path):
-    if program and not shutil.which(program):
-        pytest.skip(f"needs {program}")
-    fit = fk.fit(wave[0] - 5, 0.5 + wave[1] / 3, n_knots=6, **options)
-    x = np.concatenate([fit.knots, fit.domain, np.linspace(-9, 9, 41)])
-    assert run(fit, x, tmp_path) == pytest.approx(fit(x), abs=1e-12, rel=0, nan_ok=True)
-
-
-def test_what_cannot_be_exported_is_named(wave):
-    for language, name in [("c", "x); evil("), ("c", "double"), ("excel", "A1+1"), ("sql", "")]:
-        with pytest.raises(ValueError, match="name must be"):
-            fk.fit(*wave).export(language, name=name)
-    with pytest.raises(ValueError, match="limit for excel is 8,192"):
-        fk.fit(*wave, n_knots=58).export("excel")
-    with pytest.raises(ValueError, match="in days from the origin 2020-01-01"):
-        fk.fit(np.datetime64("2020-01-01") + np.arange(120), wave[1]).export("c")

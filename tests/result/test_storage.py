@@ -110,7 +110,7 @@ def resealed(**changes):
         (lambda text: "[" * 10**5, "damaged"),
         (lambda text: text.replace('"n": 120', '"n": 121'), "checksum"),
         (lambda text: '{"a": 1}', "not a fit saved by fastknots"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "newer format version 3"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "newer format version 4"),
         (lambda text: text + " " * storage.MAX_BYTES, "larger than the limit"),
         (resealed(coefficients=[1.0]), "don't make a spline"),
         (resealed(degree=10**9), "degree"),
@@ -147,3 +147,83 @@ def test_a_version_2_file_opens():
     fit = fk.load(Path(__file__).parents[1] / "data" / "version-2.json")
     assert fit([2000, 2010]) == pytest.approx([100, 100 * 0.96**10], rel=0.03) and fit.loss == "poisson"
     assert fit.band(2005)[0] < fit(2005) and fit.segments()["percent_change"] == pytest.approx([3, -4], abs=0.2)
+
+
+def numbers_in(value, key=None):
+    """All numbers of a JSON value, or those under a key."""
+    if isinstance(value, dict):
+        return [number for name, item in value.items() for number in numbers_in(item, None if name == key else key)]
+    if isinstance(value, list):
+        return [number for item in value for number in numbers_in(item, key)]
+    return [value] if key is None and isinstance(value, float) else []
+
+
+@pytest.mark.parametrize("method", [fk.fit, fk.smooth])
+@pytest.mark.parametrize("options", [{}, {"degree": 0}, {"degree": 1}, {"loss": "robust"}], ids=str)
+def test_no_row_can_be_read_off_a_file(method, options, rng, tmp_path):
+    x = np.sort(rng.uniform(0, 1000, 100))
+    fit = method(x, np.sin(x / 150) + rng.normal(0, 0.05 + x / 3000), **options)
+    fit.save(path := tmp_path / "fit.json")
+    bands = json.loads(path.read_text())["fit"]["bands"]
+    shares = (np.array(numbers_in(bands, "places")) - x[0]) / np.ptp(x) * 2**16
+    assert shares == pytest.approx(shares.round(), abs=1e-6)  # They lie on a lattice that only the ends decide.
+    knots, told = np.setdiff1d(numbers_in(bands, "knots"), fit.knots), np.append(x, (x[1:] + x[:-1]) / 2)
+    assert (np.abs(knots[:, None] - told) > 1e-7).all()
+    assert np.array_equal(fk.load(path).band(told), fit.band(told))
+
+
+def test_the_noise_behind_a_files_draws_cannot_be_drawn_again(rng, tmp_path):
+    """If the seed alone gave it, the draws would be a linear system for the design matrix."""
+    x, moves = np.sort(rng.random(40)), []
+    for y in rng.standard_normal((2, 40)):
+        fk.fit(x, y, knots=[0.5], correlation=0).save(path := tmp_path / "fit.json")
+        moves.append(json.loads(path.read_text())["fit"]["bands"]["search"]["draws"][0]["coefficients"][0])
+    assert abs(np.corrcoef(moves)[0, 1]) < 0.2
+
+
+def edits(value):
+    """Copies of a JSON value, each with one part changed or cut. Of a list's items only the first is changed."""
+    yield from (None, "Mars/Olympus", -1.0, 0.0, 1e300, True, [], [1.0], {})
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from (value | {name: edited} for edited in edits(item))
+    elif isinstance(value, list) and value:
+        yield from (value[1:], value[::-1], value[:1])
+        for i in range(len(value) if len(value) == 2 else 1):
+            yield from ([*value[:i], edited, *value[i + 1 :]] for edited in edits(value[i]))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("kind", ["fit", "additive"])
+def test_an_edited_file_is_refused_at_once_or_works(kind, wave, tmp_path, monkeypatch):
+    monkeypatch.setattr(storage, "_checksum", lambda *_, **__: 0)
+    dates, path = pd.Timestamp("2020", tz="Asia/Tokyo") + pd.to_timedelta(wave[0], "D"), tmp_path / "fit.json"
+    if kind == "fit":
+        rows, result = dates, fk.fit(dates, np.exp(wave[1]), loss="gamma", degree=1, n_knots=2)
+    else:
+        result = fk.additive(rows := {"x": wave[0], "site": ["a", "b"] * 60}, wave[1])
+    result.save(path, bands=kind == "fit")
+    document, refused = json.loads(path.read_text()), 0
+    for band in document[kind].get("bands", {}).values():
+        band["draws"] = band["draws"][:3]
+    for body in edits(document[kind]):
+        path.write_text(json.dumps(document | {kind: body}))
+        try:
+            loaded = fk.load(path)
+        except ValueError:
+            refused += 1
+            continue
+        assert loaded.summary()
+        if kind == "additive":  # Its levels may have changed.
+            rows["site"] = [next(iter(loaded.coefficients["site"]))] * 120
+        elif loaded.time_unit is None:
+            continue
+        assert loaded(rows).shape == (120,)
+        if kind == "fit" and "search" in body["bands"] and "count" in body["bands"]:
+            assert len(loaded.knots) == 2 and loaded.segments() and loaded.band(rows[:2], kind="prediction")
+    assert refused > 200
+
+
+def test_a_version_3_file_opens():
+    model = fk.load(Path(__file__).parents[1] / "data" / "version-3.json")
+    assert model({"x": [0.5, 0.25], "band": pd.cut([0, 2], [-1, 0, 1, 2])}) == pytest.approx([1, 2.5], abs=0.01)

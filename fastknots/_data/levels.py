@@ -1,0 +1,79 @@
+"""The levels of a factor: which a model has, which a new row holds, and their form in a saved file."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+from typing import Any
+
+import numpy as np
+
+from .._base.arrays import Ints
+from .._base.text import printable
+from .columns import Column, read_labels
+
+
+def seen_levels(column: Column, rows: np.ndarray) -> Column:
+    """The factor with only the levels that these rows hold. The other rows count as missing."""
+    assert column.levels is not None
+    seen, codes = np.unique(column.values[rows]), np.full(len(rows), -1)
+    codes[rows] = np.searchsorted(seen, column.values[rows])
+    return column._replace(values=codes, levels=[column.levels[code] for code in seen])
+
+
+def codes_among(levels: list[Any], column: Column, name: Any) -> Ints:
+    """Each row's place among a model's levels, or -1 where it is missing."""
+    column = read_labels(column, printable(name))
+    column = seen_levels(column, ~column.missing)
+    assert column.levels is not None
+    places = {_key(level): place for place, level in enumerate(levels)}
+    if unseen := [level for level in column.levels if _key(level) not in places]:
+        raise ValueError(f"{printable(name)} holds the level {unseen[0]!r}, which the model has not seen.")
+    return np.array([*(places[_key(level)] for level in column.levels), -1])[column.values]
+
+
+def saved(label: Any) -> str:
+    """A name or a level as JSON text, so that an integer stays one. What JSON has no type for is saved as text."""
+    if _is_interval(label) and all(isinstance(_key(end), int | float) for end in (label.left, label.right)):
+        return json.dumps({"left": _key(label.left), "right": _key(label.right), "closed": label.closed})
+    return json.dumps(_key(label))
+
+
+def loaded(text: str) -> Any:
+    value = json.loads(text)
+    if not isinstance(value, dict):
+        return _key(value)
+    left, right, closed = value["left"], value["right"], value["closed"]
+    if importlib.util.find_spec("pandas") is None:
+        return _interval_text(left, right, closed)
+    import pandas as pd
+
+    return pd.Interval(left, right, closed)
+
+
+def _key(label: Any) -> Any:
+    """A plain value that is the same for a label, for its twin in another library, and for its saved form."""
+    if _is_interval(label):
+        return _interval_text(label.left, label.right, label.closed)
+    if isinstance(label, tuple | list):
+        return tuple(map(_key, label))
+    if hasattr(label, "isoformat") or isinstance(label, np.datetime64):
+        return _time_text(label)
+    plain = label.item() if isinstance(label, np.generic) else label
+    return plain if isinstance(plain, str | int | float | None) else str(label)
+
+
+def _time_text(label: Any) -> str:
+    text = label.isoformat() if hasattr(label, "isoformat") else str(label.astype("M8[us]")).removesuffix(".000000")
+    return text.removesuffix("T00:00:00")
+
+
+def _is_interval(label: Any) -> bool:
+    return type(label).__name__ == "Interval" and hasattr(label, "closed")
+
+
+def _interval_text(left: Any, right: Any, closed: str) -> str:
+    ends = (str(_key(end)).removesuffix(".0") for end in (left, right))
+    return (
+        ("[" if closed in ("left", "both") else "(") + ", ".join(ends) + ("]" if closed in ("right", "both") else ")")
+    )
