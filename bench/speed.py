@@ -13,8 +13,8 @@ from scipy import interpolate
 
 import fastknots as fk
 from fastknots._data.rows import merge_ties
-from fastknots._model.model import Model
-from fastknots._search.landscape import Landscape
+from fastknots._model.term import Term
+from fastknots._search.objective import Objective
 from fastknots._spline.space import Space
 
 from . import ROOT, baseline, peers
@@ -86,11 +86,11 @@ def speed(run):
 
 def limits(run):
     x, y = bump_problem(2000).samples(1, 0)[0]
-    land, rng, rows = Landscape(merge_ties(x, y, np.ones(len(x))), Model(Space(3)), 0), np.random.default_rng(0), []
-    advance, join = land.scorer.code
+    objective, rng, rows = Objective(merge_ties(x, y, np.ones(len(x))), Term(Space(3)), 0), np.random.default_rng(0), []
+    advance, join = objective.scorer.code
     for count in (8, 40):
-        sets = land.inward(np.sort(rng.uniform(-2, 2, (run.size(20_000, 8), count))))
-        taken = timed(lambda _: land.scores(sets), 9)[1] / len(sets)
+        sets = objective.inward(np.sort(rng.uniform(-2, 2, (run.size(20_000, 8), count))))
+        taken = timed(lambda _: objective.scores(sets), 9)[1] / len(sets)
         operations = count * advance.operations + join.operations
         estimate = f"{operations / 4 / OPERATIONS_PER_SECOND * 1e9:.0f} ns for {operations:,} operations"
         rows.append([f"one cubic candidate, {count} knots", f"{taken * 1e9:.0f} ns", estimate])

@@ -53,7 +53,7 @@ def _validated(estimator: Any, X: Any, *y: Any, reset: bool = True, **checks: An
         columns = dict(enumerate(map(Column, numbers.T)))
     else:
         numbers = np.column_stack([_stand_in(column) for column in columns.values()])
-        heading = X if hasattr(X, "columns") and hasattr(X, "shape") and not is_dask(X) else numbers
+        heading = X if hasattr(X, "shape") and hasattr(X, "columns") and not is_dask(X) else numbers
         validate_data(estimator, heading, *y, skip_check_array=True, reset=reset)
         _, *targets = check_X_y(numbers, *y, **checks) if y else [check_array(numbers, **checks)]
     if reset:

@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture
 def rng():
-    return np.random.default_rng(7)
+    return np.random.default_rng(int(os.environ.get("FASTKNOTS_TEST_SEED", 7)))
 
 
 @pytest.fixture(scope="module")

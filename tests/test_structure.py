@@ -6,7 +6,8 @@ from importlib.util import resolve_name
 
 from bench import ROOT
 
-LAYERS = "_base _kernels _spline _model _data _solve _search _select _engine _inference _result _api sklearn".split()  # noqa: SIM905
+LAYERS = ["_base", "_kernels", "_spline", "_model", "_data", "_noise", "_solve", "_search", "_select", "_engine"]
+LAYERS += ["_inference", "_result", "_api", "sklearn"]
 FILES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path
     for path in (ROOT / "fastknots").rglob("*.py")

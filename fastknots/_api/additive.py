@@ -7,39 +7,33 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.arrays import Floats
 from .._base.text import printable
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._data.axis import Axis
 from .._data.columns import Column
 from .._data.levels import seen_levels
-from .._data.rows import untied
+from .._data.predictor import Predictor
 from .._data.source import Source
-from .._data.summary import Summary
 from .._data.tables import columns_of, read_together
-from .._engine.additive import Feature, backfitted, first_block
-from .._engine.estimate import Estimate
-from .._model.constraints.limits import Limits
-from .._model.criteria import Criterion
-from .._model.losses.gamma import Gamma
-from .._model.losses.loss import Loss
-from .._model.model import Model, Penalty
+from .._engine.additive import fitted_sum
+from .._engine.model import Feature
+from .._model.term import Term
 from .._result.additive import Additive
-from .._select.selector import Job
-from .._solve.joint import Block
-from .._solve.solver import solve
-from .._spline.curve import Basis
+from .._select.fixed import Given, ShrunkLevels
 from .._spline.space import Space
-from .options import CUBIC, Options, Seed
-from .pipeline import estimated, summarised
-from .terms import Predictor, assembled
+from .options import CUBIC, MIN_POINTS, Options, Seed
+from .terms import Input, assembled
 
 # The joint solve is dense, so its time grows as the square of the features, and then as their cube.
 MAX_FEATURES, MAX_LEVELS = 200, 2000
 # A factor with more levels than this share of its rows only names them.
 MAX_LEVEL_SHARE = 0.9
-# What chooses how far a polynomial term is drawn toward its line. A heavier charge draws it further.
-SHRINKING = Criterion("bic")
+# A factor with more levels than this is shrunk.
+MAX_UNSHRUNK_LEVELS = 8
+# Distinct numbers may be time if nine in ten of their gaps are within this factor of the usual one.
+EVEN_GAPS = 1.5
+# Beside a trend, a cycle's pilot has this many knots. With more it would take a share of what happened only once.
+CYCLE_PILOT_KNOTS = 8
 # The keywords of `fit` that apply to each term.
 TERM_OPTIONS = ("degree", "n_knots", "natural", "min_points", "extrapolate", "time_unit", "settings")
 
@@ -54,6 +48,7 @@ def additive(
     linear: Sequence[Any] = (),
     shape: Mapping[Any, Any] | None = None,
     period: Mapping[Any, Any] | None = None,
+    correlation: float | None = None,
     seed: Seed = 0,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -68,47 +63,43 @@ def additive(
         Text and categorical columns are factors. Rows with a missing value are left out.
     linear, shape, period
         The features that are lines, and dicts from features to `fit`'s keywords of those names.
+    correlation
+        The noise's lag-1 correlation along the feature that is time: dates, or distinct and nearly even numbers.
+        None estimates it.
     options
         `fit`'s degree, n_knots, natural, min_points, extrapolate, time_unit and settings, for every term.
+        By default a curve goes on beyond the data by its own last rise, as with `extrapolate="reflect"`.
     """
     if unknown := set(options) - set(TERM_OPTIONS):
         raise TypeError(f"additive() got an unexpected keyword argument {min(unknown)!r}")
-    overall = Options(loss=loss, quantile=quantile, seed=seed).checked()
+    overall = Options(loss=loss, quantile=quantile, correlation=correlation, seed=seed).checked()
     given, rows = read_together(columns_of(table, "The table"), y=y, weights=weights)
     y_label = rows["y"].label or "y"
     linear, shape, period = [linear] if isinstance(linear, str) else list(linear), shape or {}, period or {}
     _check_names(given, linear=linear, shape=shape, period=period)
-    each: dict[str, Any] = options | {
-        "correlation": 0.0,
-        "seed": overall.seed,
-    }  # Neighbours in one feature are no series.
-    columns = {
-        name: _predictor(
-            column, printable(name), Options(shape=shape.get(name), period=period.get(name), **each).checked()
-        )
+    inputs = {
+        name: _input(column, printable(name), _term_options(options, shape.get(name), period.get(name)))
         for name, column in given.items()
     }
-    if bad := [
-        name for name, column in columns.items() if column.levels is not None and name in [*linear, *shape, *period]
-    ]:
-        raise ValueError(f"{printable(bad[0])} is a factor, so it can't be named in linear, shape or period.")
+    if bad := [name for name, one in inputs.items() if one.levels is not None and name in [*shape, *period]]:
+        raise ValueError(f"{printable(bad[0])} is a factor, so it can't be named in shape or period.")
     if bad := [name for name in linear if name in period]:
         raise ValueError(f"{printable(bad[0])} can't be named in both linear and period.")
-
-    with Crew(n_jobs, progress) as crew:
-        complete = ~np.isnan(np.sum([column.x for column in columns.values()], axis=0))
+    with ThreadPool(n_jobs, progress) as pool:
+        complete = ~np.isnan(np.sum([one.x for one in inputs.values()], axis=0))
         source = Source(
-            np.where(complete, np.arange(len(complete)), np.nan), rows["y"], rows.get("weights"), None, crew
+            np.where(complete, np.arange(len(complete)), np.nan), rows["y"], rows.get("weights"), None, pool
         )
-        summary, held = Summary(source, 0, whole=True), source.held
-        assert held is not None
-        used, model = held.usable(), Model(Space(0), loss=overall.chosen_loss(local=True))
-        if model.loss:
-            model.loss.check(summary.survey.lows[1], summary.survey.highs[1])
-        features = {name: _feature(column, used, name in linear, crew, model.loss) for name, column in columns.items()}
-        varying = {name: feature for name, feature in features.items() if feature is not None}
-        total = backfitted(list(varying.values()), Job(summary, model, crew, np.random.default_rng(overall.seed)))
-    return assembled(total, columns, list(varying), linear, summary, overall, y_label)
+        assert source.held is not None
+        used, (_, y, w), survey = source.held.usable(), source.held.clean(), source.survey
+        overall.chosen_loss.check(survey.lows[1], survey.highs[1])
+        inputs = {name: one.on(used) for name, one in inputs.items()}
+        features = _features(inputs, linear)
+        times = [time for name in features if (time := _as_time(inputs[name])) is not None]
+        total = fitted_sum(
+            [*features.values()], times, y, w / w.mean(), overall.chosen_loss, overall.correlation, pool, overall.seed
+        )
+    return assembled(total, inputs, list(features), linear, source, overall, y_label)
 
 
 def _check_names(columns: dict[Any, Any], **named: Any) -> None:
@@ -121,14 +112,19 @@ def _check_names(columns: dict[Any, Any], **named: Any) -> None:
             raise ValueError(f"{keyword} names {unknown[0]!r}, which is not a column of the table.")
 
 
-def _predictor(column: Column, name: str, options: Options) -> Predictor:
+def _term_options(options: dict[str, Any], shape: Any, period: Any) -> Options:
+    checked = Options(shape=shape, period=period, **options).checked()
+    return replace(checked, extrapolate="reflect") if "extrapolate" not in options and checked.reflects else checked
+
+
+def _input(column: Column, name: str, options: Options) -> Input:
     if column.levels is None or (options.period is not None and hasattr(column.levels[0], "isoformat")):
         column = column.measured(name)
         axis = Axis.spanning(column, options.time_unit if column.values.dtype.kind in "Mm" else None, options.period)
-        x = axis.folded(axis.numbers(column, name))
+        x = axis.numbers(column, name)
         if np.isinf(x).any():
             raise ValueError(f"{name} holds inf. Use NaN to leave a row out.")
-        return Predictor(x, axis, replace(options, period=axis.period, time_unit=None))
+        return Input(x, axis, options)
     column = seen_levels(column, ~column.missing)
     count, rows = len(column.levels or ()), np.count_nonzero(~column.missing)
     if count > MAX_LEVELS:
@@ -138,38 +134,48 @@ def _predictor(column: Column, name: str, options: Options) -> Predictor:
             f"{name} has {count:,} levels on {rows:,} rows, so it only names them. "
             "Leave it out, or convert it if it holds numbers or dates as text."
         )
-    return Predictor(np.where(column.missing, np.nan, column.values), Axis(), options, column.levels)
+    return Input(np.where(column.missing, np.nan, column.values), Axis(), options, column.levels)
 
 
-def _feature(column: Predictor, used: np.ndarray, straight: bool, crew: Crew, loss: Loss | None) -> Feature | None:
-    """None for one that is constant."""
-    x, options = column.x[used], column.options
-    distinct = len(untied(np.unique(x)))
-    if distinct == 1:
-        return None
-    if column.levels is not None:
-        return Feature(
-            Block(
-                x,
-                Basis.on(np.arange(0.5, len(column.levels) - 1, dtype=float), (-0.5, len(column.levels) - 0.5), 0),
-                None,
-            )
-        )
+def _features(inputs: dict[Any, Input], linear: list[Any]) -> dict[Any, Feature]:
+    """For each input that isn't constant."""
+    predictors = {name: Predictor.of(one.axis.folded(one.x)) for name, one in inputs.items()}
+    features = {
+        name: _feature(inputs[name], predictor, name in linear)
+        for name, predictor in predictors.items()
+        if len(predictor.x) > 1
+    }
+    for name in [name for name in features if inputs[name].axis.period]:
+        cycle, unfolded = inputs[name], np.argsort(inputs[name].x, kind="stable")
+        for other in features:  # A trend's pilot must be too stiff to take a cycle on the same time for its own.
+            if not inputs[other].axis.period and (np.diff(inputs[other].x[unfolded]) >= 0).all():
+                most = min(features[other].pilot_knots, int(np.ptp(cycle.x) / (cycle.axis.period or 1.0) / 2))
+                features[other] = features[other]._replace(pilot_knots=most)
+                features[name] = features[name]._replace(pilot_knots=CYCLE_PILOT_KNOTS)
+    return features
+
+
+def _feature(one: Input, predictor: Predictor, is_linear: bool) -> Feature:
+    options, distinct = one.options, len(predictor.x)
+    if one.levels is not None:
+        selector = Given if is_linear or distinct <= MAX_UNSHRUNK_LEVELS else ShrunkLevels
+        return Feature(predictor, Term(Space(0)), selector(np.arange(0.5, distinct - 1)), is_factor=True)
+    if is_linear or (distinct == 2 and not one.axis.period):
+        line = replace(options, degree=1).term(distinct, len(one.x), one.axis)
+        return Feature(predictor, line, Given(np.empty(0)))
     if options.degree is not None:  # A feature with few values gets a lower degree, and fewer knots.
         options = replace(options, degree=min(options.degree, distinct - 1))
     if isinstance(options.n_knots, int):
         options = replace(options, n_knots=min(options.n_knots, max(distinct // 2 - CUBIC, 0)))
+    min_points = MIN_POINTS if options.min_points is None else options.min_points
+    return Feature(predictor, options.term(distinct, len(one.x), one.axis), options.counter(min_points))
 
-    def search(partial: Floats, w: Floats) -> Estimate:
-        summary = summarised(x, partial, w, options, crew)
-        summary.even = loss is not None and not isinstance(loss, Gamma)
-        found = estimated(summary, options, crew)[0]
-        chosen = found.solution.model
-        if len(found.selection.knots) or chosen.degree < 2 or chosen.space.period or options.degree is not None:
-            return found
-        # Among many features some bend by chance, so a bare polynomial is drawn toward its line.
-        solution = solve(summary.rows, replace(chosen, penalty=Penalty("curvature", None, SHRINKING)), np.empty(0))
-        return found._replace(solution=solution, parameters=solution.edf)
 
-    model = Model(Space(CUBIC, period=column.axis.period), limits=Limits(options.shape))
-    return Feature(first_block(x, model, straight), None if straight else search)
+def _as_time(one: Input) -> Predictor | None:
+    """Dates, or distinct and nearly even numbers."""
+    if one.levels is not None:
+        return None
+    time = Predictor.of(one.x)
+    gaps = np.diff(time.x)
+    is_even = np.mean(np.abs(np.log(gaps / np.median(gaps))) < np.log(EVEN_GAPS)) >= 0.9
+    return time if one.axis.kind == "dates" or (len(time.x) == len(one.x) and is_even) else None

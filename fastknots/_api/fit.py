@@ -5,11 +5,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._result.fit import Fit
 from .._search.settings import Settings
 from .options import Options, Seed
-from .pipeline import fitted, summarised
+from .pipeline import binned_rows, fitted
 
 
 def fit(
@@ -111,5 +111,5 @@ def fit(
         min_points, correlation, extrapolate, time_unit, seed, settings, natural, loss, quantile,
         shape, bounds, through, period, min_width,
     ).checked()  # fmt: skip
-    with Crew(n_jobs, progress) as crew:
-        return fitted(summarised(x, y, weights, options, crew), options, crew)
+    with ThreadPool(n_jobs, progress) as pool:
+        return fitted(binned_rows(x, y, weights, options, pool), options, pool)

@@ -6,26 +6,26 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.checks import MAX_KNOTS
+from .._data.binned import BinnedRows
 from .._data.columns import check_one_column
-from .._data.summary import Summary
 from .._search.exact import around
 from .._spline.space import Space
 
 
-def read_knots(knots: Any, summary: Summary, space: Space) -> Floats:
-    values = np.atleast_1d(summary.source.axis.numbers(knots, "knots"))
+def read_knots(knots: Any, binned: BinnedRows, space: Space) -> Floats:
+    values = np.atleast_1d(binned.source.axis.numbers(knots, "knots"))
     check_one_column(values.shape, "knots")
     values = np.sort(values.ravel())
     if len(values) > MAX_KNOTS:
         raise ValueError(f"knots holds {len(values):,} values, and the limit is {MAX_KNOTS:,}.")
     if np.isnan(values).any():
         raise ValueError("knots holds a missing value.")
-    return _inside(around(values, space.period) if space.period else values, summary, space)
+    return _inside(around(values, space.period) if space.period else values, binned, space)
 
 
-def _inside(knots: Floats, summary: Summary, space: Space) -> Floats:
+def _inside(knots: Floats, binned: BinnedRows, space: Space) -> Floats:
     degree = space.degree
-    (low, high), axis = space.ends(summary.rows.ends), summary.source.axis
+    (low, high), axis = space.ends(binned.rows.ends), binned.source.axis
     if len(outside := knots[(knots <= low) | (knots >= high)]):
         low, high = axis.values(np.array([low, high]))
         raise ValueError(

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._data.columns import read_column, read_labels
 from .._data.lazy import computed, is_dask
 from .._data.tables import columns_of, named_columns, read_together
 from .._result.fit import Fit
 from .options import Options
-from .pipeline import fitted, summarised
+from .pipeline import binned_rows, fitted
 from .shared import fit_shared
 
 # Series in one task of an executor: enough to outweigh the cost of sending it.
@@ -76,15 +76,15 @@ def fit_many(
         series, named = _grouped(x, Y, weights, groups), True
     else:
         series, named = _columns(x, Y, weights) if Y is not None else _pairs(x, weights)
-    with Crew(n_jobs, progress) as crew:
+    with ThreadPool(n_jobs, progress) as pool:
         if shared_knots:
             if Y is None or executor is not None:
                 raise ValueError("shared_knots needs x and the columns Y, and can't be combined with executor.")
-            results = fit_shared([one[1:] for one in series], checked, crew)
+            results = fit_shared([one[1:] for one in series], checked, pool)
         elif executor is None:
-            results = list(crew.map(lambda one: _attempt(one, checked, crew), series, "fitting"))
+            results = list(pool.map(lambda one: _attempt(one, checked, pool), series, "fitting"))
         else:
-            results = list(crew.each(_executed(executor, series, checked), "fitting", len(series)))
+            results = list(pool.each(_executed(executor, series, checked), "fitting", len(series)))
     results = [FitFailure(one.name, r) if isinstance(r, Exception) else r for one, r in zip(series, results)]
     if failures := [result for result in results if isinstance(result, FitFailure)]:
         listed = "; ".join(map(str, failures[:5])) + " ..." * (len(failures) > 5)
@@ -132,15 +132,15 @@ def _pairs(pairs: Any, weights: Any) -> tuple[list[Series], bool]:
     return series, isinstance(pairs, Mapping)
 
 
-def _attempt(one: Series, options: Options, crew: Crew) -> Fit | Exception:
+def _attempt(one: Series, options: Options, pool: ThreadPool) -> Fit | Exception:
     try:
-        return fitted(summarised(one.x, one.y, one.weights, options, crew), options, crew)
+        return fitted(binned_rows(one.x, one.y, one.weights, options, pool), options, pool)
     except (ValueError, TypeError, MemoryError) as error:
         return error.with_traceback(None)
 
 
 def _batch(series: list[Series], options: Options) -> list[Fit | Exception]:
-    return [_attempt(one, options, Crew()) for one in series]
+    return [_attempt(one, options, ThreadPool()) for one in series]
 
 
 def _executed(executor: Executor, series: list[Series], options: Options) -> Iterator[Fit | Exception]:

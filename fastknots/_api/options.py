@@ -9,26 +9,23 @@ import numpy as np
 
 from .._base.checks import MAX_DEGREE, MAX_KNOTS, one_of, real, whole
 from .._data.axis import Axis
-from .._data.rows import Rows
-from .._data.summary import Summary
-from .._model.constraints.limits import Limits
+from .._data.binned import BinnedRows
+from .._model.constraints.conditions import Constraints
 from .._model.criteria import CRITERIA, Criterion
-from .._model.losses.loss import Loss
+from .._model.losses.families import FAMILIES
+from .._model.losses.loss import SQUARED_ERROR, Loss
 from .._model.losses.quantile import Quantile
 from .._model.losses.robust import Robust
-from .._model.model import Model, Penalty
-from .._result.record import FAMILIES
+from .._model.term import Penalty, Term
 from .._search.rules import RULES
 from .._search.settings import SEARCHES, Search, Settings
-from .._select.count import Chosen
+from .._select.chosen import Chosen
+from .._select.default import Default, Freedom
 from .._select.fixed import Counted, Given
 from .._select.max_error import MaxError
-from .._select.periodic import Cyclic
 from .._select.rule import Rule
 from .._select.selector import Selector
-from .._select.soundest import Freedom
-from .._select.tolerance import MaxRss
-from .._spline.links import IDENTITY
+from .._select.tolerance import MaxRss, rounding
 from .._spline.penalties import PENALTIES
 from .._spline.space import Space
 from .._spline.table import EXTRAPOLATIONS
@@ -39,7 +36,7 @@ from .limits import read_bounds, read_shapes, read_through
 MIN_POINTS, RELAXED_POINTS = 2, 1
 # The default degree.
 CUBIC = 3
-LOSSES: dict[str, Loss | None] = {"squared_error": None, "robust": Robust(), **FAMILIES}
+LOSSES: dict[str, Loss] = {"squared_error": SQUARED_ERROR, "robust": Robust(), **FAMILIES}
 
 Seed = int | np.random.Generator | None
 
@@ -149,9 +146,15 @@ class Options:
         given = self.shape, self.bounds != (-inf, inf), self.through is not None, self.period is not None
         return [name for name, value in zip(("shape", "bounds", "through", "period"), given) if value]
 
+    @property
+    def reflects(self) -> bool:
+        """A reflection keeps a curve monotone, but would turn any other shape over, and leave any bounds."""
+        return set(self.shape) <= {"increasing", "decreasing"} and self.bounds == (-inf, inf)
+
     def _refuse_against_limits(self) -> None:
         refused = {
             "extrapolate='polynomial'": self.extrapolate == "polynomial",
+            "extrapolate='reflect'": self.extrapolate == "reflect" and not self.reflects,
             "max_rss or max_error": self.to_tolerance,
         }
         if self.period is not None:
@@ -191,16 +194,16 @@ class Options:
                 "criterion='rss' always prefers more knots and a smaller lam. Fix n_knots and lam, or use 'gcv'."
             )
 
-    def chosen_loss(self, local: bool = False) -> Loss | None:
-        """local: see `Quantile`."""
-        return LOSSES[self.loss] if self.quantile is None else Quantile(level=float(self.quantile), local=local)
+    @property
+    def chosen_loss(self) -> Loss:
+        return LOSSES[self.loss] if self.quantile is None else Quantile(float(self.quantile))
 
-    def model(self, rows: Rows, axis: Axis) -> Model:
+    def term(self, distinct: int, n: int, axis: Axis) -> Term:
         """Unless the degree was asked for, few rows get a lower one."""
-        degree, distinct = self.degree, len(rows.x)
+        degree = self.degree
         if degree is None:
             counted = self.knots is not None or isinstance(self.n_knots, int)
-            degree = min(CUBIC, distinct - 1, CUBIC if counted else max(1, (rows.n - 1) // 2))
+            degree = min(CUBIC, distinct - 1, CUBIC if counted else max(1, (n - 1) // 2))
             degree = max(degree, 2) if self.penalty == "curvature" else degree
         if degree >= distinct:
             raise ValueError(
@@ -209,32 +212,33 @@ class Options:
             )
         tuning = Criterion("gcv" if self.criterion == "auto" else self.criterion, self.folds, self.correlation)
         penalty = Penalty(self.penalty, self.lam, tuning) if self.penalty else None
-        loss = self.chosen_loss()
-        through = read_through(self.through, axis, self.bounds, loss.link if loss else IDENTITY)
-        limits = Limits(
-            self.shape, self.bounds, through, 0.0 if self.min_width is None else axis.width(self.min_width, "min_width")
-        )
-        return Model(
-            Space(degree, bool(self.natural), axis.period, tuple(x for x, _ in through)), penalty, loss, limits
-        )
+        link = self.chosen_loss.link
+        through = read_through(self.through, axis, self.bounds, link)
+        min_width = 0.0 if self.min_width is None else axis.width(self.min_width, "min_width")
+        space = Space(degree, bool(self.natural), axis.period, tuple(x for x, _ in through))
+        return Term(space, penalty, Constraints(self.shape, self.bounds, through, min_width).linked(link))
 
-    def selector(self, summary: Summary, model: Model, min_points: int) -> Selector:
+    def selector(self, binned: BinnedRows, term: Term, min_points: int) -> Selector:
         search = Search(self.method, self.settings, min_points)
         if self.knots is not None:
-            return Given(read_knots(self.knots, summary, model.space))
+            return Given(read_knots(self.knots, binned, term.space))
         if self.max_rss is not None:
-            return MaxRss(self.max_rss, search)
+            return MaxRss(self.max_rss, search, binned.mean_weight, binned.n * rounding(binned.rows.y) ** 2)
         if self.max_error is not None:
-            return MaxError(self.max_error, search)
+            return MaxError(self.max_error, search, binned.envelope())
         if self.method in RULES:
-            return Rule(self.method, self.n_knots, self.count_criterion)
-        if self.period is not None:
-            return Cyclic(self.n_knots, search, self.count_criterion, self.may_penalise)
+            distinct = binned.rows.x if self.method == "uniform" else binned.distinct()
+            return Rule(self.method, self.n_knots, self.count_criterion, distinct)
+        return self.counter(min_points, has_columns=binned.rows.y.ndim > 1)
+
+    def counter(self, min_points: int, has_columns: bool = False) -> Selector:
+        """The selector for searched knots, where no tolerance decides their number."""
+        search = Search(self.method, self.settings, min_points)
         if isinstance(self.n_knots, int):
             return Counted(self.n_knots, search)
-        default = self.n_knots is None and self.method == "genetic" and self.criterion == "auto"
-        freedom = Freedom(self.degree is None, self.natural is None, self.may_penalise) if default else None
-        return Chosen(self.n_knots, search, self.count_criterion, freedom)
+        if self.n_knots or self.method != "genetic" or self.criterion != "auto" or self.penalty or has_columns:
+            return Chosen(self.n_knots, search, self.count_criterion)
+        return Default(search, Freedom(self.degree is None, self.natural is None, self.may_penalise))
 
 
 def _counts(n_knots: Any) -> int | range | None:

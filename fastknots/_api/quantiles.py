@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.checks import real
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._model.losses.quantile import Quantile
 from .._result.fit import Fit
 from .._spline.ordering import at_rank, meeting, ordered, ranks
 from .options import Options
-from .pipeline import fitted, summarised
+from .pipeline import binned_rows, fitted
 
 
 def quantiles(
@@ -29,20 +29,20 @@ def quantiles(
 
     No two curves cross within the data. Beyond it, curves that meet go on together.
     """
-    if "quantile" in options or options.get("extrapolate") == "polynomial":
-        name = "quantile" if "quantile" in options else "extrapolate='polynomial'"
+    if "quantile" in options or options.get("extrapolate") in ("polynomial", "reflect"):
+        name = "quantile" if "quantile" in options else f"extrapolate={options['extrapolate']!r}"
         raise ValueError(f"quantiles can't be combined with {name}. Its curves are for `levels`, and never cross.")
     rising = sorted({real(level, "levels", below=1.0) for level in np.ravel(levels).tolist()})
     if not rising or rising[0] == 0:
         raise ValueError("levels must hold at least one level, and each must be above 0.")
     each = [Options.named("quantiles", options | {"quantile": level}) for level in rising]
-    with Crew(n_jobs, progress) as crew:
-        fits = list(crew.map(lambda own: fitted(summarised(x, y, weights, own, crew), own, crew), each, "fitting"))
+    with ThreadPool(n_jobs, progress) as pool:
+        fits = list(pool.map(lambda own: fitted(binned_rows(x, y, weights, own, pool), own, pool), each, "fitting"))
         apart = [fit._curve for fit in fits]
         curves = ordered(apart)
         if curves is not apart:  # Sorting pushes close levels away from each other, so each is found again.
-            sample = summarised(x, y, weights, each[0], crew).sample()
+            sample = binned_rows(x, y, weights, each[0], pool).sample()
             among = ranks(curves, sample.x, sample.y)
-            curves = [at_rank(curves, Quantile(level=level).of(among, sample.w)) for level in rising]
+            curves = [at_rank(curves, Quantile(level).level(among, sample.w)) for level in rising]
     turns = meeting(curves, int(np.argmin(np.abs(np.array(rising) - 0.5))))
     return {level: fit._as(curve, own) for level, fit, curve, own in zip(rising, fits, curves, turns)}

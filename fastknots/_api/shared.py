@@ -1,24 +1,25 @@
 """One set of knots for many columns on the same x. They go the usual way, as one summary whose y has columns."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._base.arrays import Floats
-from .._base.threads import Crew
-from .._data.summary import Summary
-from .._engine.estimate import Estimate
+from .._base.threads import ThreadPool
+from .._data.binned import BinnedRows
+from .._engine.curves import Estimate
+from .._model.knots import Knots
 from .._result.fit import Fit
 from .._select.fixed import Given
 from .._select.selector import Selection
-from .._solve.noise import rss_of
 from .._solve.solver import solve
 from .._spline.curve import Curve
 from .options import Options
-from .pipeline import estimated, summarised, wrapped
+from .pipeline import binned_rows, estimated, wrapped
 
 
-def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> list[Fit | Exception]:
+def fit_shared(series: list[tuple[Any, ...]], options: Options, pool: ThreadPool) -> list[Fit | Exception]:
     refused = {
         "knots": options.knots is not None,
         "max_rss and max_error": options.to_tolerance,
@@ -28,37 +29,42 @@ def fit_shared(series: list[tuple[Any, ...]], options: Options, crew: Crew) -> l
     if other := next((name for name, given in refused.items() if given), None):
         raise ValueError(f"shared_knots finds knots for the summed RSS, so it can't be combined with {other}.")
     results: list[Any] = []
-    for x, y, weights in crew.each(series, "reading"):
+    for x, y, weights in pool.each(series, "reading"):
         try:
-            results.append(summarised(x, y, weights, options, crew, "shared_knots"))
+            results.append(binned_rows(x, y, weights, options, pool, "shared_knots"))
         except (ValueError, TypeError) as error:
             results.append(error)
-    summaries = [result for result in results if isinstance(result, Summary)]
+    summaries = [result for result in results if isinstance(result, BinnedRows)]
     if not summaries:
         return results
     stack = _stacked(summaries)
-    together, rows = estimated(stack, options, crew)[0], stack.rows
-    model, basis = together.solution.model, together.solution.curve.basis
+    rows, searched_as = stack.rows, options
+    if options.correlation is None and options.chooses_count:  # The columns' mean has noise like theirs.
+        mean = stack.of(rows._replace(y=rows.y.mean(axis=1), spread=rows.spread / rows.y.shape[1] ** 2))
+        default = estimated(mean, Options(options.degree, seed=options.seed).checked(), pool)[0]
+        searched_as = replace(options, correlation=default.selection.correlation)
+    together = estimated(stack, searched_as, pool)[0]
+    term, basis = together.selection.term, together.curve.basis
 
-    def own_fit(i: int, summary: Summary) -> Fit | Exception:
-        if _alike(summary, stack) and np.allclose(summary.rows.w, rows.w, rtol=1e-12, atol=0):
-            curve = Curve(basis, together.solution.curve.c[:, i].copy())
-            solution = together.solution._replace(curve=curve, rss=rss_of(summary.rows, curve))
-        elif len(summary.rows.x) <= model.degree:
-            return ValueError(f"degree={model.degree} needs more than its {len(summary.rows.x)} distinct x.")
+    def own_fit(i: int, binned: BinnedRows) -> Fit | Exception:
+        if _alike(binned, stack) and np.allclose(binned.rows.w, rows.w, rtol=1e-12, atol=0):
+            curve, edf = Curve(basis, together.curve.c[:, i].copy()), together.edf
+            own, rss = term, binned.rows.rss(curve(binned.rows.x))
+        elif len(binned.rows.x) <= term.degree:
+            return ValueError(f"degree={term.degree} needs more than its {len(binned.rows.x)} distinct x.")
         else:  # It keeps the shared range, so that its coefficients line up with the others'.
-            knots, (low, high) = (_carried(np.array(x), stack, summary) for x in (basis.knots, basis.ends))
-            solution = solve(summary.rows, model, knots, (min(low, summary.rows.x[0]), max(high, summary.rows.x[-1])))
-        knots = solution.curve.basis.knots
-        return wrapped(
-            summary, options, Estimate(Selection(knots, model), solution, solution.edf, summary), Given(knots), "shared"
-        )
+            knots, (low, high) = (_carried(np.array(x), stack, binned) for x in (basis.knots, basis.ends))
+            solution = solve(binned.rows, term, knots, (min(low, binned.rows.x[0]), max(high, binned.rows.x[-1])))
+            curve, edf, own, rss = solution.curve, solution.edf, solution.term, solution.rss
+        knots = curve.basis.knots
+        result = Estimate(Selection(Knots(fixed=knots), own), curve, rss, edf, edf, binned)
+        return wrapped(binned, options, result, Given(knots), "shared")
 
-    fits = iter([own_fit(i, summary) for i, summary in enumerate(summaries)])
-    return [next(fits) if isinstance(result, Summary) else result for result in results]
+    fits = iter([own_fit(i, binned) for i, binned in enumerate(summaries)])
+    return [next(fits) if isinstance(result, BinnedRows) else result for result in results]
 
 
-def _stacked(summaries: list[Summary]) -> Summary:
+def _stacked(summaries: list[BinnedRows]) -> BinnedRows:
     """All columns on the x of the fullest, with their mean weights. Missing rows are filled in for the search only."""
     fullest = max(summaries, key=lambda one: (np.ptp(one.source.axis.values(one.rows.x[[0, -1]])), one.n))
     base = fullest.rows
@@ -68,11 +74,11 @@ def _stacked(summaries: list[Summary]) -> Summary:
     return fullest.of(base._replace(y=y, w=w, spread=np.full(len(w), scatter / len(w))))
 
 
-def _alike(one: Summary, other: Summary) -> bool:
+def _alike(one: BinnedRows, other: BinnedRows) -> bool:
     return one.source.axis == other.source.axis and np.array_equal(one.rows.x, other.rows.x)
 
 
-def _carried(x: Floats, source: Summary, target: Summary) -> Floats:
+def _carried(x: Floats, source: BinnedRows, target: BinnedRows) -> Floats:
     """Columns whose first rows are missing count their dates from other origins."""
     given, wanted = source.source.axis, target.source.axis
     return x if given == wanted else wanted.numbers(given.values(x), "x")

@@ -5,11 +5,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._base.threads import Crew
-from .._model.constraints.limits import Limits
+from .._base.threads import ThreadPool
+from .._model.constraints.conditions import Constraints
 from .._result.fit import Fit
 from .options import Options, Seed
-from .pipeline import fitted, summarised
+from .pipeline import binned_rows, fitted
 
 
 def smooth(
@@ -40,7 +40,7 @@ def smooth(
         degree, min_points=0, correlation=correlation, extrapolate=extrapolate, time_unit=time_unit, seed=seed,
         loss=loss, quantile=quantile, shape=shape, bounds=bounds, through=through, period=period,
     ).checked()  # fmt: skip
-    if Limits(options.shape).has_flat_end:
+    if Constraints(options.shape).has_flat_end:
         raise ValueError("shape has a flat end, which needs a knot to end at, so it is for fit() and not smooth().")
-    with Crew(n_jobs, progress) as crew:
-        return fitted(summarised(x, y, weights, options, crew), options, crew, "smooth")
+    with ThreadPool(n_jobs, progress) as pool:
+        return fitted(binned_rows(x, y, weights, options, pool), options, pool, "smooth")

@@ -6,106 +6,114 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._data.axis import Axis
-from .._data.summary import Summary
-from .._engine.additive import Sum, Term
+from .._data.source import Source
+from .._engine.additive import FittedTerm, Sum
 from .._inference.grounds import Kept, NoiseFigures
 from .._inference.uncertainty import Uncertainty
+from .._model.knots import Knots
 from .._model.losses.robust import Robust
-from .._model.model import Model
+from .._model.term import Term
 from .._result.additive import Additive
 from .._result.fit import Fit
 from .._result.record import Record
+from .._select.selector import Selection
 from .._spline.curve import Basis, Curve
-from .._spline.links import IDENTITY
 from .._spline.space import Space
 from .options import Options
 
 
-class Predictor(NamedTuple):
-    """A feature as numbers. A factor's are the codes of its `levels`."""
+class Input(NamedTuple):
+    """A feature as numbers. A cycle's are not yet folded, and a factor's are the codes of its `levels`."""
 
     x: Floats
     axis: Axis
     options: Options
     levels: list[Any] | None = None
 
+    def on(self, rows: np.ndarray) -> "Input":
+        if self.levels is None:
+            return self._replace(x=self.x[rows])
+        seen, codes = np.unique(self.x[rows], return_inverse=True)
+        return self._replace(x=codes.astype(float), levels=[self.levels[int(code)] for code in seen])
+
 
 def assembled(
     total: Sum,
-    columns: dict[Any, Predictor],
+    inputs: dict[Any, Input],
     varying: list[Any],
     linear: list[Any],
-    summary: Summary,
+    source: Source,
     options: Options,
     y_label: str,
 ) -> Additive:
     """varying: the features that `total` has, in its order. The others are constant."""
-    held, loss, n = summary.source.held, total.loss, summary.n
+    held, loss, n = source.held, total.loss, source.survey.n
     assert held is not None
     used, (_, y, w) = held.usable(), held.clean()
-    mean = (loss.link if loss else IDENTITY).mean(total.eta)
-    rss = float(w @ (loss.deviance(total.eta, y, summary.rows.w, mean) if loss else (y - mean) ** 2))
-    edf = 1 + sum(term.edf for term in total.terms if term)
+    found = {name: term for name, term in zip(varying, total.terms) if term}
+    parts = (term.curve(inputs[name].axis.folded(inputs[name].x)) for name, term in found.items())
+    eta = sum(parts, np.full(n, total.intercept))
+    rss, edf = float(w @ loss.reported(y, eta, total.scale)), 1 + sum(term.edf for term in found.values())
     figures = {
-        "features": list(columns),
-        "linear": linear,
-        "loss": loss.name if loss else options.loss,
+        "features": list(inputs),
+        "linear": [name for name in linear if inputs[name].levels is None],
+        "loss": loss.name,
         "quantile": None if options.quantile is None else float(options.quantile),
-        "intercept": float(total.intercept),
+        "intercept": total.intercept,
         "n": n,
-        "n_dropped": summary.survey.dropped,
-        "rss": rss,
+        "n_dropped": source.survey.dropped,
+        "rss": max(rss, 0.0),
         "edf": edf,
-        "sigma": float(np.sqrt(rss / max(n - edf, 1.0))),
+        "sigma": float(np.sqrt(max(rss, 0.0) / max(n - edf, 1.0))),
     }
-    found, terms, factors = dict(zip(varying, total.terms)), {}, {}
-    for name, column in columns.items():
-        term, x = found.get(name), column.x[used]
-        if column.levels is None:
+    terms, factors = {}, {}
+    for name, one in inputs.items():
+        if one.levels is None:
             labels = str(name), f"effect on {y_label}"
-            terms[name] = _as_fit(term or _zero(x, column.axis), column, labels, figures, total.variance)
+            terms[name] = _as_fit(found.get(name) or _zero(one), one, labels, figures, total)
         else:
-            seen = np.unique(x).astype(int)
-            factors[name] = {column.levels[code]: float(term.curve.c[code]) if term else 0.0 for code in seen}
-
+            factors[name] = dict(zip(one.levels, found[name].curve.c.tolist() if name in found else [0.0]))
     fitted, outliers = np.full(len(used), np.nan), np.zeros(len(used), bool)
-    fitted[used] = mean
+    fitted[used] = loss.link.mean(eta)
     rows = {"fitted": fitted, "residuals": held.y - fitted}
     if isinstance(loss, Robust):
-        outliers[used] = loss.outliers(total.eta, y, summary.rows.w, mean)
+        outliers[used] = loss.outliers(y, eta, total.scale)
         rows["outliers"] = outliers
     return Additive(terms, factors, figures, rows)
 
 
-def _zero(x: Floats, axis: Axis) -> Term:
+def _zero(one: Input) -> FittedTerm:
     """The term of a feature that is left out. A constant one needs a range too."""
-    low, high = (0.0, axis.period) if axis.period else (float(x.min()), float(x.max()))
+    low, high = (0.0, one.axis.period) if one.axis.period else (float(one.x.min()), float(one.x.max()))
     basis = Basis.on(np.empty(0), (low, high if high > low else low + max(abs(low), 1.0)), 0)
-    return Term(Curve(basis, np.zeros(1)), Curve(basis, np.zeros((1, 2))), Model(Space(0)), 0.0)
+    return FittedTerm(
+        Curve(basis, np.zeros(1)), Curve(basis, np.zeros((1, 2))), Selection(Knots(), Term(Space(0))), 0.0
+    )
 
 
-def _as_fit(term: Term, column: Predictor, labels: tuple[str, str], figures: dict[str, Any], variance: float) -> Fit:
-    model = term.model or Model(Space(0))
+def _as_fit(fitted: FittedTerm, column: Input, labels: tuple[str, str], figures: dict[str, Any], total: Sum) -> Fit:
+    term, variance = fitted.selection.term, total.variance
     record = Record(
-        curve=term.curve,
+        curve=fitted.curve,
         axis=column.axis,
         labels=labels,
         method="term",
-        natural=model.space.natural,
-        penalty=model.penalty.name if model.penalty else None,
-        lam=model.penalty.lam if model.penalty else None,
+        natural=term.space.natural,
+        penalty=term.penalty.name if term.penalty else None,
+        lam=term.penalty.lam if term.penalty else None,
         extrapolate=column.options.extrapolate,
         n=figures["n"],
         n_dropped=figures["n_dropped"],
         rss=figures["rss"],
-        edf=term.edf,
+        edf=fitted.edf,
         added=(),
         criterion=None,
         criteria={},
+        candidates=fitted.selection.scores,
         shapes=column.options.shape,
     )
-    ends, freedom = np.array(term.curve.basis.ends), max(figures["n"] - figures["edf"], 1.0)
+    ends, freedom = np.array(fitted.curve.basis.ends), max(figures["n"] - figures["edf"], 1.0)
     known = Uncertainty(
-        term.curve, [term.draws], ends, np.ones(2), variance, freedom, by_percentile=False, chosen=False
+        fitted.curve, [fitted.draws], ends, np.ones(2), variance, freedom, by_percentile=False, chosen=False
     )
-    return Fit(record, Kept(NoiseFigures(figures["sigma"], np.nan, 0.0), {"search": known}))
+    return Fit(record, Kept(NoiseFigures(figures["sigma"], np.nan, total.correlation), {"search": known}))

@@ -34,7 +34,7 @@ def _threads(n_jobs: int | None) -> int:
     return count if count > 0 else max(cores() + 1 + count, 1)
 
 
-class Crew:
+class ThreadPool:
     """Runs tasks in order of submission. The tasks never depend on the number of threads, so no result does.
 
     The pool lives for one call, so a fork inherits no threads.
@@ -48,17 +48,17 @@ class Crew:
         self._shown = watched if progress is None else bool(progress)
         self._bar: Any = None
         self._label, self._done = "", 0  # What the bar shows. A bar that is disabled keeps neither.
-        self._pool: ThreadPoolExecutor | None = None
+        self._executor: ThreadPoolExecutor | None = None
         self._owner, self._stopped = threading.get_ident(), False
         self._busy = self._sharing = False
 
-    def __enter__(self) -> Crew:
+    def __enter__(self) -> ThreadPool:
         return self
 
     def __exit__(self, error: type | None, *_: object) -> None:
         self._stopped = True
-        if self._pool:
-            self._pool.shutdown(wait=error is None, cancel_futures=True)
+        if self._executor:
+            self._executor.shutdown(wait=error is None, cancel_futures=True)
         if self._bar is not None:
             self._bar.close()
 
@@ -86,14 +86,14 @@ class Crew:
 
     def _shared(self, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """The caller works too, on tasks that it takes back from the pool. Waking it would cost more."""
-        self._pool = pool = self._pool or ThreadPoolExecutor(self.threads - 1)
+        self._executor = executor = self._executor or ThreadPoolExecutor(self.threads - 1)
         self._sharing = True
         futures: dict[int, Future[R]] = {}
         own: dict[int, R] = {}
         try:
             for i in range(len(items)):
                 for j in range(i + len(futures), min(i + AHEAD * self.threads, len(items))):
-                    futures[j] = pool.submit(task, items[j])
+                    futures[j] = executor.submit(task, items[j])
                 for j, future in futures.items():
                     if futures[i].done():
                         break

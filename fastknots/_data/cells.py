@@ -34,12 +34,13 @@ _CHEBYSHEV = np.cos(np.pi * (np.arange(4) + 0.5) / 4)
 class Tally(NamedTuple):
     sums: Floats  # (cells, columns): see `tally`.
     probe: Floats  # (3, rows): x, y and weight.
+    deviance: float = 0.0  # Where the rows were reweighted for a loss.
 
     def plus(self, other: "Tally") -> "Tally":
         sums = self.sums + other.sums
         sums[:, LOW] = np.minimum(self.sums[:, LOW], other.sums[:, LOW])
         sums[:, HIGH] = np.maximum(self.sums[:, HIGH], other.sums[:, HIGH])
-        return Tally(sums, np.hstack([self.probe, other.probe]))
+        return Tally(sums, np.hstack([self.probe, other.probe]), self.deviance + other.deviance)
 
 
 class Grid(NamedTuple):

@@ -53,9 +53,8 @@ class Rows(NamedTuple):
         for k in range(min(count, len(self.x))):
             yield self.take(fold != k), self.take(fold == k)
 
-    def evened(self, shape: Floats) -> "Rows":
-        """Reweighted so that noise with this relative variance at each row becomes even."""
-        return self._replace(w=self.w / shape, spread=self.spread / shape)
+    def rss(self, fitted: Floats) -> float:
+        return float(self.w @ ((self.y - fitted).reshape(len(self.x), -1) ** 2).sum(axis=1) + self.spread.sum())
 
     def nearest(self, x: Floats) -> np.ndarray:
         """The row that each x belongs to."""

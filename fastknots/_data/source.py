@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._base.arrays import writable
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from . import lazy
 from .axis import Axis
 from .chunk import NAMES, Chunk
@@ -25,8 +25,10 @@ FEW_ROWS = 1 << 14
 class Source:
     """`held` is a private copy of the rows, or None for data that stays where it is."""
 
-    def __init__(self, x: Any, y: Any, weights: Any, time_unit: str | None, crew: Crew, period: Any = None) -> None:
-        self.crew, self.passes = crew, 0
+    def __init__(
+        self, x: Any, y: Any, weights: Any, time_unit: str | None, pool: ThreadPool, period: Any = None
+    ) -> None:
+        self.pool, self.passes = pool, 0
         self.held: Chunk | None = None
         given = [x, y] if weights is None else [x, y, weights]
         self._lazy = any(map(lazy.is_dask, given))
@@ -41,6 +43,7 @@ class Source:
         # The type says that x holds numbers, or else a pass finds out. Few streamed integers need an origin.
         numeric = kind in ("fiub" if streamed else "f")
         self.axis = Axis.spanning(Column(np.zeros(1)) if numeric else self._reduce(_span, _widest), time_unit, period)
+        given_columns = self._columns
         if not streamed:
             self.held = _read(self.axis, *self._columns, private=True)
             self._columns = [Column(column) for column in self.held[: len(given)]]
@@ -49,12 +52,18 @@ class Source:
             self.axis = Axis.spanning(self._reduce(_span, _widest), time_unit, period)
             self.survey = self._surveyed()
         self.survey.checked()
+        self.has_uneven_weights = weights is not None and (self.held is None or np.ptp(self.held.clean().w) > 0)
+        self.earliest: Chunk | None = None
+        if period is not None:  # Folding hides the order of time, in which noise may be correlated.
+            unfolded = partial(_summarise, _earliest, self.axis._replace(period=None))
+            self.earliest = self._reduce(unfolded, lambda a, b: _earliest(_concatenate(a, b)), given_columns)
 
     def closed(self) -> "Source":
         """Without the threads, and without data that isn't held, which a pickle would copy."""
         other = copy.copy(self)
-        other.crew, other._columns, other.survey = (
-            Crew(),
+        other.earliest = None
+        other.pool, other._columns, other.survey = (
+            ThreadPool(),
             [],
             self.survey._replace(hashes=np.empty(0), sample=np.empty(0)),
         )
@@ -77,12 +86,12 @@ class Source:
         """About one in `stride` of the usable rows."""
         return self.add_up(partial(_sampled, stride), _concatenate)
 
-    def _reduce(self, task: Callable[..., T], add: Callable[[T, T], T]) -> T:
-        self.passes += 1
+    def _reduce(self, task: Callable[..., T], add: Callable[[T, T], T], columns: list[Any] | None = None) -> T:
+        self.passes, columns = self.passes + 1, columns or self._columns
         if self._lazy:
-            return lazy.add_up(self._columns, task, add)
-        slices = [slice(i, i + CHUNK) for i in range(0, max(len(self._columns[0].values), 1), CHUNK)]
-        return reduce(add, self.crew.map(lambda rows: task(*_sliced(self._columns, rows)), slices, "reading"))
+            return lazy.add_up(columns, task, add)
+        slices = [slice(i, i + CHUNK) for i in range(0, max(len(columns[0].values), 1), CHUNK)]
+        return reduce(add, self.pool.map(lambda rows: task(*_sliced(columns, rows)), slices, "reading"))
 
 
 def _in_place(values: Any, name: str) -> Column:
@@ -141,6 +150,12 @@ def _sampled(stride: int, chunk: Chunk) -> Chunk:
     """At random, since every so many rows might keep in step with a cycle."""
     x, y, w = chunk.clean()
     kept = np.flatnonzero(np.random.default_rng(len(x)).integers(stride, size=len(x), dtype=np.uint32) == 0)
+    return Chunk(x[kept], y[kept], w[kept])
+
+
+def _earliest(chunk: Chunk) -> Chunk:
+    x, y, w = chunk.clean()
+    kept = np.argpartition(x, FEW_ROWS)[:FEW_ROWS] if len(x) > FEW_ROWS else slice(None)
     return Chunk(x[kept], y[kept], w[kept])
 
 

@@ -1,227 +1,186 @@
-"""Additive models. Each term's knots come from the usual search on its partial residuals, and the solve is joint."""
+"""A model of several terms: its rows, its time, its screening and shrinkage around the engine, and its result."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats
-from .._data.chunk import Chunk
+from .._base.arrays import Floats, Ints
+from .._base.threads import ThreadPool
+from .._data.predictor import Predictor
 from .._data.privacy import private_stream
-from .._data.survey import SMALLEST
-from .._model.losses.loss import Family, Influence, Loss
-from .._model.model import NO_LIMITS, Model, Penalty
-from .._search import rules
-from .._select.selector import Job
+from .._data.rows import Rows
+from .._model.criteria import COEFFICIENT, size_charge
+from .._model.losses.families import Binomial
+from .._model.losses.loss import Loss
+from .._model.losses.quantile import Quantile
+from .._model.term import UNCONSTRAINED
+from .._noise.correlation import lag_one
+from .._noise.frequencies import as_trials, is_zero_or_one
+from .._noise.partial import Timeline
+from .._noise.response import Response
+from .._select.fixed import Given
+from .._select.selector import Selection
 from .._solve.joint import Block, Joint
 from .._spline.curve import Basis, Curve
-from .._spline.space import Space
-from .estimate import Estimate
-from .families import Scoring
-from .influence import LEAST_SCALE, working_chunk
+from .design import Fitted
+from .engine import Engine, State, first_state
+from .model import Feature, Model
+from .shrinkage import shrinkages
 
-# The first joint fit gives each curve this many knots at quantiles, and this lam on its bends, beside one row.
-FIRST_KNOTS, FIRST_LAM = 12, 2.0
-# It has at least this many rows for each of those knots.
-FIRST_ROWS = 20
-# With more coefficients than this share of the rows, the features are screened as lines first.
+# With more coefficients in the pilot than this share of the rows, the features are screened as lines first.
 CROWDED = 0.5
-# Sweeps over the terms, at most. A term is searched again only if the other terms have moved its residuals
-# along its own curve by this many variances, or by that many for each of its parameters.
-SWEEPS, MOVED, MOVED_EACH = 3, 6.0, 1.0
-# A term stays if it saves this many variances of RSS, and that many for each further coefficient and searched place.
-ENTRY, COEFFICIENT, PLACE = 6.0, 2.5, 4.0
-# Reweightings after each sweep, at most, and the change of the curve that ends them, in units of the noise.
-STEPS, SETTLED = 12, 0.01
 # Draws that give a term's band, and how much its variance is widened for what the knots miss.
 DRAWS, WIDENING = 400, 1.5
 
 
-class Feature(NamedTuple):
-    """`search` fits a curve to partial residuals and their weights. A factor or a line has none, and keeps `first`."""
-
-    first: Block
-    search: Callable[[Floats, Floats], Estimate] | None = None
-
-
-class Term(NamedTuple):
+class FittedTerm(NamedTuple):
     """`draws` has a column for each."""
 
     curve: Curve
     draws: Curve
-    model: Model | None
+    selection: Selection
     edf: float
 
 
 class Sum(NamedTuple):
-    """A fitted additive model on the link's scale. A feature that was left out has no term."""
+    """A fitted additive model on the link's scale. A feature that was left out has no term.
+
+    `scale` is an M-estimator's at each row.
+    """
 
     intercept: float
-    terms: list[Term | None]
-    eta: Floats
+    terms: list[FittedTerm | None]
     variance: float
-    loss: Loss | None
+    correlation: float
+    loss: Loss
+    scale: Floats
 
 
-class _Backfitting:
-    """`rows` holds y and the weights, in any order of rows."""
-
-    def __init__(self, features: list[Feature], job: Job) -> None:
-        self.features, self.job, self.loss, rows = features, job, job.model.loss, job.summary.rows
-        self.blocks, self.kept = [feature.first for feature in features], list(range(len(features)))
-        self.places, self.searched = np.zeros(len(features)), dict[int, Floats]()
-        self.scoring = Scoring(job, self.loss) if isinstance(self.loss, Family) else None
-        start = self.scoring.family.link.of(self.scoring.mean) if self.scoring else np.median(rows.y)
-        self.eta, self.variance = np.full(rows.n, start), float(np.var(rows.y)) if self.loss is None else 0.0
-        if sum(block.basis.size for block in self.blocks) > CROWDED * rows.n:
-            self._screen()
-        self.solve()
-
-    def solve(self) -> None:
-        """To convergence under the loss."""
-        for _ in range(STEPS if self.loss else 1):
-            self.z, self.w = self._working()
-            self.variance = self.variance or float(np.average((self.z - self.eta) ** 2, weights=self.w))
-            self.joint = Joint([self.blocks[j] for j in self.kept], self.z, self.w, self.variance)
-            if self._update() < SETTLED**2 * self.variance:
-                break
-
-    def sweep(self) -> bool:
-        """Returns whether any term was searched."""
-        residuals, done = self.z - self.eta, False
-        for j in sorted(self.kept, key=lambda j: -float(np.var(self.parts[j]))):
-            search, x, part = self.features[j].search, self.blocks[j].x, self.parts[j]
-            if search is None or not self._moved(j):
-                continue
-            partial = residuals + part
-            found = search(partial if np.ptp(partial) > SMALLEST else 0 * partial, self.w)
-            curve, done = found.solution.curve, True
-            self.blocks[j] = Block(x, curve.basis, found.solution.model, int(np.argmax(curve.c)))
-            self.places[j], self.searched[j] = found.parameters - found.solution.edf, curve(x)
-            residuals += part - self.searched[j]
-        return done
-
-    def prune(self) -> None:
-        """Leave out the weakest term, for as long as it doesn't pay. Lines that were asked for, and factors, stay."""
-        joint, among = self.joint, list(range(len(self.kept)))
-
-        def margin(i: int) -> float:
-            charge = ENTRY + COEFFICIENT * max(joint.edf[i] - 1, 0) + PLACE * self.places[self.kept[i]]
-            return joint.gain(i) / self._variance() - charge
-
-        while margins := {i: margin(i) for i in among if self.features[self.kept[i]].search}:
-            weakest = min(margins, key=margins.__getitem__)
-            if margins[weakest] >= 0:
-                break
-            among.remove(weakest)
-            joint.solve(among)
-        if len(among) < len(self.kept):
-            self.kept = [self.kept[i] for i in among]
-            self.solve()
-
-    def result(self) -> Sum:
-        """The draws let each searched knot move, which to first order is to double it."""
-        doubled = [self._doubled(j) for j in self.kept]
-        free = Joint(doubled, self.z, self.w, self.variance)
-        sd = np.sqrt(self.variance * WIDENING * (self.loss.widening if self.loss else 1.0))
-        moves = (
-            sd
-            * free.spread
-            @ private_stream(int(self.job.rng.integers(2**63)), self.job.summary.rows.y).standard_normal(
-                (free.spread.shape[1], DRAWS)
-            )
-        )
-        terms: list[Term | None] = [None] * len(self.features)
-        for i, j in enumerate(self.kept):
-            curve, basis = self.joint.curve(i), doubled[i].basis
-            draws = Curve(basis, basis.coefficients(curve)[:, None] + moves[free.parts[i]])
-            terms[j] = Term(curve, draws, self.blocks[j].model, float(self.joint.edf[i]))
-        return Sum(self.joint.level + self.joint.c[0], terms, self.eta, self.variance, self.loss)
-
-    def _screen(self) -> None:
-        """Too few rows for every curve at once. They start as lines, and the lines that gain most come first."""
-        optional = [j for j in self.kept if self.features[j].search]
-        for j in optional:
-            x, _, model, _ = self.blocks[j]
-            self.blocks[j] = first_block(x, model, True) if model and not model.space.period else self.blocks[j]
-        z, w = self._working()
-        self.kept = [j for j in self.kept if j not in optional]
-        left = np.column_stack([*(self.blocks[j].x for j in optional), z])
-        left = (left - np.average(left, axis=0, weights=w)) * np.sqrt(w)[:, None]
-        least = 1e-12 * (left**2).sum(axis=0)[:-1] + 1e-300
-        for _ in range(min(len(optional), max(int(CROWDED * len(z) / 2), 1))):
-            sizes = (left**2).sum(axis=0)[:-1]
-            best = int(np.argmax(np.where(sizes > least, (left[:, -1] @ left[:, :-1]) ** 2 / (sizes + least), -1.0)))
-            if sizes[best] > least[best]:
-                self.kept.append(optional[best])
-                left -= np.outer(left[:, best], left[:, best] @ left / sizes[best])
-
-    def _doubled(self, j: int) -> Block:
-        x, basis, model, _ = block = self.blocks[j]
-        if model is None:
-            return block
-        knots = basis.knots
-        if self.places[j] and basis.degree:
-            single, counts = np.unique(knots, return_counts=True)
-            knots = np.repeat(single, np.where(counts > basis.degree, counts, counts + 1))
-        return Block(x, Basis.on(knots, basis.ends, basis.degree), replace(model, limits=NO_LIMITS))
-
-    def _moved(self, j: int) -> bool:
-        if j not in self.searched:
-            return True
-        change = self.parts[j] - self.searched[j]
-        change -= np.average(change, weights=self.w)
-        return bool(self.w @ change**2 > (MOVED + MOVED_EACH * self.blocks[j].basis.size) * self.variance)
-
-    def _variance(self) -> float:
-        n = len(self.z)
-        return self.joint.rss / max(n - 1 - self.joint.edf.sum() - self.places[self.kept].sum(), n / 10) + 1e-300
-
-    def _update(self) -> float:
-        """Returns the mean squared change of the curve."""
-        self.parts = {j: self.joint.curve(i)(self.blocks[j].x) for i, j in enumerate(self.kept)}
-        eta = sum(self.parts.values(), np.full(len(self.z), self.joint.level + self.joint.c[0]))
-        change, self.eta, self.variance = (
-            float(np.average((eta - self.eta) ** 2, weights=self.w)),
-            eta,
-            self._variance(),
-        )
-        if self.scoring and self.scoring.sparse:
-            self.variance = max(self.variance, self.scoring.own_variance / self._scale)
-        return change
-
-    def _working(self) -> tuple[Floats, Floats]:
-        rows = self.job.summary.rows
-        z, w = rows.y, rows.w
-        if self.scoring:
-            _, z, w, *_ = self.scoring.rows_at(self.eta)
-        elif isinstance(self.loss, Influence):  # Its scale may change with the fitted value.
-            order = np.argsort(self.eta)
-            least = LEAST_SCALE * (np.ptp(self.eta) + np.median(np.abs(z - np.median(z)))) + np.sqrt(SMALLEST)
-            eta, residuals = self.eta[order], (z - self.eta)[order]
-            self.loss = self.loss.tuned(eta, residuals, w[order], least, lambda squares, _: np.ones(len(squares)))
-            _, z, w = working_chunk(self.loss, np.asarray, Chunk(self.eta, z, w))
-        self._scale = float(w.mean())
-        return z, w / self._scale
+def fitted_sum(
+    features: list[Feature],
+    times: list[Predictor],
+    y: Floats,
+    w: Floats,
+    loss: Loss,
+    correlation: float | None,
+    pool: ThreadPool,
+    seed: int,
+) -> Sum:
+    """times: the columns that could be time. w has a mean of 1."""
+    order, rows, place = _canonical([feature.predictor for feature in features], y, w, loss)
+    features = [feature._replace(predictor=feature.predictor.take(order)) for feature in features]
+    kept = _screened(features, rows)
+    model = Model(Response.of(rows, loss), list(kept.values()), is_joint=True)
+    state = first_state(model, correlation)
+    timeline = _timeline([time.take(order) for time in times], features, state) if times and correlation != 0 else None
+    engine = Engine(model, pool, np.random.default_rng(seed), timeline, correlation)
+    engine, state, staying = _shrunk(engine, engine.refitted(engine.selected(state)))
+    selections = engine.finished(state)
+    fitted, response = engine.solved(selections, state.fitted.eta)
+    intercept, noise = float(fitted.c[0]), state.noise
+    if isinstance(loss, Quantile):
+        intercept += loss.level(response.y - fitted.eta, response.w)  # For the right share.
+    variances = [noise.variance * view.inflation(noise.correlation) for view in engine.views(state)]
+    fitted_terms = _fitted_terms(fitted, selections, response, variances, private_stream(seed, rows.y))
+    terms = dict(zip(np.array(list(kept), int)[staying].tolist(), fitted_terms))
+    scale = np.broadcast_to(response.scale, len(order))[place]
+    return Sum(
+        intercept, list(map(terms.get, range(len(features)))), noise.variance, noise.correlation, response.loss, scale
+    )
 
 
-def first_block(x: Floats, model: Model, straight: bool) -> Block:
-    """A line, or a lightly smoothed spline that leaves good partial residuals for the first sweep."""
-    distinct = np.unique(x)
-    ends = float(distinct[0]), float(distinct[-1])
-    if straight:
-        return Block(x, Basis.on(np.empty(0), ends, 1), replace(model, space=Space(1)))
-    knots = rules.quantile(distinct, min(FIRST_KNOTS, rules.default_count(len(distinct)), len(x) // FIRST_ROWS))
-    space = model.space._replace(degree=min(model.degree, len(distinct) - 1))
-    return Block(x, space.basis(knots, ends), Model(space, Penalty("bends", FIRST_LAM)))
+def _timeline(times: list[Predictor], features: list[Feature], pilot: State) -> Timeline:
+    """Along the column in which the pilot's residuals are most alike."""
+    residuals, follows_drift = (
+        pilot.noise.standardised(pilot.fitted.eta),
+        not any(one.term.space.period for one in features),
+    )
+    return max((Timeline(time, None, follows_drift) for time in times), key=lambda one: lag_one(one.pooled(residuals)))
 
 
-def backfitted(features: list[Feature], job: Job) -> Sum:
-    state = _Backfitting(features, job)
-    for _ in job.crew.each(range(SWEEPS), "fitting"):
-        if not state.sweep():
-            break
-        state.solve()
-        state.prune()
-    return state.result()
+def _shrunk(engine: Engine, state: State) -> tuple[Engine, State, list[int]]:
+    """With each term's shrinkage, and only the terms that stay. Also which those are."""
+    features, amounts = engine.model.features, _shrinkages(engine, state)
+    staying = [j for j in range(len(features)) if amounts.get(j, 0.0) < np.inf]
+    features = [features[j]._replace(shrinkage=amounts.get(j, 0.0)) for j in staying]
+    engine = replace(engine, model=engine.model._replace(features=features))
+    return engine, engine.refitted(state._replace(selections=[state.selections[j] for j in staying])), staying
+
+
+def _fitted_terms(
+    fitted: Fitted, selections: list[Selection], response: Response, variances: list[float], rng: np.random.Generator
+) -> Iterator[FittedTerm]:
+    joint, working = fitted.design, response.working(response.within_reach(fitted.eta))
+    assert isinstance(joint, Joint)
+    joint.solve(working)
+    free = _with_knots_free(joint, selections, response)
+    free.solve(working)
+    moves = free.spread @ rng.standard_normal((free.spread.shape[1], DRAWS))
+    for j, edf in enumerate(joint.edf):
+        curve, basis = joint.curve(j, fitted.c), free.blocks[j].basis
+        draws = basis.coefficients(curve)[:, None] + np.sqrt(variances[j] * WIDENING) * moves[free.parts[j]]
+        yield FittedTerm(curve, Curve(basis, draws), selections[j], float(edf))
+
+
+def _canonical(predictors: list[Predictor], y: Floats, w: Floats, loss: Loss) -> tuple[Ints, Rows, Ints]:
+    """The rows in an order that the given one has no say in, and in which ties are in none. Also each row's place.
+
+    A table of frequencies gets a row for each of its cells.
+    """
+    key, ones = np.zeros(len(y), np.uint64), np.ones(len(y))
+    for predictor in predictors:
+        key = (key + predictor.spread_out(np.arange(len(predictor.x), dtype=np.uint64))) * np.uint64(0x9E3779B97F4A7C15)
+    if isinstance(loss, Binomial) and np.ptp(w) > 0 and is_zero_or_one(Rows(ones, y, w, ones, 0 * ones, ones > 0)):
+        _, order, place = np.unique(key, return_index=True, return_inverse=True)
+        cells = Predictor(np.arange(float(len(order))), np.ones(len(order), bool), place)
+        return order, as_trials(cells.rows(y, w, 0 * ones, ones)), place
+    order = np.lexsort((w, y, key))[np.random.default_rng(0).permutation(len(y))]
+    return order, Rows(ones, y[order], w[order], ones, 0 * ones, ones > 0), np.argsort(order)
+
+
+def _screened(features: list[Feature], rows: Rows) -> dict[int, Feature]:
+    """All features, or where the rows are too few for every curve, the lines that gain most. Those start as lines."""
+    optional = [j for j, feature in enumerate(features) if not isinstance(feature.selector, Given)]
+    if sum(min(features[j].pilot_knots, rows.n // 10) + 4 for j in optional) <= CROWDED * rows.n or len(optional) < 2:
+        return dict(enumerate(features))
+    kept = [j for j in range(len(features)) if j not in optional]
+    left = np.column_stack([*(features[j].predictor.spread_out(features[j].predictor.x) for j in optional), rows.y])
+    left = (left - np.average(left, axis=0, weights=rows.w)) * np.sqrt(rows.w)[:, None]
+    least = 1e-12 * (left**2).sum(axis=0)[:-1] + 1e-300
+    for _ in range(min(len(optional), max(int(CROWDED * rows.n / 2), 1))):
+        sizes = (left**2).sum(axis=0)[:-1]
+        best = int(np.argmax(np.where(sizes > least, (left[:, -1] @ left[:, :-1]) ** 2 / (sizes + least), -1.0)))
+        if sizes[best] > least[best]:
+            kept.append(optional[best])
+            left -= np.outer(left[:, best], left[:, best] @ left / sizes[best])
+    return {j: features[j]._replace(pilot_knots=0) for j in sorted(kept)}
+
+
+def _shrinkages(engine: Engine, state: State) -> dict[int, float]:
+    """Lines that were asked for, and factors, stay as they are."""
+    joint, noise, n = state.fitted.design, state.noise, engine.model.response.n
+    assert isinstance(joint, Joint)
+    joint.solve(noise.response.working(noise.response.within_reach(state.fitted.eta)))
+    variances, charges = {}, {}
+    for j, (view, selection, edf) in enumerate(zip(engine.views(state), state.selections, joint.edf)):
+        if not isinstance(engine.model.features[j].selector, Given):
+            variances[j] = max(noise.variance, noise.rounding, 1e-290) * view.inflation(noise.correlation)
+            charges[j] = max(size_charge(n, edf, len(selection.knots.searched), 3) - COEFFICIENT, 0.0)
+    return shrinkages(joint, state.fitted.c, variances, charges)
+
+
+def _with_knots_free(joint: Joint, selections: list[Selection], response: Response) -> Joint:
+    """Draws let each searched knot move, which to first order is to double it."""
+
+    def freed(block: Block, selection: Selection) -> Block:
+        basis, term = block.basis, replace(block.term, constraints=UNCONSTRAINED)
+        if len(selection.knots.searched) and basis.degree and not selection.p_spline:
+            single, counts = np.unique(basis.knots, return_counts=True)
+            basis = Basis.on(np.repeat(single, counts + (counts <= basis.degree)), basis.ends, basis.degree)
+        return block._replace(term=term, basis=basis, shrinkage=0.0)
+
+    return Joint(list(map(freed, joint.blocks, selections)), response.w, joint.ridge)

@@ -7,13 +7,11 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._data.rows import Rows, merge_ties
-from .._model.model import Model
-from .._search.exact import around
-from .._select.crossing import crossing
-from .._select.limited import with_room
-from .._solve.limited import limited
-from .._solve.swings import swings
-from .._solve.system import System
+from .._model.knots import Knots
+from .._model.term import Term
+from .._solve.overshoot import Extent, overshoots
+from .._solve.solver import positions, solve, with_room
+from .._spline.circle import around
 from .._spline.curve import Curve
 
 # Posterior draws that give the band.
@@ -32,7 +30,7 @@ END_PIECE = 0.1
 class Average(NamedTuple):
     members: list[Curve]  # The estimate is their mean.
     draws: list[Curve]  # From the posterior.
-    fitted: Floats
+    fitted: Floats  # At the rows that it was made on.
     edf: float  # The members' mean.
     df: float  # How far the estimate follows the noise, which the choice among members adds to.
 
@@ -44,17 +42,9 @@ def shares_of(risks: Floats, odds: Floats | float, temperature: float) -> Floats
     return shares / shares.sum()
 
 
-def cp(rows: Rows, average: Average, variance: float) -> float:
-    """Mallows' estimate of the error."""
-    return float(rows.w @ (rows.y - average.fitted) ** 2 / variance + 2 * average.df)
-
-
-def carrier(rows: Rows, model: Model, averages: list[Average], shares: Floats, variance: float, seam: float) -> Curve:
-    """A spline that follows the blend at and between the rows, with a small part of its members' knots.
-
-    A cycle's members are open curves, and its period starts at `seam` on them.
-    """
-    degree, period = model.degree, model.space.period
+def carrier_knots(rows: Rows, term: Term, averages: list[Average], shares: Floats, seam: float) -> Floats:
+    """A small part of the members' knots. A cycle's members are open curves, on which it starts at `seam`."""
+    degree, period = term.degree, term.space.period
     used, knots = [(average.members, share) for average, share in zip(averages, shares) if share], []
     for members, _ in used:
         pooled = np.sort(np.concatenate([member.basis.knots for member in members]))
@@ -69,29 +59,27 @@ def carrier(rows: Rows, model: Model, averages: list[Average], shares: Floats, v
         low, high = rows.x[[0, -1]] + END_PIECE * (rows.x[[1, -2]] - rows.x[[0, -1]])
         places = places[(places >= low) & (places <= high)]
     places, counts = np.unique(places, return_counts=True)
-    places = np.repeat(places, np.minimum(counts, degree + 1))
+    return np.repeat(places, np.minimum(counts, degree + 1))
 
-    def blended(x: Floats) -> Floats:
-        level, x = rows.y[0], seam + (x - seam) % period if period else x
-        return level + sum(
-            share * sum(member(np.clip(x, *member.basis.ends)) - level for member in members) / len(members)
-            for members, share in used
-        )
 
-    curve = _following(rows, with_room(rows, model, places), model, blended)
-    gaps = swings(rows, curve, variance)
-    if not len(gaps) or period:
+def carried(
+    rows: Rows, term: Term, knots: Floats, blend: Callable[[Floats], Floats], sd: float, extent: Extent
+) -> Curve:
+    """A spline that follows the blend at and between the rows, and crosses straight where that overshoots."""
+    period = term.space.period
+
+    def following(knots: Knots, target: Callable[[Floats], Floats]) -> Curve:
+        places = positions(rows, term, with_room(rows, term, knots))
+        x = np.append(rows.x, term.space.basis(places, rows.ends).samples())
+        points = merge_ties(x, target(x), np.append(rows.w / np.median(rows.w), np.full(len(x) - len(rows.x), BETWEEN)))
+        return solve(points, term, places, rows.ends, extent).curve
+
+    curve = following(Knots(knots), blend)
+    if not len(gaps := overshoots(rows.x, curve, sd, period)):
         return curve
 
-    def straightened(x: Floats) -> Floats:
-        inside = np.isin(np.searchsorted(rows.x, x) - 1, gaps)
-        return np.where(inside, np.interp(x, rows.x, curve(rows.x)), curve(x))
+    def straight(x: Floats) -> Floats:
+        is_inside = np.isin(rows.x[np.searchsorted(rows.x, x) - 1], gaps[:, 0])
+        return np.where(is_inside, np.interp(x, rows.x, curve(rows.x), period=period), curve(x))
 
-    return _following(rows, with_room(rows, model, crossing(rows, places, degree, gaps)), model, straightened)
-
-
-def _following(rows: Rows, knots: Floats, model: Model, target: Callable[[Floats], Floats]) -> Curve:
-    x = np.append(rows.x, model.space.basis(knots, rows.ends).samples())
-    points = merge_ties(x, target(x), np.where(np.arange(len(x)) < len(rows.x), 1.0, BETWEEN))
-    system = System(points, model.space, knots, rows.ends)
-    return system.curve(limited(system, system.trial(system.faint()), model).c)
+    return following(Knots(knots, crossed=gaps), straight)

@@ -1,4 +1,6 @@
-"""The estimate behind `smooth`: the default fit as a start, an ensemble around it, and the blend as one spline."""
+"""The estimate behind `smooth`: the default's candidates and two averages around the best, as one spline."""
+
+from __future__ import annotations
 
 from dataclasses import replace
 
@@ -7,140 +9,142 @@ import numpy as np
 from .._base.arrays import Floats
 from .._data.privacy import private_stream
 from .._data.rows import Rows
-from .._model.criteria import long_run
-from .._model.model import NO_LIMITS, Model
-from .._search.landscape import Landscape
-from .._search.moves import Found
-from .._search.path import Path
-from .._search.restarts import FEW_KNOTS
-from .._select.climb import WIDEST
-from .._select.periodic import OVERLAP, opened, seam_of, unrolled
-from .._select.risk import CLOSE_ENOUGH
-from .._select.selector import Job, Rival, Selection, Selector
+from .._model.criteria import Criterion
+from .._model.term import UNCONSTRAINED
+from .._noise.partial import CLOSE_ENOUGH, Partial
+from .._search.settings import FEW_KNOTS
+from .._select.circle import OVERLAP, opened, seam_of, unrolled
+from .._select.contest import BROKEN_LINE, SEARCHED
+from .._select.counts import Counts
+from .._select.selector import Candidate, Job, Selection, Selector
 from .._solve.draws import linear_draws
-from .._solve.noise import Noise
-from .._solve.strays import cleaned
-from .._solve.system import Solution
+from .._solve.solver import unguarded
+from .._solve.system import System
 from .._spline.curve import Curve
-from .._spline.space import Space
 from . import sampled, warped
-from .blend import DRAWS, Average, carrier, cp, shares_of
-from .estimate import Estimate, locate, weighing_of
-from .weighing import Weighing
+from .blend import DRAWS, Average, carried, carrier_knots, shares_of
+from .curves import Estimate, Task
+from .estimate import curves_of, located
 
 # With fewer distinct x than this, there are too few sets of knots to sample.
-FEWEST_ROWS = 10
+MIN_ROWS = 10
 # An average's weight is its odds times exp(-Cp/TEMPERATURE). Higher blends more evenly.
 TEMPERATURE = 4.0
-# The odds of the sampled average, of the warped one, of sampled broken lines, and of the default's own rivals.
-SAMPLED, WARPED, BROKEN, RIVALS = 1.0, 2.0, 1.0, 8.0
-# The degrees of freedom that the place of a kink takes. Fewer sample broken lines more often, and in vain.
-KINK = 1.5
-# Beyond this many rows the rivals' odds fall, as its square. The other two are then better even at the ends.
+# The odds of a sampled average, of the warped one, and of the default's own candidates.
+SAMPLED_ODDS, WARPED_ODDS, CANDIDATE_ODDS = 1.0, 2.0, 8.0
+# Beyond this many rows the candidates' odds fall, as its square. The other two are then better even at the ends.
 FEW_ROWS = 40
-# The rivals share their weight by exp(-risk/this).
-RIVAL_TEMPERATURE = 6.0
+# The candidates share their weight by exp(-score/this).
+CANDIDATE_TEMPERATURE = 6.0
+# Their ends count this many times more, since even a small share of a hook is a hook.
+END_WEIGHT = 2.0
 # The degrees of freedom that the place of one searched knot takes.
-PLACE = 2.0
-# So many rows at each end are sampled on as if within that many standard deviations of the default curve.
-END_ROWS, HOOK = 2, 1.5
+PLACE_DF = 2.0
+# So many rows at each end are taken to lie within that many standard deviations of the best candidate.
+END_ROWS, END_SDS = 2, 1.5
+# They are held closer if the last gap is narrow beside this many.
+END_GAPS = 5
 
 
-def averaged(job: Job, selector: Selector) -> Estimate:
-    weighing = weighing_of(job)
-    selection = locate(job, selector, weighing)
-    solution = weighing.pilot(selection.model, selection.knots)
-    df = solution.edf + len(selection.searched_knots)
-    result = Estimate(selection._replace(criteria=None), solution, df, weighing.working)
-    if _leaves_noise(weighing.working.rows, result):
-        private = private_stream(int(job.rng.integers(2**63)), job.summary.raw_rows().y)
-        result = _blended(job._replace(summary=weighing.working, rng=private), weighing, result)
-    curve, _, edf, model = result.solution
-    return result._replace(solution=Solution(curve, weighing.deviance(curve), edf, replace(model, loss=weighing.loss)))
+def averaged(task: Task, selector: Selector) -> Estimate:
+    curves = curves_of(task)
+    selection = located(curves, selector)
+    engine, state = curves.refitted()
+    view, best, term = engine.views(state)[0], selection.candidates[0], curves.task.term
+    rows, period = view.search, term.space.period
+    if _leaves_nothing_to_average(rows, best):
+        return curves.solved(curves.finished(selection)._replace(criteria=None))
+    rng = private_stream(int(task.rng.integers(2**63)), task.binned.raw_rows().y)
+    held = rows if period else _without_hooks(view, state.fitted.design.curve(0, state.fitted.c))
+    seam, cycles = (seam_of(rows), 1 + 2 * OVERLAP) if period else (0.0, 1.0)
+    averages, shares = _averages(Job(held, term, task.pool, rng, view), selection, seam)
+    restored = _tamed_away(view, best)
 
+    def blend(x: Floats) -> Floats:
+        level, on_line = rows.y[0], seam + (x - seam) % period if period else x
+        members = [(member, share / len(one.members)) for one, share in zip(averages, shares) for member in one.members]
+        parts = (share * (member(np.clip(on_line, *member.basis.ends)) - level) for member, share in members if share)
+        return level + sum(parts) + restored(x)
 
-def _leaves_noise(rows: Rows, start: Estimate) -> bool:
-    """Otherwise there is nothing to average over."""
-    flat = np.ptp(rows.y) ** 2 <= rows.floor()
-    exact = start.solution.rss <= max(CLOSE_ENOUGH * rows.total(), rows.floor())
-    return not (flat or exact) and rows.n > start.parameters + 1 and len(rows.x) >= FEWEST_ROWS
-
-
-def _blended(job: Job, weighing: Weighing, start: Estimate) -> Estimate:
-    rows, even, selection, period = job.summary.rows, job.summary.even, start.selection, job.model.space.period
-    clean = rows if even else cleaned(rows)
-    noise = Noise.of(clean, start.solution.curve, start.parameters, selection.correlation or 0.0, even)
-    if period:
-        seam, cycles = seam_of(rows), 1 + 2 * OVERLAP
-        shape = unrolled(rows._replace(y=noise.shape), period, seam).y
-        line = opened(job, unrolled(rows, period, seam))
-        averages, shares = _averages(line, selection, unrolled(clean, period, seam), noise._replace(shape=shape))
-    else:
-        seam, cycles = 0.0, 1.0
-        averages, shares = _averages(job, selection, _without_hooks(clean, start.solution.curve, noise), noise)
-    curve = carrier(rows, job.model, averages, shares, noise.variance, seam)
-    if bounded := weighing.tamed(job.model, curve):
-        curve = carrier(rows, bounded, averages, shares, noise.variance, seam)
+    knots, sd = carrier_knots(rows, term, averages, shares, seam), min(np.sqrt(view.noise.variance), view.max_sd)
+    curve = carried(rows, term, knots, blend, sd, curves.extent)
     edf, df = (shares @ np.array([(average.edf, average.df) for average in averages]) / cycles).tolist()
     draws = [
         average.draws[i]
         for average, share in zip(averages, shares)
         for i in np.linspace(0, len(average.draws) - 1, round(share * DRAWS)).astype(int)
     ]
-    return start._replace(solution=Solution(curve, np.nan, edf, job.model), parameters=df, draws=draws, seam=seam)
+    result = curves.at(selection._replace(term=term, criteria=None, candidates=()), curve, edf)
+    return result._replace(parameters=df, draws=draws, seam=seam)
 
 
-def _without_hooks(rows: Rows, curve: Curve, noise: Noise) -> Rows:
-    """The rows at the ends, held near the default curve. It has weighed a hook there, which the sampler would not."""
-    ends, y = np.r_[:END_ROWS, -END_ROWS:0], rows.y.copy()
-    fitted, reach = curve(rows.x[ends]), HOOK * np.sqrt(noise.variance * noise.shape[ends] / rows.w[ends])
+def _leaves_nothing_to_average(rows: Rows, best: Candidate) -> bool:
+    floor, parameters = rows.floor(), best.solution.edf + len(best.knots.searched)
+    is_exact = best.solution.rss <= max(CLOSE_ENOUGH * rows.total(), floor) or np.ptp(rows.y) ** 2 <= floor
+    return bool(is_exact or len(rows.x) < MIN_ROWS or rows.n <= parameters + 1)
+
+
+def _tamed_away(view: Partial, best: Candidate) -> Curve:
+    """Taming took a part of y's mean with the tails, which the best candidate's own smoother finds."""
+    lost = view.real._replace(y=(view.real.y - view.rows.y) * view.rows.w / view.shape / view.search.w)
+    smoother = replace(best.solution.term, constraints=UNCONSTRAINED)
+    return unguarded(System(lost, smoother.space, best.solution.curve.basis.knots), smoother).curve
+
+
+def _without_hooks(view: Partial, curve: Curve) -> Rows:
+    """The rows at the ends, held near the best candidate. Its score has weighed a hook there, as no sampler does."""
+    rows, ends = view.search, np.r_[:END_ROWS, -END_ROWS:0]
+    fitted, reach, y = curve(rows.x[ends]), END_SDS * np.sqrt(view.noise.variance / rows.w[ends]), rows.y.copy()
+    gaps = np.diff(rows.x)
+    closeness = [min(side[0] / side[:END_GAPS].mean(), 1.0) ** 2 for side in (gaps, gaps[::-1])]
+    reach *= np.repeat(closeness, END_ROWS)  # Between rows that are close, a little noise is a steep slope.
     y[ends] = np.clip(y[ends], fitted - reach, fitted + reach)
     return rows._replace(y=y)
 
 
-def _averages(job: Job, selection: Selection, clean: Rows, noise: Noise) -> tuple[list[Average], Floats]:
-    rows, rivals = job.summary.rows, selection.rivals
-    even, judged = rows.evened(noise.shape), clean.evened(noise.shape)
-    variance = noise.variance * long_run(noise.correlation)
-    start = rivals[0].searched if selection.unrolled is None else selection.unrolled
-    averages, odds = [sampled.average(job, even, judged, start, variance)], [SAMPLED]
+def _averages(job: Job, selection: Selection, seam: float) -> tuple[list[Average], Floats]:
+    view, period = job.view, job.term.space.period
+    correlation = selection.correlation or 0.0
+    variance, shape = max(view.noise.variance, view.noise.dispersion) * view.inflation(correlation), view.shape
+    starts = {one.kind: one.knots.searched for one in selection.candidates[::-1]}
+    start = starts.get(SEARCHED, np.empty(0))
+    if period:
+        shape, job = unrolled(job.rows._replace(y=shape), period, seam).y, opened(job, seam)
+        start = Counts(job, None, 0, Criterion("auto", correlation=correlation * view.persistence)).best(thorough=False)
+    rows = job.rows
+    averages, odds = [sampled.average(job, start, variance)], [SAMPLED_ODDS]
     if averages[0].edf < warped.MAX_EDF:
-        averages.append(warped.average(even, averages[0].fitted, noise.shape, job.model, variance, job.rng))
-        odds.append(WARPED)
-    if job.model.degree > 1 and (kinks := _kinks(job, judged, averages, variance)) is not None:
-        broken = job._replace(model=job.model.on(job.model.space._replace(degree=1)))
-        averages.append(sampled.average(broken, even, judged, kinks, variance))
-        odds.append(BROKEN)
-    risks = [cp(judged, average, variance) for average in averages]
-    in_doubt = any(rival.solution.model.penalty for rival in rivals) or len(rows.x) <= FEW_ROWS
-    if not (rivals and in_doubt):
-        return averages, shares_of(np.array(risks), np.array(odds), TEMPERATURE)
+        averages.append(warped.average(rows, averages[0].fitted, shape, job.term, variance, job.rng))
+        odds.append(WARPED_ODDS)
 
-    among = shares_of(np.array([rival.risk for rival in rivals]), 1.0, RIVAL_TEMPERATURE)
-    plain = [_as_average(rival, rows, noise, job.rng) for rival, share in zip(rivals, among) if share]
-    among = among[among > 0]
-    joint = plain[0]._replace(fitted=among @ [one.fitted for one in plain], df=float(among @ [one.df for one in plain]))
-    odds.append(RIVALS * min(FEW_ROWS / len(rows.x), 1.0) ** 2)
-    shares = shares_of(np.array([*risks, cp(judged, joint, variance)]), np.array(odds), TEMPERATURE)
+    def cp(fitted: Floats, df: float) -> float:
+        """Mallows' estimate of the error."""
+        if view.has_link and not period:  # Under a link, a parabola excuses too much of a missed peak.
+            return view.n * np.log(view.deviance(fitted)) / view.inflation(correlation) + 2 * df
+        return float(rows.w @ (rows.y - fitted) ** 2 / variance + 2 * df)
+
+    risks = [cp(average.fitted, average.df) for average in averages]
+    if period:
+        return averages, shares_of(np.array(risks), np.array(odds), TEMPERATURE)
+    for line in (one for one in selection.candidates if one.kind == BROKEN_LINE):  # Kinks get a sampler of their own.
+        knots, solution = line.knots.searched, line.solution
+        risk = cp(solution.curve(rows.x), solution.edf + 1.5 * len(knots))
+        if len(knots) <= FEW_KNOTS and risk < min(risks):
+            averages.append(sampled.average(job._replace(term=job.term.on(degree=1)), knots, variance))
+            odds.append(SAMPLED_ODDS)
+            risks.append(cp(averages[-1].fitted, averages[-1].df))
+    scores = np.array([one.score + END_WEIGHT * one.end_charge for one in selection.candidates])
+    among = shares_of(scores, np.ones(len(scores)), CANDIDATE_TEMPERATURE)
+    plain, among = [_as_average(one, job) for one, share in zip(selection.candidates, among) if share], among[among > 0]
+    risks.append(cp(among @ [one.fitted for one in plain], float(among @ [one.df for one in plain])))
+    odds.append(CANDIDATE_ODDS * min(FEW_ROWS / len(rows.x), 1.0) ** 2)
+    shares = shares_of(np.array(risks), np.array(odds), TEMPERATURE)
     return averages + plain, np.append(shares[:-1], shares[-1] * among)
 
 
-def _kinks(job: Job, rows: Rows, averages: list[Average], variance: float) -> Floats | None:
-    """The knots of the best broken line, if it is nearly as good as the curved averages."""
-    if averages[0].edf > FEW_KNOTS:
-        return None
-    path = Path(Landscape(rows, Model(Space(1)), 0, WIDEST), None, job.crew, job.rng)
-
-    def risk(found: Found) -> float:
-        return (path.land.rss(found.score) - path.land.spread) / variance + 2 * (2 + found.size * (1 + KINK))
-
-    found = path.skim(risk)
-    worthwhile = found.size and risk(found) < min(cp(rows, average, variance) for average in averages)
-    return path.land.outward(found.knots) if worthwhile else None
-
-
-def _as_average(rival: Rival, rows: Rows, noise: Noise, rng: np.random.Generator) -> Average:
-    curve, edf = rival.solution.curve, rival.solution.edf
-    free = rival.solution._replace(model=replace(rival.solution.model, limits=NO_LIMITS))  # As the other draws are.
-    draws = [Curve(curve.basis, c.copy()) for c in linear_draws(rows, free, noise, rng, DRAWS).c.T]
-    return Average([curve], draws, curve(rows.x), edf, edf + PLACE * len(rival.searched))
+def _as_average(candidate: Candidate, job: Job) -> Average:
+    view, solution = job.view, candidate.solution
+    curve, free = solution.curve, replace(solution.term, constraints=UNCONSTRAINED)  # As the other draws are.
+    moved = linear_draws(view.rows, free, curve, replace(view.noise, shape=view.shape), job.rng, DRAWS)
+    df = solution.edf + PLACE_DF * len(candidate.knots.searched)
+    return Average([curve], [Curve(curve.basis, c.copy()) for c in moved.c.T], curve(job.rows.x), solution.edf, df)

@@ -1,64 +1,48 @@
-"""`estimate`: the only outer loop. It selects knots on finer cells for as long as they ask for them, and solves."""
+"""`estimate`: the outer loop of a curve in one x. Its cells grow finer for as long as the knots ask for that."""
 
-from typing import NamedTuple
+from __future__ import annotations
 
-from .._data.summary import Summary
-from .._model.losses.loss import Family, Influence
-from .._select.selector import Job, Selection, Selector
+from .._model.losses.loss import MEstimator
+from .._select.selector import Selection, Selector
 from .._select.tolerance import Unreachable
-from .._solve.system import Solution
-from .._spline.curve import Curve
-from .families import Scoring
-from .influence import Newton
-from .weighing import Weighing
+from .curves import Estimate, OnObservations, OnRows, Task
+from .passes import InPasses
 
 # Rounds of splitting the cells around sharp turns. Each costs a pass and a warm search.
 SHARPENINGS = 2
 
 
-class Estimate(NamedTuple):
-    selection: Selection
-    solution: Solution
-    parameters: float  # The degrees of freedom that it took: coefficients and searched knots.
-    working: Summary  # The rows as weighted least squares, at the curve.
-    draws: list[Curve] | None = None  # From the posterior, where the estimate came with one.
-    seam: float = 0.0  # A cycle's draws are open curves, and its period starts here on them.
-
-
-def estimate(job: Job, selector: Selector) -> Estimate:
-    summary, weighing = job.summary, weighing_of(job)
+def estimate(task: Task, selector: Selector) -> Estimate:
+    curves = curves_of(task)
     while True:
-        selection = locate(job, selector, weighing)
-        solution = weighing.solve(selection.model, selection.knots)
-        following = selector.retry(summary, solution)
-        if following is None:
-            places = len(selection.searched_knots) if selector.search else 0
-            return Estimate(selection, solution, solution.edf + places, weighing.working)
+        result = curves.solved(curves.finished(located(curves, selector)))
+        if (following := selector.retry(result.rss)) is None:
+            return result
         selector = following
 
 
-def weighing_of(job: Job) -> Weighing:
-    loss = job.model.loss
-    if isinstance(loss, Family):
-        return Scoring(job, loss)
-    return Newton(job, loss) if isinstance(loss, Influence) else Weighing(job)
+def curves_of(task: Task) -> OnRows:
+    if not isinstance(task.loss, MEstimator):
+        return OnRows(task)
+    observed = OnObservations(task)
+    return observed if len(observed.sample.x) == task.binned.n else InPasses(observed)
 
 
-def locate(job: Job, selector: Selector, weighing: Weighing) -> Selection:
-    summary = job.summary
+def located(curves: OnRows, selector: Selector) -> Selection:
+    binned = curves.task.binned
     if selector.search is None:
-        return weighing.select(job, selector)
-    summary.split_suspects()
+        return curves.selected(selector)
+    curves.split_suspects()
     while True:
         try:
-            selection = weighing.select(job, selector)
+            selection = curves.selected(selector)
         except Unreachable:
-            if summary.deepen():
+            if binned.deepen():
                 continue
             raise
-        if not ((selection.too_smooth or summary.crowded(len(selection.knots))) and summary.deepen()):
+        if not ((selection.too_smooth or binned.crowded(len(selection.positions(binned.rows)))) and binned.deepen()):
             break
     for _ in range(SHARPENINGS):
-        if summary.sharpen(selection.searched_knots):
-            selection = weighing.select(job._replace(start=selection.knots), selector)
+        if binned.sharpen(selection.knots.searched):
+            selection = curves.selected(selector, selection.knots.searched)
     return selection

@@ -4,19 +4,18 @@ from contextlib import suppress
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
-from .._base.threads import Crew
+from .._base.arrays import Floats
+from .._base.threads import ThreadPool
 from .._data.rows import Rows
 from .._kernels import banded
 from .._kernels.chance import new_stream
 from .._kernels.search import sample
-from .._model.model import Model
-from .._search.landscape import STRAIGHTEN, Landscape
-from .._search.moves import BATCH
-from .._select.climb import WIDEST
-from .._select.crossing import crossing
+from .._model.knots import Knots
+from .._model.term import Term
+from .._search.objective import STRAIGHTEN, WIDEST_FREE_GAP, Objective
+from .._search.optimiser import BATCH
 from .._select.selector import Job
-from .._solve.limited import Contradiction, limited
+from .._solve.constrained import Infeasible, constrained
 from .._solve.system import System, Trial
 from .._spline import penalties
 from .._spline.curve import Curve
@@ -40,44 +39,49 @@ ROOM, SETTLING = 40, 0.2
 class _Sampler:
     """Cubics are held straight at the ends, where they are least sure. A knot in an end gap undoes that."""
 
-    def __init__(self, rows: Rows, clean: Rows, start: Floats, model: Model, variance: float) -> None:
+    def __init__(self, rows: Rows, start: Floats, term: Term, variance: float, rng: np.random.Generator) -> None:
         self.rows, self.variance = rows, variance
-        self.model, self.space = model, model.space._replace(natural=model.degree == 3)
-        self.land = land = Landscape(clean, Model(Space(model.degree, self.space.natural)), 0, WIDEST)
-        knots, ends = land.inward(start), (land.x[[0, -2]] + land.x[[1, -1]]) / 2
-        self.first = min([knots, np.sort(np.append(knots, ends)), np.empty(0)], key=land.score)
-        self.wide = np.flatnonzero(np.diff(land.x) > WIDE_GAP)
-        self.ridge = np.sqrt(variance / (LEEWAY * rows.total() / rows.w.sum() + variance))
+        self.term, self.space = term, term.space._replace(natural=term.degree == 3)
+        self.objective = objective = Objective(rows, Term(Space(term.degree, self.space.natural)), 0, WIDEST_FREE_GAP)
+        knots, ends = objective.inward(start), (objective.x[[0, -2]] + objective.x[[1, -1]]) / 2
+        self.first = min([knots, np.sort(np.append(knots, ends)), np.empty(0)], key=objective.score)
+        self.wide = rows.x[np.flatnonzero(np.diff(objective.x) > WIDE_GAP)[:, None] + np.arange(2)]
+        self.shares = rng.uniform(0.25, 0.75, len(rows.x))  # Jumps half way between two rows would tell their x.
+        self.ridge = np.sqrt(variance / (LEEWAY * max(rows.total() / rows.w.sum(), np.var(rows.y)) + variance))
         self.each = min(max(ROW_BUDGET // len(rows.x), FEWEST), MEMBERS)
 
-    def solved(self, knots: Floats, gaps: Ints) -> tuple[System, Trial]:
+    def solved(self, knots: Floats, gaps: Floats) -> tuple[System, Trial]:
         """A set that can cross a wide gap only with a swing, which the ridge forbids, crosses it straight."""
-        system = System(self.rows, self.model.space, crossing(self.rows, knots, self.space.degree, gaps))
+        system = System(
+            self.rows,
+            self.term.space,
+            Knots(knots, crossed=gaps).positions(self.space.degree, self.term.space.ends(self.rows.ends)),
+        )
         ridge = penalties.steps(system.basis).times(self.ridge)
         if len(self.wide) > len(gaps) and system.excess(system.trial(ridge).c) > FORBIDDEN * self.variance:
             return self.solved(knots, self.wide)
         ties = [tie.times(np.sqrt(STRAIGHTEN * self.rows.w.sum())) for tie in self.space.ties(system.basis)]
         trial = system.trial(ridge, *ties)
         # On few knots, signs of coefficients ask far more than the limits do. The carrier has enough.
-        with suppress(Contradiction):
-            within = limited(system, trial, self.model)
+        with suppress(Infeasible):
+            within = constrained(system, trial, self.term.constraints)
             if within is trial or system.excess(within.c) - system.excess(trial.c) < FORBIDDEN * self.variance:
                 return system, within
         return system, trial
 
-    def chain(self, crew: Crew, rng: np.random.Generator) -> tuple[list[Curve], list[Curve], Floats, float]:
+    def chain(self, pool: ThreadPool, rng: np.random.Generator) -> tuple[list[Curve], list[Curve], Floats, float]:
         """Members, posterior draws, the sums of the members' residuals and their squares, and of their edf."""
-        land, each, count, m = self.land, self.each, len(self.first), len(self.rows.x)
-        prior = 2 * self.variance / land.unit, PRICE * float(np.log(self.rows.n)), ALPHA
+        objective, each, count, m = self.objective, self.each, len(self.first), len(self.rows.x)
+        prior = 2 * self.variance / objective.unit, PRICE * float(np.log(self.rows.n)), ALPHA
         sweeps = max(min(KNOT_BUDGET // (count + 1), SWEEPS) // each, 4)
         knots = np.append(self.first, np.zeros(max(min(count + ROOM, m - self.space.degree - 1 - count), 0)))
-        tape, stream = land.tape(len(knots)), new_stream(rng)
+        tape, stream = objective.tape(len(knots)), new_stream(rng)
         members, draws, sums, edf = [], [], np.zeros((2, m)), 0.0
-        for i in crew.each(range(-round(SETTLING * each), each), "sampling"):
-            for done in crew.each(range(0, sweeps, step := max(BATCH // (count + 1), 1)), "sampling"):
-                count = sample.sample(land.problem, tape, knots, (count, min(step, sweeps - done)), prior, stream)
+        for i in pool.each(range(-round(SETTLING * each), each), "sampling"):
+            for done in pool.each(range(0, sweeps, step := max(BATCH // (count + 1), 1)), "sampling"):
+                count = sample.sample(objective.problem, tape, knots, (count, min(step, sweeps - done)), prior, stream)
             if i >= 0:
-                system, trial = self.solved(land.outward(knots[:count], rng.random()), self.wide[:0])
+                system, trial = self.solved(objective.outward(knots[:count], self.shares), self.wide[:0])
                 noise = np.sqrt(self.variance) * rng.standard_normal((len(trial.c), -(-DRAWS // (CHAINS * each))))
                 members.append(system.curve(trial.c))
                 draws.append(Curve(system.basis, system.level + trial.c + banded.back_substitute(trial.r, noise)))
@@ -87,10 +91,10 @@ class _Sampler:
         return members, draws, sums, edf
 
 
-def average(job: Job, rows: Rows, clean: Rows, start: Floats, variance: float) -> Average:
-    """The knots are sampled on `clean`, the rows without their strays."""
-    sampler, crew, rng = _Sampler(rows, clean, start, job.model, variance), job.crew, job.rng
-    members, draws, sums, edfs = zip(*crew.map(lambda own: sampler.chain(crew, own), rng.spawn(CHAINS), "sampling"))
+def average(job: Job, start: Floats, variance: float) -> Average:
+    rows = job.rows
+    sampler, pool, rng = _Sampler(rows, start, job.term, variance, job.rng), job.pool, job.rng
+    members, draws, sums, edfs = zip(*pool.map(lambda own: sampler.chain(pool, own), rng.spawn(CHAINS), "sampling"))
     (mean, square), edf = np.sum(sums, axis=0) / (CHAINS * sampler.each), sum(edfs) / (CHAINS * sampler.each)
     # Stein's identity: the members' disagreement is the freedom that the choice of knots took.
     df = edf + float((square - mean**2).sum()) / variance

@@ -5,14 +5,13 @@ Fits over a grid of warps, length scales and amplitudes are averaged by their ma
 """
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
 from .._base.arrays import Floats
 from .._data.rows import Rows
-from .._model.model import Model
-from .._solve.limited import Contradiction, nearest
+from .._model.term import Term
+from .._solve.constrained import Infeasible, nearest
 from .._solve.system import System
 from .._spline.curve import Basis, Curve
 from .._spline.space import Space
@@ -66,19 +65,16 @@ def _matern(distance: Floats) -> Floats:
     return (1 + s * (1 + s * (3 / 7 + s * (2 / 21 + s / 105)))) * np.exp(-s)
 
 
-def average(
-    rows: Rows, pilot: Floats, shape: Floats, model: Model, variance: float, rng: np.random.Generator
-) -> Average:
+def average(rows: Rows, pilot: Floats, shape: Floats, term: Term, variance: float, rng: np.random.Generator) -> Average:
     """pilot: another estimate's values at the rows. shape: the noise's relative variance there."""
-    degree = model.degree
+    degree = term.degree
     (low, high), warps = rows.ends, _warps(rows, pilot, shape)
     shares = np.interp(np.linspace(0, 1, KNOTS + 2)[1:-1], warps[-1], _GRID)
     unit = Basis.on(shares, (0.0, 1.0), degree)
     scaled = rows._replace(x=(rows.x - low) / (high - low))
     system, size = System(scaled, Space(degree), shares), unit.size
     # The process is defined at the knots' averages, and the spline interpolates it there.
-    window = np.lib.stride_tricks.sliding_window_view(unit.t, degree + 2)
-    sites = (window[:, 1:-1] if degree else window).mean(axis=1)
+    sites = unit.sites
     to_coefficients = np.linalg.inv(Curve(unit, np.eye(size))(sites))
     factor = sum(np.diag(system.r[: size - k, k], k) for k in range(degree + 1)) / np.sqrt(variance)
     mean = np.average(rows.y, weights=rows.w)
@@ -89,7 +85,7 @@ def average(
     kernels.append(12 * np.outer(sites - 0.5, sites - 0.5))
     prior = to_coefficients @ (np.array(kernels) + LEVEL) @ to_coefficients.T
     values, vectors = np.linalg.eigh(factor @ prior @ factor.T)
-    amplitudes = AMPLITUDES * np.average((rows.y - mean) ** 2, weights=rows.w)
+    amplitudes = AMPLITUDES * max(np.average((rows.y - mean) ** 2, weights=rows.w), np.mean((pilot - mean) ** 2))
     signal = np.maximum(values, 0)[:, None] * amplitudes[:, None]  # (kernels, amplitudes, size)
     along = (z @ vectors)[:, None]
     deviance = (np.log1p(signal) + along**2 / (1 + signal)).sum(axis=2)
@@ -111,13 +107,13 @@ def average(
         return c[k, a][:, None] + SCATTER * (start - amplitudes[a] * gain[k] / (1 + signal[k, a]) @ seen)
 
     basis = Basis.on(low + shares * (high - low), rows.ends, degree)
-    if model.limits.names:  # Distance is measured by the likeliest process's posterior.
+    if term.constraints.names:  # Distance is measured by the likeliest process's posterior.
         k, a = np.unravel_index(weights.argmax(), weights.shape)
         posterior = amplitudes[a] * prior[k] - amplitudes[a] ** 2 * (gain[k] / (1 + signal[k, a])) @ gain[k].T
         sizes, directions = np.linalg.eigh(posterior)
-        inside = tuple(point for point in model.limits.through if low <= point[0] <= high)
-        own = replace(model, limits=model.limits._replace(through=inside))
-        with suppress(Contradiction):
+        inside = tuple(point for point in term.constraints.through if low <= point[0] <= high)
+        own = term.constraints._replace(through=inside)
+        with suppress(Infeasible):
             spread = directions * np.sqrt(np.maximum(sizes, ROUGHEST * sizes[-1]))
             offsets = MOVED_SCATTER * spread @ rng.standard_normal((size, MOVED))
             results = [

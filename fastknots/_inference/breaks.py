@@ -6,7 +6,8 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._data.rows import Rows
-from .._solve.noise import MAX_CORRELATION, Noise
+from .._noise.correlation import lag_one
+from .._noise.model import NoiseModel
 from .._spline.curve import Curve
 
 # Simulations of the noise. The least p-value is one over this.
@@ -17,6 +18,8 @@ POOLED, PLACES = 300, 100
 MARGIN = 0.03
 # The degrees of freedom that a searched knot takes from slow noise.
 FREEDOM = 4
+# Slower noise than this is simulated as this.
+MAX_CORRELATION = 0.95
 
 
 class BreakTest(NamedTuple):
@@ -27,7 +30,7 @@ class BreakTest(NamedTuple):
 
 
 def break_test(
-    rows: Rows, curve: Curve, noise: Noise, correlation: float | None, rng: np.random.Generator
+    rows: Rows, curve: Curve, noise: NoiseModel, correlation: float | None, rng: np.random.Generator
 ) -> BreakTest:
     """correlation: the noise's, where the user gave it."""
     from scipy.signal import lfilter
@@ -58,7 +61,7 @@ def break_test(
     def judged(left: Floats, parameters: float) -> tuple[Floats, Floats]:
         """The correlation, with what the fit took from it, and the long-run variance."""
         squares = (left**2).sum(axis=0) + rows.floor(rows.total())
-        lag = (left[1:] * left[:-1]).sum(axis=0) / squares
+        lag = lag_one(left)
         rho = np.clip(lag + (1 + lag) * parameters / m, 0.0, MAX_CORRELATION)
         if correlation is not None and m == len(rows.x):
             rho[:] = correlation

@@ -1,24 +1,21 @@
 """Curves that the data might as well have given. Bands and intervals come from their spread."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats
 from .._data.rows import Rows
-from .._engine.estimate import Estimate, estimate
-from .._model.criteria import long_run
-from .._search.landscape import WIDEST_GAP, Landscape
-from .._search.moves import Found, Mover
-from .._search.restarts import FEW_KNOTS
-from .._search.settings import Search
-from .._select.climb import WIDEST
-from .._select.crossing import crossing
-from .._select.limited import within_limits
-from .._select.selector import Job, Selection, Selector
+from .._engine.curves import Estimate
+from .._model.criteria import variance_inflation
+from .._noise.model import NoiseModel
+from .._search.objective import WIDEST_FREE_GAP, WIDEST_GAP, Objective
+from .._search.optimiser import KnotSet, Optimiser
+from .._search.settings import FEW_KNOTS
+from .._select.constrained import within_constraints
+from .._select.selector import Job
 from .._solve.draws import linear_draws
-from .._solve.noise import Noise, squared_residuals
-from .._solve.solver import solve
+from .._solve.solver import positions, solve
 from .._spline.curve import Curve
 
 # Resamples, which each cost a search or a solve. Their spread is then known to about 7%.
@@ -49,78 +46,54 @@ RESTING = 0.01
 JITTERS, JITTER_COST = np.outer(4.0 ** -np.arange(8), [0.5, -0.5]).ravel(), 0.25
 
 
-@dataclass(frozen=True)
-class Warm(Selector):
-    """A short search from the job's start, on rows that are treated as those of `original` were."""
-
-    search: Search
-    noise: Noise
-    original: Selection
-    same_count: bool
-
-    def mover(self, job: Job) -> Mover:
-        rows, shape = job.summary.rows, self.original.shape
-        widest = WIDEST_GAP if self.original.searched is None else WIDEST
-        even = rows if shape is None else rows._replace(w=rows.w / self.noise.shape)
-        return Mover(Landscape(even, job.model, self.search.min_points, widest), job.crew, job.rng)
-
-    def select(self, job: Job) -> Selection:
-        assert job.start is not None
-        if job.model.space.period:
-            return Selection(within_limits(job, job.start, self.search.min_points), job.model)
-        mover = self.mover(job)
-        found = mover.scored(mover.land.inward(job.start))
-        if found.score < np.inf:
-            knots = _off_the_rows(mover, _searched(mover, found, self.noise), self.noise)
-            knots = crossing(job.summary.rows, knots, job.model.degree, self.crossed(job.summary.rows))
-            if len(knots) == len(self.original.knots) or not self.same_count:
-                return Selection(knots, job.model)
-        return Selection(self.original.knots, job.model)
-
-    def crossed(self, rows: Rows) -> Ints:
-        """The rows of the last pass may not be those that were searched on."""
-        knots = self.original.knots
-        ends = np.concatenate([rows.x[:1], np.setdiff1d(knots, self.original.searched_knots), rows.x[-1:]])
-        row = np.unique(rows.nearest(ends))
-        return row[:-1][np.diff(row) == 1] if len(self.original.crossed) else self.original.crossed
-
-
-def resampled(job: Job, selector: Selector, result: Estimate, noise: Noise, method: str) -> list[Curve]:
-    """method: "search", "held", or "count" to search with the number of knots held."""
-    rows, selection, curve = job.summary.rows, result.selection, result.solution.curve
-    knots, model = curve.basis.knots, job.model
+def resampled(job: Job, result: Estimate, noise: NoiseModel, method: str, min_points: int | None) -> list[Curve]:
+    """method: "search", "held", or "count" to search with the number of knots held. min_points: None if none were."""
+    rows, term, selection, curve = job.rows, job.term, result.selection, result.curve
+    knots, searched = curve.basis.knots, selection.knots.searched
     total = min(max(RESAMPLES * BUDGET // (len(rows.x) + ROWS_PER_KNOT * len(knots)), FEWEST), RESAMPLES)
     if method == "held":
         fitted = curve(rows.x)
 
         def held(rng: np.random.Generator) -> Curve:
-            return solve(_with_replacement(rows, fitted, rng), model, knots, curve.basis.ends).curve
+            return solve(_with_replacement(rows, fitted, rng), term, knots, curve.basis.ends).curve
 
-        return list(job.crew.map(held, job.rng.spawn(total), "resampling"))
-    searched = selection.searched_knots
-    if selector.search is None or not (len(searched) or (method == "search" and not len(knots))):
+        return list(job.pool.map(held, job.rng.spawn(total), "resampling"))
+    if selection.p_spline and method == "search":
+        term = selection.p_spline[1]
+        basis = term.space.basis(positions(rows, term, selection.p_spline[0]), rows.ends)
+        curve, min_points = Curve(basis, basis.coefficients(curve)), None
+    if min_points is None or not (len(searched) or (method == "search" and not len(knots))):
         count = min(max(min(LINEAR_BUDGET // len(rows.x), KEPT // curve.basis.size), FEWEST), LINEAR)
-        return [linear_draws(rows, result.solution, noise, job.rng, count)]
-
-    if model.space.period and method == "search":  # To first order, moving a knot is doubling it.
-        doubled = solve(rows, model, np.repeat(knots, 2 if model.degree else 1))
-        draws = linear_draws(rows, doubled, noise, job.rng, LINEAR)
+        return [linear_draws(rows, term, curve, noise, job.rng, count)]
+    if term.space.period and method == "search":  # To first order, moving a knot is doubling it.
+        doubled = solve(rows, term, np.repeat(knots, 2 if term.degree else 1))
+        draws = linear_draws(rows, doubled.term, doubled.curve, noise, job.rng, LINEAR)
         return [draws._replace(c=draws.c + (draws.basis.coefficients(curve) - doubled.curve.c)[:, None] * HALF_WAY)]
-    if model.degree >= 2 and not len(selection.crossed):
+    if term.degree >= 2 and not len(selection.knots.crossed):
         rows, noise = _pooled(rows, curve, noise)
-        job = job._replace(summary=job.summary.of(rows))
-    warm = Warm(selector.search, noise, selection, method == "count")
-    starts = _starts(warm.mover(job), searched, noise, total) if method == "search" else [searched] * total
+    shape, widest = (noise.shape, WIDEST_FREE_GAP) if selection.correlation is not None else (1.0, WIDEST_GAP)
+
+    def optimiser_on(sample: Rows, rng: np.random.Generator) -> Optimiser:
+        return Optimiser(Objective(sample._replace(w=sample.w / shape), term, min_points, widest), job.pool, rng)
+
+    def moved(sample: Rows, start: Floats, rng: np.random.Generator) -> Floats:
+        if term.space.period:
+            return within_constraints(Job(sample, term, job.pool, rng), start, min_points)
+        optimiser = optimiser_on(sample, rng)
+        found = optimiser.scored(optimiser.objective.inward(start))
+        return _off_the_rows(optimiser, _searched(optimiser, found, noise), noise) if found.score < np.inf else searched
 
     def resample(task: tuple[Floats, np.random.Generator]) -> Curve:
         start, rng = task
-        sample = job.summary.of(rows._replace(y=rows.y + noise.draw(rows, rng, 1)[:, 0]))
-        return estimate(Job(sample, model, job.crew, rng, start), warm).solution.curve
+        sample = rows._replace(y=rows.y + noise.draw(rows, rng, 1)[:, 0])
+        found = positions(rows, term, selection.knots._replace(searched=moved(sample, start, rng)))
+        return solve(sample, term, found if method == "search" or len(found) == len(knots) else knots).curve
 
-    return list(job.crew.map(resample, list(zip(starts, job.rng.spawn(total))), "resampling"))
+    starts = _starts(optimiser_on(rows, job.rng), searched, noise, total) if method == "search" else [searched] * total
+    return list(job.pool.map(resample, list(zip(starts, job.rng.spawn(total))), "resampling"))
 
 
-def _pooled(rows: Rows, curve: Curve, noise: Noise) -> tuple[Rows, Noise]:
+def _pooled(rows: Rows, curve: Curve, noise: NoiseModel) -> tuple[Rows, NoiseModel]:
     """Fewer rows with the same curve and residuals. A smooth curve can't tell neighbours apart."""
     cuts = np.append(np.searchsorted(rows.x, curve.basis.breaks[:-1]), len(rows.x) - 1)
     shares = np.arange(POOLS) / POOLS
@@ -129,55 +102,57 @@ def _pooled(rows: Rows, curve: Curve, noise: Noise) -> tuple[Rows, Noise]:
         return rows, noise
     residuals = rows.y - curve(rows.x)
     w, count, spread = (
-        np.add.reduceat(column, starts) for column in (rows.w, rows.count, squared_residuals(rows, curve))
+        np.add.reduceat(column, starts) for column in (rows.w, rows.count, rows.w * residuals**2 + rows.spread)
     )
     x, mean, shape = (
         np.add.reduceat(rows.w * column, starts) / w for column in (rows.x - rows.x[0], residuals, noise.shape)
     )
     x = np.append(x[:-1] + rows.x[0], rows.x[-1])
     pooled = Rows(x, curve(x) + mean, w, count, np.maximum(spread - w * mean**2, 0.0), np.zeros(len(x), bool))
-    return pooled._replace(exact=count < 1.5), noise._replace(shape=shape)
+    return pooled._replace(exact=count < 1.5), replace(noise, shape=shape)
 
 
-def _searched(mover: Mover, found: Found, noise: Noise) -> Found:
+def _searched(optimiser: Optimiser, found: KnotSet, noise: NoiseModel) -> KnotSet:
     if found.size <= FEW_KNOTS:
-        return mover.exchange(found, PATIENCE)
-    price = PRICE * noise.variance / mover.land.unit
-    return mover.resize(mover.anneal(found, price, SWEEPS, count=found.size), found.size)
+        return optimiser.exchange(found, PATIENCE)
+    price = PRICE * noise.variance / optimiser.objective.unit
+    return optimiser.resize(optimiser.anneal(found, price, SWEEPS, count=found.size), found.size)
 
 
-def _off_the_rows(mover: Mover, found: Found, noise: Noise) -> Floats:
+def _off_the_rows(optimiser: Optimiser, found: KnotSet, noise: NoiseModel) -> Floats:
     """The knots in x's units. One that rests on a row is moved off it, at a cost that the noise hides.
 
     It would give that row's x away, as would a jump half way between two rows.
     """
-    land, ranks, knots = mover.land, np.arange(len(mover.land.x)), found.knots
-    at = np.interp(knots, land.x, ranks)
+    objective, ranks, knots = optimiser.objective, np.arange(len(optimiser.objective.x)), found.knots
+    at = np.interp(knots, objective.x, ranks)
     resting = np.abs(at - at.round()) < RESTING
     for row in np.unique(at[resting].round()):
-        places = np.interp(row + mover.rng.uniform(-1, 1) * JITTERS, ranks, land.x)
+        places = np.interp(row + optimiser.rng.uniform(-1, 1) * JITTERS, ranks, objective.x)
         tried = np.sort(np.where(resting & (at.round() == row), places[:, None], knots), axis=1)
-        cheap = (land.scores(tried) - land.score(knots)) * land.unit < JITTER_COST * noise.variance
+        cheap = (objective.scores(tried) - objective.score(knots)) * objective.unit < JITTER_COST * noise.variance
         knots = tried[cheap.argmax()] if cheap.any() else knots
-    return land.outward(knots, mover.rng.random())
+    return objective.outward(knots, optimiser.rng.random(len(ranks)))
 
 
-def _starts(mover: Mover, knots: Floats, noise: Noise, total: int) -> list[Floats]:
+def _starts(optimiser: Optimiser, knots: Floats, noise: NoiseModel, total: int) -> list[Floats]:
     """A set for each resample. A chosen count leaves out what the noise half hides, so some get more knots."""
-    land = mover.land
-    sets = [mover.scored(land.inward(knots))]
-    if not (sets[0].score < np.inf and noise.variance > land.floor / land.rows.n):
+    objective = optimiser.objective
+    sets = [optimiser.scored(objective.inward(knots))]
+    if not (sets[0].score < np.inf and noise.variance > objective.floor / objective.rows.n):
         return [knots] * total
-    for count in range(sets[0].size + 1, min(sets[0].size + MORE_KNOTS, mover.capacity) + 1):
-        sets.append(_searched(mover, mover.resize(sets[-1], count), noise))
+    for count in range(sets[0].size + 1, min(sets[0].size + MORE_KNOTS, optimiser.capacity) + 1):
+        sets.append(_searched(optimiser, optimiser.resize(sets[-1], count), noise))
     gains = (
         np.array([sets[0].score - found.score for found in sets])
-        * land.unit
-        / (noise.variance * long_run(noise.correlation))
+        * objective.unit
+        / (noise.variance * variance_inflation(noise.correlation))
     )
     odds = (gains - CHARGE * np.arange(len(sets))) / TEMPERATURE
     shares = np.cumsum(np.exp(odds - odds.max()))
-    return [land.outward(sets[i].knots) for i in np.searchsorted(shares / shares[-1], (np.arange(total) + 0.5) / total)]
+    return [
+        objective.outward(sets[i].knots) for i in np.searchsorted(shares / shares[-1], (np.arange(total) + 0.5) / total)
+    ]
 
 
 def _with_replacement(rows: Rows, fitted: Floats, rng: np.random.Generator) -> Rows:

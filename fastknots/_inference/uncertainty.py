@@ -10,8 +10,8 @@ from .._base.arrays import Floats
 from .._base.checks import one_of, real
 from .._data.privacy import coarse_profile
 from .._data.rows import Rows
-from .._model.losses.loss import Family
-from .._solve.noise import Noise
+from .._model.losses.families import Family
+from .._noise.model import NoiseModel
 from .._spline.calculus import evaluate
 from .._spline.curve import Curve
 from .._spline.graph import Graph
@@ -54,7 +54,14 @@ class Uncertainty:
 
     @classmethod
     def of(
-        cls, curve: Curve, draws: list[Curve], rows: Rows, noise: Noise, free: float, by_percentile: bool, chosen: bool
+        cls,
+        curve: Curve,
+        draws: list[Curve],
+        rows: Rows,
+        noise: NoiseModel,
+        free: float,
+        by_percentile: bool,
+        chosen: bool,
     ) -> "Uncertainty":
         if np.ptp(noise.shape) > 0:
             free = max(free / LOCAL, min(free, FEWEST_FREE))
@@ -91,7 +98,7 @@ class Uncertainty:
             grid = np.union1d(
                 edges[:-1, None] + np.diff(edges)[:, None] * shares, np.nextafter(basis.breaks[1:], -np.inf)
             )
-            grid = np.append(grid, high)
+            grid = np.append(grid[grid < high], high)
             self._widths[key] = Table.through(grid, self._exact(level, nu, kind, "polynomial")(grid))
 
         def width(x: Floats) -> Floats:

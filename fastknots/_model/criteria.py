@@ -1,22 +1,41 @@
-"""The criteria that weigh a fit's RSS against its size."""
+"""The criteria that weigh a fit's deviance against its size."""
+
+from __future__ import annotations
 
 from math import exp, inf, log
 from typing import NamedTuple
 
 CRITERIA = ("auto", "rss", "gcv", "adj_gcv", "aic", "aicc", "bic", "adj_aic", "cv")
 IN_LOGS = ("aic", "aicc", "bic", "adj_aic")
-# Under "auto", a knot costs more once it has this many rows to choose among, since it gains more from noise.
-MANY_PLACES = exp(5)
-# At degrees 0 and 1 a knot is read as a break, and costs this many times log n, and at least that.
-# Less finds false ones.
-BREAK, LEAST_BREAK = 2.1, 10.5
+
+# The default's charges, in units of the noise's variance: for an effective coefficient, and for a searched place.
+COEFFICIENT, PLACE = 3.0, 5.0
+# A place costs more once it has this many rows to choose among, since it gains more from noise.
+MANY_ROWS = exp(5)
+# At degrees 0 and 1 a knot is read as a break, and costs BREAK·log n in all, or MIN_BREAK. Less finds false ones.
+BREAK, MIN_BREAK = 2.1, 10.5
 # A charge beyond this would overflow.
 _HUGE = 400.0
 
 
-def long_run(correlation: float) -> float:
+def variance_inflation(correlation: float) -> float:
     """How many times the variance of a long mean exceeds what it would be under independent noise."""
     return (1 + correlation) / (1 - correlation)
+
+
+def crowding(parameters: float, rows: float) -> float:
+    """1 for few parameters, and more as they use up the rows."""
+    used = min(max(parameters / rows, 1e-12), 1 - 1e-9)
+    return -log(1 - used) / used
+
+
+def size_charge(n: int, edf: float, places: float, degree: int, place: float | None = None) -> float:
+    """What the default adds to n log(deviance) for a curve's size. place: the charge for one, above degree 1."""
+    if degree <= 1:
+        place = max(BREAK * log(n), MIN_BREAK) - COEFFICIENT
+    elif place is None:
+        place = PLACE + max(log(n / max(places, 1) / MANY_ROWS), 0.0)
+    return (COEFFICIENT * edf + place * places) * crowding(edf + places, n)
 
 
 class Criterion(NamedTuple):
@@ -26,29 +45,24 @@ class Criterion(NamedTuple):
     folds: int = 10
     correlation: float | None = None
 
-    def value(self, rss: float, n: int, edf: float, count: float = 0, free: int = 0, times: float = 1.0) -> float:
-        """`count` is the number of knots, and `free` the p + 1 parameters of the polynomial.
-
-        `times` multiplies the charge for size. So does correlation, since each parameter then absorbs more noise.
-        """
-        name, mean, weight = self.name, rss / n, times * long_run(self.correlation or 0.0)
+    def value(self, rss: float, n: int, edf: float, count: float = 0, degree: int = 3) -> float:
+        """`count` is the number of knots. Under correlation each parameter absorbs more noise, and costs more."""
+        name, mean, inflation = self.name, rss / n, variance_inflation(self.correlation or 0.0)
         if name == "rss":
             return rss
         if name not in IN_LOGS:
-            size, power = {"gcv": (edf, 2), "adj_gcv": (edf + 3 * count, 2), "auto": (edf + count, 4)}[name]
-            if name == "auto" and 0 < free <= 2:
-                weight *= max(BREAK * log(n), LEAST_BREAK) / 8
-            elif name == "auto":
-                weight *= max(1.0, 1 + log(n / max(count, 1) / MANY_PLACES) / 8)
-            charge = -power * weight * log(1 - size / n) if size < n - 1e-9 else inf
+            size = edf + {"gcv": 0, "adj_gcv": 3, "auto": 1}[name] * count
+            if size >= n - 1e-9:
+                return inf
+            charge = inflation * (size_charge(n, edf, count, degree) / n if name == "auto" else -2 * log(1 - size / n))
             return mean * exp(charge) if charge < _HUGE else inf
         charge = {
             "aic": 2 * edf,
             "bic": log(n) * edf,
             "aicc": 2 * edf + 2 * edf * (edf + 1) / (n - edf - 1) if edf + 1 < n else inf,
-            "adj_aic": 2 * (2 * edf - free),
+            "adj_aic": 2 * (2 * edf - degree - 1),
         }[name]
-        return n * log(max(mean, 1e-300)) + weight * charge
+        return n * log(max(mean, 1e-300)) + inflation * charge
 
     def deviance(self, value: float, n: int) -> float:
         """A value on the scale of n log RSS."""

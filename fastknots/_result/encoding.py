@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import MAX_DEGREE, one_of, real, whole
+from .._base.text import printable
 from .._data.axis import KINDS, SECONDS, Axis
 from .._data.survey import LARGEST
 from .._data.zones import is_zone
@@ -14,12 +15,13 @@ from .._inference.grounds import Kept, NoiseFigures
 from .._inference.uncertainty import Uncertainty
 from .._model.constraints.shapes import SHAPES
 from .._model.criteria import CRITERIA
+from .._model.losses.families import FAMILIES
 from .._search.rules import RULES
 from .._search.settings import SEARCHES
 from .._spline.curve import Basis, Curve
 from .._spline.penalties import PENALTIES
 from .._spline.table import EXTRAPOLATIONS
-from .record import FAMILIES, LINK_OF, Record
+from .record import LINK_OF, Record
 
 _BAND_FIGURES = ("variance", "freedom", "seam", "widening")
 
@@ -32,6 +34,7 @@ def encoded(record: Record, kept: Kept) -> dict[str, Any]:
         "axis": axis._asdict() | {"origin": str(axis.origin)},
         **{name: value for name, value in vars(record).items() if name not in ("curve", "axis", "criteria", "bounds")},
         "bounds": [finite(bound) for bound in record.bounds],
+        "candidates": [[kind, finite(score)] for kind, score in record.candidates.items()],
         "criteria": [[count, finite(value)] for count, value in record.criteria.items()],
         **{name: finite(value) for name, value in kept.figures._asdict().items()},
         "bands": {method: _encoded_band(known) for method, known in kept.known.items()},
@@ -73,6 +76,10 @@ def decoded(body: dict[str, Any]) -> tuple[Record, Kept]:
         shapes=tuple(one_of(shape, "shapes", SHAPES) for shape in body.get("shapes", ())),
         bounds=(-math.inf if least is None else float(least), math.inf if most is None else float(most)),
         criterion=one_of(body["criterion"], "criterion", (None, *CRITERIA)),
+        candidates={
+            printable(kind): math.inf if score is None else real(score, "candidates")
+            for kind, score in body.get("candidates", ())
+        },
         criteria={int(count): math.inf if value is None else float(value) for count, value in body["criteria"]},
     )
     require(record.bounds[0] <= record.bounds[1], "its bounds are out of order")

@@ -87,7 +87,7 @@ class Language(ABC):
         shift = np.polynomial.Polynomial([(origin - row[ORIGIN]) * row[PER_X], 1.0])
         terms = np.trim_zeros(np.polynomial.Polynomial(row[TERMS:])(shift).coef, "b")
         u = f"({x}{self._signed(-origin)})"
-        if abs(np.log10(row[PER_X])) * len(terms) < LARGEST_POWER:
+        if abs(np.log10(abs(row[PER_X]))) * len(terms) < LARGEST_POWER:
             terms = terms * row[PER_X] ** np.arange(len(terms))
         else:
             u += f"*{self.number(row[PER_X])}"
@@ -113,7 +113,10 @@ class Sql(Language):
     def text(self, graph: Graph) -> str:
         column = '"' + self.name.replace('"', '""') + '"'
         tests, pieces = self.pieces(graph, f"CAST({column} AS DOUBLE PRECISION)")
-        pieces = [self._mean(piece, graph.link.name, i in (0, len(tests))) for i, piece in enumerate(pieces)]
+        pieces = [
+            self._mean(piece, graph.link.name, i in (0, len(tests)) or graph.extrapolate == "reflect")
+            for i, piece in enumerate(pieces)
+        ]
         cases = [self._no_such_column(column), self._no_number(column), *zip(tests, pieces)]
         lines = "".join(f"\n  WHEN {test} THEN {value}" for test, value in cases)
         return f"CAST(CASE{lines}\n  ELSE {pieces[-1]} END AS DOUBLE PRECISION)"

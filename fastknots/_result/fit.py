@@ -19,7 +19,6 @@ from .._inference.grounds import Grounds, Kept, NoiseFigures
 from .._inference.peaks import peak_limits
 from .._kernels import piecewise
 from .._model.criteria import GCV
-from .._model.losses.robust import Robust
 from .._search.settings import SEARCHES
 from .._spline import calculus
 from .._spline.curve import Curve
@@ -68,6 +67,8 @@ class Fit:
         What was minimised, and the scale of `spline`, `pieces` and `basis`. Under a loss, `rss` is the deviance.
     criteria
         The criterion for each number of knots that was tried.
+    candidates
+        For the default, each kind of curve that was weighed and its score over the winner's, which comes first.
     time_unit
         For dates, the unit of slopes and of `spline`.
     """
@@ -84,6 +85,7 @@ class Fit:
         self.loss, self.quantile, self.link = record.loss, record.quantile, self._graph.link.name
         self.natural = record.natural
         self.method, self.penalty, self.criterion = record.method, record.penalty, record.criterion
+        self.candidates = dict(record.candidates)
         self.criteria, self.time_unit = dict(record.criteria), record.axis.unit
 
     @property
@@ -134,7 +136,7 @@ class Fit:
     @property
     def fitted(self) -> Floats:
         """The curve at each row, in the order given, with NaN for rows that were left out."""
-        held = self._data("fitted values and residuals").summary.source.held
+        held = self._data("fitted values and residuals").binned.source.held
         if held is None:
             raise ValueError("A fit of Dask or memmap data keeps no rows. Call the fit on each chunk of x.")
         return self._graph(np.where(held.usable(), held.x, np.nan))
@@ -145,14 +147,16 @@ class Fit:
         if self.loss != "robust":
             raise ValueError("Only a fit with loss='robust' sets outliers aside.")
         fitted, grounds = self.fitted, self._data("outliers")
-        held, loss = grounds.summary.source.held, grounds.loss
-        assert held is not None and isinstance(loss, Robust)
-        return loss.outliers(held.x, held.y, held.w if len(held.w) else np.ones(len(fitted)), fitted)
+        held = grounds.binned.source.held
+        assert held is not None
+        used, found = held.usable(), np.zeros(len(fitted), bool)
+        found[used] = grounds.estimate.loss.outliers(*held.clean(), fitted[used])
+        return found
 
     @property
     def residuals(self) -> Floats:
         """y less `fitted`."""
-        fitted, held = self.fitted, self._data("residuals").summary.source.held
+        fitted, held = self.fitted, self._data("residuals").binned.source.held
         assert held is not None
         return held.y - fitted
 
@@ -256,7 +260,7 @@ class Fit:
             )
         known = self._behind.uncertainty("count")
         limits = known.knot_limits(level, self.period)
-        if self.penalty == "bends" and known.draws[0].c.ndim > 1:  # The default set them evenly, so none is pinned.
+        if known.draws[0].c.ndim > 1:  # The draws share their knots, so none is pinned.
             limits[0], limits[1] = self._curve.basis.ends
         slopes = known.slope_limits(level) if self.degree == 1 else (None, None, None)
         knots, lower, upper = map(self._axis.shown, (known.curve.basis.knots.copy(), *limits))
@@ -278,7 +282,7 @@ class Fit:
         if self._graph.periodic:
             raise ValueError("break_test is for open curves, and can't be combined with period.")
         rng = np.random.default_rng([grounds.seed, 2])
-        return break_test(grounds.summary.rows, grounds.curve, grounds.noise, grounds.given_correlation, rng)
+        return break_test(grounds.binned.rows, grounds.curve, grounds.noise, grounds.given_correlation, rng)
 
     def export(self, language: str, name: str | None = None) -> str:
         """The curve as an "sql" expression, an "excel" formula or a "c" function.

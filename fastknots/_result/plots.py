@@ -9,7 +9,6 @@ import numpy as np
 from .._base.arrays import Floats
 from .._base.text import printable
 from .._inference.grounds import Grounds, Kept
-from .._model.losses.robust import Robust
 from .places import is_pandas_axis, placer
 from .record import Record
 
@@ -69,13 +68,20 @@ def residuals(record: Record, data: Grounds, ax: Any) -> Any:
 def criterion(record: Record, ax: Any) -> Any:
     if not record.criteria:
         raise ValueError("No number of knots was chosen. Leave n_knots out, or give a range.")
-    best = min(record.criteria, key=record.criteria.__getitem__)
+    best = min(record.criteria, key=lambda count: (record.criteria[count], count != len(record.curve.basis.knots)))
     # A free search also passes through counts far above the best, which would flatten the picture.
     crowd = len(record.criteria) > 24
     shown = {k: v for k, v in record.criteria.items() if np.isfinite(v) and not (crowd and k > 3 * best + 8)}
     ax = ax or _new_axes()
     ax.plot(list(shown), list(shown.values()), "o-", color=CURVE, ms=4)
-    ax.plot([best], [record.criteria[best]], "o", color=KNOTS, ms=8, label="chosen")
+    ax.plot(
+        [best],
+        [record.criteria[best]],
+        "o",
+        color=KNOTS,
+        ms=8,
+        label=": ".join(["chosen", *list(record.candidates)[:1]]),
+    )
     if shown and 0 < 5 * min(shown.values()) < max(shown.values()):
         ax.set_yscale("log")
     ax.set(xlabel="number of knots", ylabel=f"criterion ({record.criterion})")
@@ -130,8 +136,8 @@ def _draw_knots(record: Record, ax: Any) -> None:
 
 
 def _draw_data(record: Record, ax: Any, data: Grounds, residual: bool) -> None:
-    place, ends = placer(record.axis, data.summary.rows.ends, ax), data.summary.rows.ends
-    held = data.summary.source.held
+    place, ends = placer(record.axis, data.binned.rows.ends, ax), data.binned.rows.ends
+    held = data.binned.source.held
     if held is None:  # Only the cells are left, so draw their means and scatter.
         rows = data.observed
         y = rows.y - record.graph()(rows.x) * residual
@@ -145,8 +151,8 @@ def _draw_data(record: Record, ax: Any, data: Grounds, residual: bool) -> None:
     keep = held.usable()
     x, y = (held.x, held.y) if keep.all() else (held.x[keep], held.y[keep])
     marked = np.zeros(len(x), bool)
-    if isinstance(data.loss, Robust):
-        marked = data.loss.outliers(x, y, held.clean().w, record.graph()(x))
+    if record.loss == "robust":
+        marked = data.estimate.loss.outliers(x, y, held.clean().w, record.graph()(x))
     if residual:
         y = y - record.graph()(x)
     if marked.any():

@@ -1,18 +1,14 @@
 """The figures of a result, which are saved."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf
 
 from .._data.axis import Axis
-from .._model.losses.binomial import Binomial
-from .._model.losses.gamma import Gamma
-from .._model.losses.loss import Family
-from .._model.losses.poisson import Poisson
+from .._model.losses.families import FAMILIES
 from .._spline.curve import Curve
 from .._spline.graph import Graph, Turns
 from .._spline.links import LINKS
 
-FAMILIES: dict[str, Family] = {family.name: family for family in (Poisson(), Binomial(), Gamma())}
 LINK_OF = dict.fromkeys(("squared_error", "robust", "quantile"), "identity")
 LINK_OF |= {name: family.link.name for name, family in FAMILIES.items()}
 
@@ -41,9 +37,11 @@ class Record:
     turns: tuple[Turns, Turns] = ((), ())
     shapes: tuple[str, ...] = ()
     bounds: tuple[float, float] = (-inf, inf)
+    candidates: dict[str, float] = field(default_factory=dict)  # Each kind's score over the best, which comes first.
 
     def graph(self, extrapolate: str | None = None) -> Graph:
-        if extrapolate == "polynomial" and (self.shapes or self.bounds != (-inf, inf)):
-            raise ValueError("extrapolate='polynomial' would break the fit's shape or bounds.")
+        kept = {"polynomial": set(), "reflect": {"increasing", "decreasing"}}.get(extrapolate or "")
+        if kept is not None and (set(self.shapes) - kept or self.bounds != (-inf, inf)):
+            raise ValueError(f"extrapolate={extrapolate!r} would break the fit's shape or bounds.")
         link, periodic = LINKS[LINK_OF[self.loss]], self.axis.period is not None
         return Graph(self.curve, link, extrapolate or self.extrapolate, self.turns, self.bounds, periodic)

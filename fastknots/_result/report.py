@@ -88,12 +88,18 @@ def summary(record: Record, noise: NoiseFigures) -> str:
         more = f" and {len(places) - LISTED} more" if len(places) > LISTED else ""
         return ", ".join(texts(axis.values(np.asarray(places[:LISTED])), span)) + more
 
-    chosen = f"; their number by criterion {record.criterion!r}" if record.criterion else ""
+    kinds = list(record.candidates)
+    placed = "searched to follow the P-spline" if kinds[:1] == ["P-spline"] else _PLACED[record.method]
+    chosen = (
+        f"; their number by criterion {record.criterion!r}" if record.criterion and kinds[:1] != ["P-spline"] else ""
+    )
+    others = ", ".join(f"{kind} +{score:.3g}" for kind, score in list(record.candidates.items())[1:])
     lines = {
         "Rows": f"{record.n:,} fitted, {record.n_dropped:,} dropped for missing values",
         "Range": " to ".join(texts(ends, span)) + " UTC" * axis.utc,
         "Time unit": axis.unit,
-        "Knots": f"{len(basis.knots)} ({_PLACED[record.method]}{chosen})",
+        "Kind": kinds and kinds[0] + f", by the lowest score (beside {others})" * bool(others),
+        "Knots": "0" if kinds and not len(basis.knots) else f"{len(basis.knots)} ({placed}{chosen})",
         "  at": record.method != "smooth" and listed(basis.knots[~np.isin(basis.knots, record.added)]),
         "  added at": listed(record.added),
         "Loss": _loss(record),

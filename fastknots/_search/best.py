@@ -10,9 +10,9 @@ from .._model.criteria import GCV
 from .._solve.solver import solve
 from .exact import finished
 from .golden import by_golden_section
-from .moves import CLOSE, Found, Mover
-from .restarts import FEW_KNOTS, Unsolvable, by_restarts
-from .settings import Search
+from .optimiser import CLOSE, KnotSet, Optimiser
+from .restarts import Unsolvable, by_restarts
+from .settings import FEW_KNOTS, Search
 
 # The most turns that knots and lam take in a row, and the gain in GCV that keeps them going.
 TURNS, GAIN = 8, 1e-6
@@ -24,63 +24,63 @@ LIGHTENINGS = 12
 WARM_RESTARTS = 2
 
 
-def best_set(mover: Mover, count: int, search: Search, starts: Sequence[Floats] = ()) -> Found:
-    """At the landscape's own lam. Each of `starts` takes the place of one restart's own start."""
+def best_set(optimiser: Optimiser, count: int, search: Search, starts: Sequence[Floats] = ()) -> KnotSet:
+    """At the objective's own lam. Each of `starts` takes the place of one restart's own start."""
     method = by_golden_section if search.method == "golden" else by_restarts
-    return method(mover.land, count, search.settings, mover.crew, mover.rng, starts)
+    return method(optimiser.objective, count, search.settings, optimiser.pool, optimiser.rng, starts)
 
 
-def best_knots(mover: Mover, count: int, search: Search, start: Floats | None = None) -> Floats:
+def best_knots(optimiser: Optimiser, count: int, search: Search, start: Floats | None = None) -> Floats:
     """In x's own units, as is `start`."""
-    land = mover.land
-    if count and land.formula.penalty and land.model.penalty and land.model.penalty.lam is None:
-        return land.outward(_with_lam(mover, count, search).knots)
-    starts = [] if start is None else [land.inward(start)] * WARM_RESTARTS
-    if starts and land.score(starts[0]) < np.inf:
+    objective = optimiser.objective
+    if count and objective.formula.penalty and objective.term.penalty and objective.term.penalty.lam is None:
+        return objective.outward(_with_lam(optimiser, count, search).knots)
+    starts = [] if start is None else [objective.inward(start)] * WARM_RESTARTS
+    if starts and objective.score(starts[0]) < np.inf:
         search = search.with_restarts(WARM_RESTARTS)
-    return finished(land, best_set(mover, count, search, starts), mover.crew)
+    return finished(objective, best_set(optimiser, count, search, starts), optimiser.pool)
 
 
-def tuned(mover: Mover, knots: Floats) -> tuple[Found, float]:
-    """Sets the landscape's lam to the best for these knots, and scores them there. Sets are scored by GCV."""
-    land, outer = mover.land, mover.land.outward(knots)
-    if land.formula.penalty == "jump" and (np.diff(outer) == 0).any():
-        return Found(np.inf, knots), 0.0
-    lam = solve(land.rows, land.model.tuned_by(GCV), outer).lam or 0.0
+def tuned(optimiser: Optimiser, knots: Floats) -> tuple[KnotSet, float]:
+    """Sets the objective's lam to the best for these knots, and scores them there. Sets are scored by GCV."""
+    objective, outer = optimiser.objective, optimiser.objective.outward(knots)
+    if objective.formula.penalty == "jump" and (np.diff(outer) == 0).any():
+        return KnotSet(np.inf, knots), 0.0
+    lam = solve(objective.rows, objective.term.tuned_by(GCV), outer).lam or 0.0
     for lighter in lam / APART ** np.arange(LIGHTENINGS):
-        land.set_lam(lighter)
-        if (found := mover.scored(knots)).score < np.inf:
+        objective.set_lam(lighter)
+        if (found := optimiser.scored(knots)).score < np.inf:
             break
     return found, float(lighter)
 
 
-def refined(mover: Mover, knots: Floats) -> Floats:
+def refined(optimiser: Optimiser, knots: Floats) -> Floats:
     """Least-squares knots, moved to the nearest best place under the penalty. Both are in x's own units."""
-    land, start = mover.land, mover.land.inward(knots)
-    if not (land.formula.penalty and land.model.penalty):
+    objective, start = optimiser.objective, optimiser.objective.inward(knots)
+    if not (objective.formula.penalty and objective.term.penalty):
         return knots
-    found = tuned(mover, start)[0] if land.model.penalty.lam is None else mover.scored(start)
+    found = tuned(optimiser, start)[0] if objective.term.penalty.lam is None else optimiser.scored(start)
     if not found.score < np.inf:
-        found = mover.even(len(knots))
-    return land.outward(mover.descend(found, CLOSE).knots)
+        found = optimiser.even(len(knots))
+    return objective.outward(optimiser.descend(found, CLOSE).knots)
 
 
-def _with_lam(mover: Mover, count: int, search: Search) -> Found:
+def _with_lam(optimiser: Optimiser, count: int, search: Search) -> KnotSet:
     """Knots and lam take turns."""
 
-    def settled(lam: float, restarts: int | None, *starts: Floats) -> tuple[Found, float]:
-        mover.land.set_lam(lam)
-        found, lam = tuned(mover, best_set(mover, count, search.with_restarts(restarts), starts).knots)
+    def settled(lam: float, restarts: int | None, *starts: Floats) -> tuple[KnotSet, float]:
+        optimiser.objective.set_lam(lam)
+        found, lam = tuned(optimiser, best_set(optimiser, count, search.with_restarts(restarts), starts).knots)
         for _ in range(TURNS):
-            moved, new_lam = tuned(mover, mover.descend(found).knots)
+            moved, new_lam = tuned(optimiser, optimiser.descend(found).knots)
             if not moved.score < found.score * (1 - GAIN):
                 break
             found, lam = moved, new_lam
         return found, lam
 
     # GCV has a basin at light smoothing with knots near the least-squares ones, and others at heavier.
-    start = mover.even(count).knots
-    even = tuned(mover, start)[1]
+    start = optimiser.even(count).knots
+    even = tuned(optimiser, start)[1]
     results = [settled(even, TRIAL_RESTARTS, start)]
     if count <= FEW_KNOTS:
         for lam in (0.0, even / APART, even * APART):

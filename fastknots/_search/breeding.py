@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._base.arrays import Floats
-from .moves import CAREFUL, CLOSE, HEAT, ROUGH, Found, Mover, best_of, price_at
-from .settings import Settings
+from .optimiser import CAREFUL, CLOSE, HEAT, ROUGH, KnotSet, Optimiser, best_of, price_at
+from .settings import FEW_KNOTS, Settings
 
 # Annealing's sweeps: three times as many gain about 1% of RSS, which is worth its time up to that many knots.
 SWEEPS, FEWEST_SWEEPS, FULL_SWEEPS_TO = 1000, 300, 600
@@ -20,44 +20,70 @@ HEATS = 0.25, 0.7
 MUTATION_SWEEPS = 0.3
 # Breeding stops once a generation gains less than this share of the RSS.
 WORTHWHILE = 3e-4
+# The last step for a chosen count: failed exchanges that end it for few knots, and for many, the generations that one
+# annealed mutant stands for and its sweeps.
+PATIENCE, GENERATIONS_PER_MUTANT, LAST_SWEEPS = 10, 10, 100
 
 
 def sweeps(count: int) -> int:
     return max(int(SWEEPS * min(FULL_SWEEPS_TO / count, 1) ** 0.5), FEWEST_SWEEPS)
 
 
-def bred(mover: Mover, count: int, settings: Settings, starts: Sequence[Floats]) -> Found:
+def bred(optimiser: Optimiser, count: int, settings: Settings, starts: Sequence[Floats]) -> KnotSet:
     """The best set is crossed with the other parents, and then in each generation with two mutants of itself."""
-    land, crew, rng = mover.land, mover.crew, mover.rng
-    stages = mover.prune(mover.dense(count), count, CAREFUL)
-    best, price = best_of([mover.resize(stages[-1], count), *map(mover.scored, starts)]), price_at(stages, count)
+    objective, pool, rng = optimiser.objective, optimiser.pool, optimiser.rng
+    stages = optimiser.prune(optimiser.dense(count), count, CAREFUL)
+    best, price = (
+        best_of([optimiser.resize(stages[-1], count), *map(optimiser.scored, starts)]),
+        price_at(stages, count),
+    )
 
-    def annealed(number: int, share: float, fresh: bool, heats: Sequence[float] = HEATS) -> list[Found]:
+    def annealed(number: int, share: float, fresh: bool, heats: Sequence[float] = HEATS) -> list[KnotSet]:
         nonlocal price
 
-        def run(task: tuple[int, Mover]) -> tuple[Found, float]:
+        def run(task: tuple[int, Optimiser]) -> tuple[KnotSet, float]:
             i, own = task
             start = own.prune(own.dense(count), count, CAREFUL)[-1] if fresh and i else best
             found = own.anneal(start, price, round(share * sweeps(count)), count=count, heat=heats[i % 2])
             return own.descend(found, ROUGH), own.price
 
-        results, prices = zip(*crew.map(run, [(i, Mover(land, crew, rng)) for i in range(number)], "annealing"))
+        results, prices = zip(
+            *pool.map(run, [(i, Optimiser(objective, pool, rng)) for i in range(number)], "annealing")
+        )
         price = float(np.median(prices))
         return list(results)
 
-    def offspring(others: list[Found], crosses: bool) -> Found:
-        child = best_of([best, *(mover.resize(other, count) for other in others)])
+    def offspring(others: list[KnotSet], crosses: bool) -> KnotSet:
+        child = best_of([best, *(optimiser.resize(other, count) for other in others)])
         for other in [*others, best] if crosses else []:
-            child = mover.cross(child, other)
-        return mover.descend(child, ROUGH)
+            child = optimiser.cross(child, other)
+        return optimiser.descend(child, ROUGH)
 
     effort = min(FULL_EFFORT_TO / count, 1.0)
     if not settings.generations or not best.score < np.inf:
-        return mover.descend(offspring(annealed(1, 1.0, True, [HEAT]), False), CLOSE)
+        return optimiser.descend(offspring(annealed(1, 1.0, True, [HEAT]), False), CLOSE)
     parents = annealed(settings.restarts or max(round(PARENTS * effort), 2), PARENT_SWEEPS, True)
     best = offspring(parents, settings.crossover > 0)
-    for _ in crew.each(range(round(settings.generations * effort) if settings.mutation else 0), "breeding"):
+    for _ in pool.each(range(round(settings.generations * effort) if settings.mutation else 0), "breeding"):
         before, best = best, offspring(annealed(2, MUTATION_SWEEPS, False), settings.crossover > 0)
-        if land.rss(best.score) > (1 - WORTHWHILE) * land.rss(before.score):
+        if objective.rss(best.score) > (1 - WORTHWHILE) * objective.rss(before.score):
             break
-    return mover.descend(best, CLOSE)
+    return optimiser.descend(best, CLOSE)
+
+
+def improved(optimiser: Optimiser, found: KnotSet, relatives: Sequence[Floats], settings: Settings) -> KnotSet:
+    """The genetic algorithm's last step for a count that has been chosen, from the sets that led to it."""
+    count = found.size
+    if count <= FEW_KNOTS:
+        founders = [found, *(optimiser.resize(optimiser.scored(knots), count) for knots in relatives)]
+        children = [
+            optimiser.evolve(count, settings, founders if i == 0 else ()) for i in range(settings.restarts or 1)
+        ]
+        return optimiser.descend(best_of([found, *(optimiser.exchange(child, PATIENCE) for child in children)]))
+    price = price_at([found, optimiser.resize(found, count - count // 8)], count)
+    for _ in range(-(-settings.generations // GENERATIONS_PER_MUTANT) if settings.mutation else 0):
+        mutant = optimiser.descend(optimiser.anneal(found, price, LAST_SWEEPS, count=count, heat=HEATS[0]), ROUGH)
+        found = (
+            optimiser.cross(found, mutant) if settings.crossover else best_of([found, optimiser.resize(mutant, count)])
+        )
+    return optimiser.descend(found, ROUGH)

@@ -3,14 +3,14 @@
 import numpy as np
 
 from .._base.arrays import Floats
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._data.rows import Rows
-from .._model.model import Model
-from .._solve.noise import standardised
+from .._model.term import Term
 from .._solve.solver import solve
-from .landscape import Landscape
-from .moves import Found
-from .restarts import FEW_KNOTS
+from .._spline.circle import around
+from .objective import Objective
+from .optimiser import KnotSet
+from .settings import FEW_KNOTS
 
 # Fits that leave less than this share of y's sum of squares are refined, if rows times knots stay under that.
 NEARLY_EXACT, MAX_WORK = 1e-9, 400_000
@@ -18,33 +18,32 @@ NEARLY_EXACT, MAX_WORK = 1e-9, 400_000
 STEPS, STALLED = 12, 0.9
 # A step moves a knot at most this share of the way to its neighbour, and these shares of it are tried.
 STRIDE, SHARES = 0.45, (1.0, 0.3, 0.1)
-# A knot on a period's seam lies this share of the period beside it.
-SEAM = 1e-11
 # The difference step, as a share of a knot's wider interval, and the least singular value that a step trusts.
 NUDGE, TRUSTED = 1e-6, 1e-7
 
 
-def finished(land: Landscape, found: Found, crew: Crew) -> Floats:
+def finished(objective: Objective, found: KnotSet, pool: ThreadPool) -> Floats:
     """The knots in x's own units. A nearly exact fit first takes Gauss-Newton steps on true residuals."""
-    rows, knots = land.rows, land.outward(found.knots)
+    rows, knots = objective.rows, objective.outward(found.knots)
     small = 0 < found.size <= FEW_KNOTS and found.size * len(rows.x) <= MAX_WORK and rows.y.ndim == 1
-    if small and not land.formula.penalty and land.rss(found.score) < NEARLY_EXACT * land.unit:
-        return polished(rows, Model(land.model.space), knots, land.problem.reach[0], crew, STALLED)
+    if small and not objective.formula.penalty and objective.rss(found.score) < NEARLY_EXACT * objective.unit:
+        return polished(rows, Term(objective.term.space), knots, objective.problem.reach[0], pool, STALLED)
     return knots
 
 
-def polished(rows: Rows, model: Model, knots: Floats, reach: np.ndarray, crew: Crew, stalled: float) -> Floats:
+def polished(rows: Rows, term: Term, knots: Floats, reach: np.ndarray, pool: ThreadPool, stalled: float) -> Floats:
     """Gauss-Newton on the model's own residuals, which may be under limits that no score can hold.
 
     reach: see `reach_of`. It ends when a step leaves more than `stalled` of the residuals' norm.
     """
-    period, (low, high) = model.space.period, model.space.ends(rows.ends)
+    period, (low, high) = term.space.period, term.space.ends(rows.ends)
 
     def wrapped(trial: Floats) -> Floats:
         return around(trial, period) if period else trial
 
     def residuals(trial: Floats) -> Floats:
-        return standardised(rows, solve(rows, model, wrapped(trial)).curve)[:, 0]
+        solution = solve(rows, term, wrapped(trial))
+        return solution.system.residuals(solution.trial.c)[:, 0]
 
     def allowed(trial: Floats) -> bool:
         cuts = np.searchsorted(rows.x, wrapped(trial))
@@ -52,10 +51,10 @@ def polished(rows: Rows, model: Model, knots: Floats, reach: np.ndarray, crew: C
         inside = trial[-1] - trial[0] < period if period else rows.x[0] < trial[0] and trial[-1] < rows.x[-1]
         return bool(inside and (np.diff(trial) >= 0).all() and (cuts[1:] >= reach[cuts[:-1]]).all())
 
-    if not (model.degree and len(knots)):
+    if not (term.degree and len(knots)):
         return knots
     now = residuals(knots)
-    for _ in crew.each(range(STEPS), "refining"):
+    for _ in pool.each(range(STEPS), "refining"):
         gaps = np.diff(np.concatenate([[min(low, knots[0])], knots, [max(high, knots[-1])]]))
         nudges = np.diag(NUDGE * np.where(gaps[1:] > gaps[:-1], gaps[1:], -gaps[:-1]))
         moved = [(knots + nudge - knots).sum() for nudge in nudges]
@@ -72,8 +71,3 @@ def polished(rows: Rows, model: Model, knots: Floats, reach: np.ndarray, crew: C
         if not np.linalg.norm(now) < stalled * before:
             break
     return wrapped(knots)
-
-
-def around(knots: Floats, period: float) -> Floats:
-    """Knots anywhere on the circle, in order and strictly between 0 and the period."""
-    return np.sort(np.clip(knots % period, SEAM * period, (1 - SEAM) * period))

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._base.arrays import Floats
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._kernels.search import genetic, section
-from .landscape import Landscape
-from .moves import BATCH, Found, Mover, best_of
+from .objective import Objective
+from .optimiser import BATCH, KnotSet, Optimiser, best_of
 from .settings import Settings
 
 # Independent starts, and the random sets that each is the best of.
@@ -20,26 +20,28 @@ BUDGET, FEWEST_SWEEPS = 400, 10
 
 
 def by_golden_section(
-    land: Landscape,
+    objective: Objective,
     count: int,
     settings: Settings,
-    crew: Crew,
+    pool: ThreadPool,
     rng: np.random.Generator,
     starts: Sequence[Floats] = (),
-) -> Found:
-    def run(task: tuple[int, Mover]) -> Found:
-        number, mover = task
+) -> KnotSet:
+    def run(task: tuple[int, Optimiser]) -> KnotSet:
+        number, optimiser = task
         sets = np.empty((min(RANDOM_SETS, 4 * BATCH // count), count))
-        genetic.draw(land.problem, sets, mover.stream)
-        sets[0] = starts[number] if number < len(starts) else mover.even(count).knots if number == 0 else sets[0]
-        knots, tape, score = sets[np.argmin(land.scores(sets))], land.tape(count), np.inf
-        for _ in crew.each(range(max(MAX_MOVES // count, FEWEST_SWEEPS)), "sweeping"):
-            score, before = section.sweep(land.problem, tape, knots), score
+        genetic.draw(objective.problem, sets, optimiser.stream)
+        sets[0] = starts[number] if number < len(starts) else optimiser.even(count).knots if number == 0 else sets[0]
+        knots, tape, score = sets[np.argmin(objective.scores(sets))], objective.tape(count), np.inf
+        for _ in pool.each(range(max(MAX_MOVES // count, FEWEST_SWEEPS)), "sweeping"):
+            score, before = section.sweep(objective.problem, tape, knots), score
             if not score < before * (1 - TOLERANCE):
                 break
-        return Found(score, knots)
+        return KnotSet(score, knots)
 
     if count == 0:
-        return Mover(land, crew, rng).scored(np.empty(0))
-    tasks = [(i, Mover(land, crew, rng)) for i in range(settings.restarts or max(min(STARTS, BUDGET // count), 2))]
-    return best_of(list(crew.map(run, tasks, "searching")))
+        return Optimiser(objective, pool, rng).scored(np.empty(0))
+    tasks = [
+        (i, Optimiser(objective, pool, rng)) for i in range(settings.restarts or max(min(STARTS, BUDGET // count), 2))
+    ]
+    return best_of(list(pool.map(run, tasks, "searching")))

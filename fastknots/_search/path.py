@@ -6,14 +6,14 @@ from contextlib import suppress
 import numpy as np
 
 from .._base.checks import MAX_KNOTS
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .best import best_set
-from .landscape import Landscape
-from .moves import CAREFUL, HASTY, ROUGH, Found, Mover
-from .restarts import DENSE, FEW_KNOTS, Unsolvable
-from .settings import Search
+from .objective import Objective
+from .optimiser import CAREFUL, HASTY, ROUGH, KnotSet, Optimiser
+from .restarts import DENSE, Unsolvable
+from .settings import FEW_KNOTS, Search
 
-Judge = Callable[[Found], float]
+Judge = Callable[[KnotSet], float]
 
 # Counts below and above the best that must have been searched before it is believed.
 BELOW, ABOVE = 2, 2
@@ -30,20 +30,20 @@ NUDGE = 1e-3
 class Path:
     """The best set known for each count. Every count starts from its neighbours' sets."""
 
-    def __init__(self, land: Landscape, counts: range | None, crew: Crew, rng: np.random.Generator) -> None:
-        self.land, self.crew, self.rng = land, crew, rng
-        self.mover = mover = Mover(land, crew, rng)
+    def __init__(self, objective: Objective, counts: range | None, pool: ThreadPool, rng: np.random.Generator) -> None:
+        self.objective, self.pool, self.rng = objective, pool, rng
+        self.optimiser = optimiser = Optimiser(objective, pool, rng)
         self.counts = counts if counts is not None else range(MAX_KNOTS + 1)
-        self.counts = self.counts[: len(range(self.counts[0], mover.capacity + 1, self.counts.step))]
-        self.sets: dict[int, Found] = {}
+        self.counts = self.counts[: len(range(self.counts[0], optimiser.capacity + 1, self.counts.step))]
+        self.sets: dict[int, KnotSet] = {}
         self._searched: set[int] = {0}
         self._pruned_from = 0
-        self.offer(mover.scored(np.empty(0)))
-        dense = mover.dense(self.counts[0], DENSE if land.rows.exact.all() else 2 * DENSE)
-        self.offer(dense, *mover.prune(dense, 0, HASTY))
-        self.offer(mover.resize(self._nearest(self.counts[0], above=True), self.counts[0]))
+        self.offer(optimiser.scored(np.empty(0)))
+        dense = optimiser.dense(self.counts[0], DENSE if objective.rows.exact.all() else 2 * DENSE)
+        self.offer(dense, *optimiser.prune(dense, 0, HASTY))
+        self.offer(optimiser.resize(self._nearest(self.counts[0], above=True), self.counts[0]))
 
-    def offer(self, *candidates: Found) -> None:
+    def offer(self, *candidates: KnotSet) -> None:
         for found in candidates:
             if found.size not in self.sets or found.score < self.sets[found.size].score:
                 self.sets[found.size] = found
@@ -51,16 +51,16 @@ class Path:
     def values(self, judge: Judge) -> dict[int, float]:
         return {count: judge(found) for count, found in sorted(self.sets.items()) if count in self.counts}
 
-    def best(self, judge: Judge) -> Found:
+    def best(self, judge: Judge) -> KnotSet:
         values = self.values(judge)
         return self.sets[min(values, key=values.__getitem__)]
 
-    def skim(self, judge: Judge) -> Found:
+    def skim(self, judge: Judge) -> KnotSet:
         """The best set that pruning alone finds."""
         self._prune_finely(2 * min(self.sets.values(), key=lambda found: (judge(found), found.size)).size + MARGIN)
         return self.best(judge)
 
-    def climb(self, judge: Judge, anneal: bool = True) -> Found:
+    def climb(self, judge: Judge, anneal: bool = True) -> KnotSet:
         """Search around the best count until it stands."""
         self.skim(judge)
         annealed = not anneal
@@ -71,52 +71,54 @@ class Path:
                 annealed = True
                 self._anneal(best, judge)
             elif best.size <= FEW_KNOTS and (fresh := [count for count in near if count not in self._searched]):
-                for count in self.crew.each(sorted(fresh, key=lambda count: abs(count - best.size)), "counting"):
+                for count in self.pool.each(sorted(fresh, key=lambda count: abs(count - best.size)), "counting"):
                     self._search(count)
             else:
                 break
         return self.best(judge)
 
     def search_fully(self, count: int, search: Search) -> None:
-        starts = [self.mover.resize(self._nearest(count, above=True), count).knots]
+        starts = [self.optimiser.resize(self._nearest(count, above=True), count).knots]
         with suppress(Unsolvable):  # Another count will do.
-            self.offer(best_set(self.mover, count, search, starts))
+            self.offer(best_set(self.optimiser, count, search, starts))
         self._searched.add(count)
 
-    def at(self, count: int) -> Found:
+    def at(self, count: int) -> KnotSet:
         """A good set of that size, from its neighbours' if need be."""
         self._prune_finely(count + MARGIN)
         if count not in self._searched:
             self._search(count)
         return self.sets[count]
 
-    def _nearest(self, count: int, above: bool) -> Found:
+    def _nearest(self, count: int, above: bool) -> KnotSet:
         side = [k for k, found in self.sets.items() if (k >= count) == above and found.score < np.inf]
         return self.sets[min(side or self.sets, key=lambda k: abs(k - count))]
 
     def _prune_finely(self, start: int) -> None:
         if start <= AGAIN * self._pruned_from:
             return
-        self._pruned_from, mover = start, self.mover
-        stages = mover.prune(self._nearest(start, above=True), min(start, max(FEW_KNOTS, start // DEPTH)), CAREFUL)
+        self._pruned_from, optimiser = start, self.optimiser
+        stages = optimiser.prune(self._nearest(start, above=True), min(start, max(FEW_KNOTS, start // DEPTH)), CAREFUL)
         self.offer(*stages)
         if 0 < stages[-1].size <= FEW_KNOTS:
-            self.offer(*mover.peel(stages[-1]))
+            self.offer(*optimiser.peel(stages[-1]))
 
     def _search(self, count: int) -> None:
         self._searched.add(count)
         near = [self.sets[size] for size in (count - 1, count, count + 1) if size in self.sets]
         self.offer(
-            self.mover.neighbour(count, near or [self.mover.resize(self._nearest(count, above=True), count)], PATIENCE)
+            self.optimiser.neighbour(
+                count, near or [self.optimiser.resize(self._nearest(count, above=True), count)], PATIENCE
+            )
         )
 
-    def _anneal(self, found: Found, judge: Judge) -> None:
+    def _anneal(self, found: KnotSet, judge: Judge) -> None:
         """At the price where one more knot and a lower score weigh the same in the criterion."""
         value, nudge = judge(found), NUDGE * max(found.score, 1e-13)
-        per_knot = judge(Found(found.score, np.empty(found.size + 1))) - value
-        per_score = (judge(Found(found.score + nudge, found.knots)) - value) / nudge
+        per_knot = judge(KnotSet(found.score, np.empty(found.size + 1))) - value
+        per_score = (judge(KnotSet(found.score + nudge, found.knots)) - value) / nudge
         price = per_knot / per_score if per_score > 0 and np.isfinite(per_knot) else found.score / found.size
-        annealed = self.mover.anneal(found, price, SWEEPS, most=self.counts[-1])
+        annealed = self.optimiser.anneal(found, price, SWEEPS, most=self.counts[-1])
         nearest = min(max(round((annealed.size - self.counts[0]) / self.counts.step), 0), len(self.counts) - 1)
-        annealed = self.mover.descend(self.mover.resize(annealed, self.counts[nearest]), ROUGH)
+        annealed = self.optimiser.descend(self.optimiser.resize(annealed, self.counts[nearest]), ROUGH)
         self.offer(annealed)

@@ -5,16 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._base.arrays import Floats
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .breeding import bred
-from .landscape import Landscape
-from .moves import BRISK, HASTY, Found, Mover, best_of
-from .settings import Settings
+from .objective import Objective
+from .optimiser import BRISK, HASTY, KnotSet, Optimiser, best_of
+from .settings import FEW_KNOTS, Settings
 
-# Up to this many knots, whole sets are bred and exchanged. Beyond, a random change so rarely helps
-# that local moves do better.
-FEW_KNOTS = 48
-# Up to this many, random starts find the best basin as often as a pruned one does.
+# Up to this many knots, random starts find the best basin as often as a pruned one does.
 RANDOM_STARTS = 12
 # Failed exchanges in a row that end a restart.
 PATIENCE = 25
@@ -38,68 +35,70 @@ class Unsolvable(ValueError):
 
 
 def by_restarts(
-    land: Landscape,
+    objective: Objective,
     count: int,
     settings: Settings,
-    crew: Crew,
+    pool: ThreadPool,
     rng: np.random.Generator,
     starts: Sequence[Floats] = (),
-) -> Found:
+) -> KnotSet:
     """The best set that restarts find. Each of `starts` takes the place of one restart's own start."""
-    mover = Mover(land, crew, rng)
+    optimiser = Optimiser(objective, pool, rng)
     if count == 0:
-        return mover.scored(np.empty(0))
+        return optimiser.scored(np.empty(0))
     if count > FEW_KNOTS:
-        found = bred(mover, count, settings, starts)
+        found = bred(optimiser, count, settings, starts)
     else:
-        found = mover.descend(_restarts(land, count, settings, crew, rng, starts))
+        found = optimiser.descend(_restarts(objective, count, settings, pool, rng, starts))
     if not found.score < np.inf:
         raise Unsolvable(
-            f"No set of n_knots={count} knots that was tried can be solved at degree {land.degree} "
+            f"No set of n_knots={count} knots that was tried can be solved at degree {objective.degree} "
             "with these x. Use fewer knots or a lower degree."
         )
     return found
 
 
 def _restarts(
-    land: Landscape,
+    objective: Objective,
     count: int,
     settings: Settings,
-    crew: Crew,
+    pool: ThreadPool,
     rng: np.random.Generator,
     starts: Sequence[Floats],
-) -> Found:
-    def restart(task: tuple[int, Mover]) -> Found:
-        number, mover = task
+) -> KnotSet:
+    def restart(task: tuple[int, Optimiser]) -> KnotSet:
+        number, optimiser = task
         if number < len(starts):
-            start = mover.scored(starts[number])
+            start = optimiser.scored(starts[number])
         elif number == len(starts) or (count > RANDOM_STARTS and number % ROUND != ROUND - 1):
-            start = _pruned(mover, count, number)
+            start = _pruned(optimiser, count, number)
         else:
-            start = mover.evolve(count, settings)
+            start = optimiser.evolve(count, settings)
         if not start.score < np.inf:
-            start = best_of([mover.evolve(count, settings), mover.even(count)])
-        return mover.exchange(start, PATIENCE // 2 if number < short else patience)
+            start = best_of([optimiser.evolve(count, settings), optimiser.even(count)])
+        return optimiser.exchange(start, PATIENCE // 2 if number < short else patience)
 
     patience = PATIENCE + count if count > RANDOM_STARTS else PATIENCE
-    rows_per_knot, results = len(land.x) / count, list[Found]()
+    rows_per_knot, results = len(objective.x) / count, list[KnotSet]()
     thorough = count <= CHEAP or (count <= RANDOM_STARTS and rows_per_knot < RUGGED)
     short = 0 if thorough or count > RANDOM_STARTS or settings.restarts else ROUND
     size = settings.restarts or (THOROUGH if thorough else ROUND)
     while True:
-        results += crew.map(restart, [(len(results) + i, Mover(land, crew, rng)) for i in range(size)], "searching")
+        results += pool.map(
+            restart, [(len(results) + i, Optimiser(objective, pool, rng)) for i in range(size)], "searching"
+        )
         best, size = best_of(results), ROUND // (2 if rows_per_knot > GENTLE else 1)
-        bar = best.score + AGREE * (best.score + land.spread / (land.unit or 1.0)) + 1e-14
+        bar = best.score + AGREE * (best.score + objective.spread / (objective.unit or 1.0)) + 1e-14
         enough = sum(found.score <= bar for found in results) >= (short if len(results) == short else HITS)
         if enough or settings.restarts or count > RANDOM_STARTS or len(results) >= MAX_RESTARTS:
             return best
 
 
-def _pruned(mover: Mover, count: int, number: int) -> Found:
+def _pruned(optimiser: Optimiser, count: int, number: int) -> KnotSet:
     """Too many knots, pruned. It finds narrow features, which random knots miss."""
-    m = len(mover.land.x)
+    m = len(optimiser.objective.x)
     spacing = DENSE if m < MANY_ROWS else 2 * DENSE
     if m > RUGGED * count:  # Each restart gets a start of its own.
         spacing += number
-    many = mover.prune(mover.dense(count, spacing), SPARE * count, HASTY)[-1]
-    return mover.resize(mover.prune(many, count, BRISK)[-1], count)
+    many = optimiser.prune(optimiser.dense(count, spacing), SPARE * count, HASTY)[-1]
+    return optimiser.resize(optimiser.prune(many, count, BRISK)[-1], count)

@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from .._base.checks import real, whole
 
 SEARCHES = ("genetic", "golden")
+# Up to this many knots, whole sets are bred and exchanged. Beyond, a random change so rarely helps
+# that local moves do better.
+FEW_KNOTS = 48
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,6 @@
-"""The count chooser for knots that don't come from one `Path`: each count is placed and solved on its own."""
+"""Counts whose knots don't come from one path: each is placed and solved on its own."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
@@ -6,7 +8,6 @@ import numpy as np
 
 from .._data.rows import Rows
 from .._model.criteria import GCV, Criterion
-from .._solve.noise import rss_of
 from .._solve.solver import solve
 from .selector import Job, Selection
 
@@ -16,20 +17,21 @@ Placer = Callable[[Rows, int], Selection | None]
 
 def best_count(job: Job, counts: Iterable[int], place: Placer, criterion: Criterion) -> Selection:
     """Under cross-validation each fold places its own knots."""
-    rows, model, results, criteria = job.summary.rows, job.model, {}, {}
+    rows, term, results, criteria = job.rows, job.term, {}, {}
     floor = rows.floor(rows.total())
     folds = list(rows.folds(criterion.folds)) if criterion.name == "cv" else []
 
     def held_out(count: int, train: Rows, test: Rows) -> float:
-        placed = place(train, count)
-        return rss_of(test, solve(train, model.tuned_by(GCV), placed.knots, rows.ends).curve) if placed else np.inf
+        if (placed := place(train, count)) is None:
+            return np.inf
+        return test.rss(solve(train, term.tuned_by(GCV), placed.positions(rows), rows.ends).curve(test.x))
 
-    for count in job.crew.each(list(counts), "counting"):
+    for count in job.pool.each(list(counts), "counting"):
         if folds:
             criteria[count] = max(sum(held_out(count, *fold) for fold in folds), floor) / rows.n
         elif placed := place(rows, count):
-            results[count], fit = placed, solve(rows, model, placed.knots)
-            criteria[count] = criterion.value(max(fit.rss, floor), rows.n, fit.edf, len(placed.knots), model.degree + 1)
+            results[count], fit = placed, solve(rows, term, knots := placed.positions(rows))
+            criteria[count] = criterion.value(max(fit.rss, floor), rows.n, fit.edf, len(knots), term.degree)
     best = min(criteria, key=criteria.__getitem__)
     chosen = results.get(best) or place(rows, best)
     assert chosen is not None

@@ -8,10 +8,10 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.checks import MAX_KNOTS
-from .._search.landscape import Landscape
-from .._search.moves import CAREFUL, Found, Mover, price_at
-from .._search.restarts import FEW_KNOTS
-from .._search.settings import Search
+from .._search.objective import Objective
+from .._search.optimiser import CAREFUL, KnotSet, Optimiser, price_at
+from .._search.settings import FEW_KNOTS, Search
+from .._solve.solver import unguarded
 from .._solve.system import Solution, System
 from .selector import Job, Selection, Selector
 from .tolerance import fewest, rounding, settled, unreachable
@@ -34,77 +34,80 @@ BOOSTS = 1e-3, 1e4
 class MaxError(Selector):
     limit: float
     search: Search
+    envelope: tuple[Floats, Floats]  # The least and greatest y at each row.
     free_count: ClassVar[bool] = True
 
     def select(self, job: Job) -> Selection:
-        rows, (low, high) = job.summary.rows, job.summary.envelope()
+        rows, (low, high) = job.rows, self.envelope
 
         def meets(solution: Solution) -> bool:
             fitted = solution.curve(rows.x)
             return bool(np.maximum(high - fitted, fitted - low).max() <= max(self.limit, rounding(rows.y)))
 
-        return settled(job, _within(job.mover(self.search.min_points), (low, high), self), meets)
+        return settled(
+            job, lambda: _within(job.optimiser(self.search.min_points), self.envelope, self), meets, self.search
+        )
 
 
-def _within(mover: Mover, envelope: tuple[Floats, Floats], asked: MaxError) -> Floats:
+def _within(optimiser: Optimiser, envelope: tuple[Floats, Floats], asked: MaxError) -> Floats:
     """envelope: the least and greatest y at each row.
 
     Least squares spreads its error unevenly. Each round weighs the rows more where the residuals are
     too large and less where there is room, anneals the knots, and inserts more until the limit holds.
     """
-    land, rows, crew, least = mover.land, mover.land.rows, mover.crew, np.inf
+    objective, rows, pool, least = optimiser.objective, optimiser.objective.rows, optimiser.pool, np.inf
     x, limit = rows.x, max(asked.limit, rounding(rows.y))
 
     def errors(knots: Floats) -> Floats:
         nonlocal least
-        system = System(rows, land.model.space, land.outward(knots))
-        fitted = system.curve(system.unguarded().c)(x)
+        system = System(rows, objective.term.space, objective.outward(knots))
+        fitted = unguarded(system, objective.term).curve(x)
         worst = np.maximum(envelope[1] - fitted, fitted - envelope[0])
         least = min(least, worst.max())
         return worst
 
-    def meets(found: Found) -> bool:
+    def meets(found: KnotSet) -> bool:
         return found.score < np.inf and errors(found.knots).max() <= limit
 
-    if meets(none := mover.scored(np.empty(0))):
+    if meets(none := optimiser.scored(np.empty(0))):
         return none.knots
     if (ties := float((envelope[1] - envelope[0]).max()) / 2) > limit:
         raise unreachable("max_error", asked.limit, ties, 0)
-    stages = mover.prune(mover.dense(), 0, CAREFUL)
-    fair = [stage for stage in stages if stage.score * land.unit <= len(x) * np.mean(rows.w) * (limit / PEAK) ** 2]
+    stages = optimiser.prune(optimiser.dense(), 0, CAREFUL)
+    fair = [stage for stage in stages if stage.score * objective.unit <= len(x) * np.mean(rows.w) * (limit / PEAK) ** 2]
     found = fair[-1] if fair else stages[0]
-    price, boost, unit = price_at(stages, found.size) * land.unit, np.ones(len(x)), land
+    price, boost, unit = price_at(stages, found.size) * objective.unit, np.ones(len(x)), objective
     best = next((stage for stage in fair[::-TRIED] if meets(stage)), None)
-    for _ in crew.each(range(ROUNDS), "reweighting"):
-        weighted = Mover(unit, crew, mover.rng)
+    for _ in pool.each(range(ROUNDS), "reweighting"):
+        weighted = Optimiser(unit, pool, optimiser.rng)
         found = weighted.anneal(weighted.scored(found.knots), price / (unit.unit or 1.0), ROUND_SWEEPS, most=MAX_KNOTS)
         worst = errors(found.knots)
-        repaired = _repaired(mover, found.knots, worst, errors, limit, best.size if best else MAX_KNOTS + 1)
+        repaired = _repaired(optimiser, found.knots, worst, errors, limit, best.size if best else MAX_KNOTS + 1)
         best = repaired or best
-        cuts = np.unique(np.append(0, np.searchsorted(land.x, found.knots)))
+        cuts = np.unique(np.append(0, np.searchsorted(objective.x, found.knots)))
         ratio = np.maximum.reduceat(worst, cuts) / max(limit, 1e-300)
         change = np.repeat(
             np.where(ratio > 1, np.minimum(GAIN * ratio, MAX_GAIN), 1 - LOSS * (1 - ratio)), np.diff([*cuts, len(x)])
         )
         boost = np.clip(boost * change * np.where(worst > limit, ROW_GAIN, 1.0), *BOOSTS)
-        unit = Landscape(rows._replace(w=rows.w * boost), land.model, land.min_points)
+        unit = Objective(rows._replace(w=rows.w * boost), objective.term, objective.min_points)
     if best is None:
-        best = mover.dense(min(mover.capacity, MAX_KNOTS) // 2 + 1)
+        best = optimiser.dense(min(optimiser.capacity, MAX_KNOTS) // 2 + 1)
         if not meets(best):
-            raise unreachable("max_error", asked.limit, least, land.min_points)
-    return land.outward((fewest(mover, best, meets, asked.search) if best.size <= FEW_KNOTS else best).knots)
+            raise unreachable("max_error", asked.limit, least, objective.min_points)
+    return objective.outward((fewest(optimiser, best, meets, asked.search) if best.size <= FEW_KNOTS else best).knots)
 
 
 def _repaired(
-    mover: Mover, knots: Floats, worst: Floats, errors: Callable[[Floats], Floats], limit: float, beat: int
-) -> Found | None:
+    optimiser: Optimiser, knots: Floats, worst: Floats, errors: Callable[[Floats], Floats], limit: float, beat: int
+) -> KnotSet | None:
     """Split the intervals with the largest errors until none is too large, if that takes fewer than `beat` knots."""
-    x, reach = mover.land.x, mover.land.problem.reach
-    for _ in mover.crew.each(range(REPAIRS), "inserting"):
+    x, reach = optimiser.objective.x, optimiser.objective.problem.reach
+    for _ in optimiser.pool.each(range(REPAIRS), "inserting"):
         if len(knots) >= beat:
             break
         if worst.max() <= limit:
-            return mover.scored(knots)
+            return optimiser.scored(knots)
         cuts = np.concatenate([[0], np.searchsorted(x, knots), [len(x)]])
         peak = np.maximum.reduceat(worst, cuts[:-1]) * (cuts[1:] > cuts[:-1])
         first = np.maximum(reach[0, cuts[:-1]], cuts[:-1] + 1)

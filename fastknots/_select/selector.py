@@ -1,67 +1,98 @@
 """What every way of deciding on knots has in common."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
-from .._base.threads import Crew
+from .._base.arrays import Floats
+from .._base.threads import ThreadPool
+from .._data.predictor import Predictor
 from .._data.rows import Rows
-from .._data.summary import Summary
-from .._model.model import Model
-from .._search.landscape import Landscape
-from .._search.moves import Mover
+from .._model.knots import Knots
+from .._model.term import Term
+from .._noise.partial import Partial
+from .._search.objective import Objective
+from .._search.optimiser import Optimiser
 from .._search.settings import Search
+from .._solve.solver import positions
 from .._solve.system import Solution
 
 
-class Rival(NamedTuple):
-    """A curve that the default weighed, and those of its knots that were searched."""
+class Candidate(NamedTuple):
+    """A curve that the default weighed."""
 
-    risk: float
+    kind: str
+    score: float
+    knots: Knots
     solution: Solution
-    searched: Floats
+    end_charge: float = 0.0  # The part of the score that is for its ends, and for rows that decide their own fit.
+
+    @property
+    def is_a_line(self) -> bool:
+        return self.solution.system.basis.size == 2 and self.solution.term.degree == 1
 
 
 class Selection(NamedTuple):
-    knots: Floats
-    model: Model  # With whatever was settled along with the knots.
+    knots: Knots
+    term: Term  # With whatever was settled along with the knots.
     added: Floats = np.empty(0)  # Those of the knots that lie at extrema.
     criteria: dict[int, float] | None = None
     correlation: float | None = None  # Where it was settled along with the count.
     too_smooth: bool = False  # The residuals still hold signal.
-    searched: Floats | None = None  # The knots whose places follow y, where that isn't all of them.
-    crossed: Ints = np.empty(0, np.int64)  # The row before each gap that is crossed straight.
-    shape: Floats | None = None  # The noise's relative variance at each row, where the search allowed for it.
-    rivals: tuple[Rival, ...] = ()  # Least squares comes first.
-    unrolled: Floats | None = None  # For a cycle, the knots that were found on it as an open curve.
+    candidates: tuple[Candidate, ...] = ()  # The best comes first.
+    relatives: tuple[Floats, ...] = ()  # The path's sets around the chosen count.
+    p_spline: tuple[Knots, Term] | None = None  # Where the knots were searched to follow one.
 
     @property
-    def searched_knots(self) -> Floats:
-        return self.knots if self.searched is None else self.searched
+    def scores(self) -> dict[str, float]:
+        """The best score of each kind of candidate, over the winner's."""
+        best = {candidate.kind: candidate.score - self.candidates[0].score for candidate in self.candidates[::-1]}
+        return dict(sorted(best.items(), key=lambda pair: pair[1]))
+
+    def slim(self) -> Selection:
+        """Without what only a selector needs."""
+        return self._replace(candidates=(), relatives=())
+
+    def positions(self, rows: Rows | Predictor) -> Floats:
+        return positions(rows, self.term, self.knots)
 
 
 class Job(NamedTuple):
-    """What a selector works on. `start` holds the knots that coarser cells gave."""
+    """What a selector works on. `start` holds the knots that coarser cells gave, and `incumbent` the last round's."""
 
-    summary: Summary
-    model: Model
-    crew: Crew
+    rows: Rows
+    term: Term
+    pool: ThreadPool
     rng: np.random.Generator
+    partial: Partial | None = None
     start: Floats | None = None
+    incumbent: Selection | None = None
 
-    def mover(self, min_points: int, rows: Rows | None = None) -> Mover:
-        return Mover(Landscape(rows or self.summary.rows, self.model, min_points), self.crew, self.rng)
+    @property
+    def view(self) -> Partial:
+        """The `partial`, for a selector that reads the noise."""
+        assert self.partial is not None
+        return self.partial
+
+    def optimiser(self, min_points: int) -> Optimiser:
+        return Optimiser(Objective(self.rows, self.term, min_points), self.pool, self.rng)
 
 
 class Selector(ABC):
     search: Search | None  # None where the knots' places are not searched.
     free_count: ClassVar[bool] = False  # The data decide how many knots are searched.
+    reads_noise: ClassVar[bool] = False  # It needs the job's `partial`, even under least squares.
 
     @abstractmethod
     def select(self, job: Job) -> Selection: ...
 
-    def retry(self, summary: Summary, solution: Solution) -> "Selector | None":
+    def finished(self, job: Job, selection: Selection) -> Selection:
+        """The steps that are worth taking only for the last selection."""
+        return selection
+
+    def retry(self, rss: float) -> Selector | None:
         """The selector to try next, where the fit on true residuals misses what the cells promised."""
         return None

@@ -8,17 +8,15 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.checks import MAX_KNOTS
-from .._data.summary import Summary
+from .._model.knots import Knots
 from .._search.best import best_set
 from .._search.breeding import sweeps
-from .._search.moves import CAREFUL, CLOSE, HASTY, ROUGH, Found, Mover, price_at
+from .._search.optimiser import CAREFUL, CLOSE, HASTY, ROUGH, KnotSet, Optimiser, price_at
 from .._search.path import DEPTH
-from .._search.restarts import FEW_KNOTS
 from .._search.rules import interpolating
-from .._search.settings import Search
-from .._solve.solver import solve
+from .._search.settings import FEW_KNOTS, Search
+from .._solve.solver import solve, straightened, unguarded
 from .._solve.system import Solution, System
-from .crossing import calmed, crossing
 from .selector import Job, Selection, Selector
 
 # The rounding that an interpolating spline may leave: shares of y's range, and of its size.
@@ -56,97 +54,111 @@ def rounding(y: Floats) -> float:
 
 @dataclass(frozen=True)
 class MaxRss(Selector):
-    """`limit` is on the scale of the user's weights. The search aims `lower` below it."""
+    """`limit` is on the scale of the user's weights, which is `scale` times that of the rows'.
+
+    `least` is the RSS that an interpolating spline may leave. The search aims `lower` below the limit.
+    """
 
     limit: float
     search: Search
+    scale: float
+    least: float
     lower: float = 0.0
     free_count: ClassVar[bool] = True
 
     def select(self, job: Job) -> Selection:
-        aim = (self._reachable(job.summary) - self.lower) / job.summary.mean_weight
-        mover = job.mover(self.search.min_points)
-        return settled(job, _within(mover, aim, job.summary.mean_weight, self), lambda fit: fit.rss <= aim)
+        aim = max(self.limit / self.scale, self.least) - self.lower
+        optimiser = job.optimiser(self.search.min_points)
+        return settled(job, lambda: _within(optimiser, aim, self.scale, self), lambda fit: fit.rss <= aim, self.search)
 
-    def retry(self, summary: Summary, solution: Solution) -> Selector | None:
+    def retry(self, rss: float) -> Selector | None:
         """Aiming lower each time ends in success or in `Unreachable`."""
-        limit = self._reachable(summary)
-        miss = solution.rss * summary.mean_weight - limit
-        return replace(self, lower=self.lower + 2 * miss + ROUNDING[0] * limit) if miss > 0 else None
-
-    def _reachable(self, summary: Summary) -> float:
-        return max(self.limit, summary.survey.weight * rounding(summary.rows.y) ** 2)
+        limit = max(self.limit / self.scale, self.least)
+        return replace(self, lower=self.lower + 2 * (rss - limit) + ROUNDING[0] * limit) if rss > limit else None
 
 
-def settled(job: Job, knots: Floats, meets: Callable[[Solution], bool]) -> Selection:
-    """The knots that met a tolerance, with straight crossings where their curve swings.
+def settled(job: Job, find: Callable[[], Floats], meets: Callable[[Solution], bool], search: Search) -> Selection:
+    """The knots that `find` gives for a tolerance, with straight crossings where their curve overshoots.
 
-    So tight a fit has no rows to spare, and its knots may lie anywhere. Even ones often do better.
+    So tight a fit has no rows to spare, and its knots may lie anywhere. Even ones often do better. Where x is too
+    uneven for any of those, straight lines join all rows.
     """
-    rows, model = job.summary.rows, job.model
-    selection = calmed(rows, model, knots)
-    if len(selection.crossed) and len(rows.x) <= INTERPOLATED * len(selection.knots):
-        even = calmed(rows, model, interpolating(rows.x, model.degree))
-        if len(even.crossed) < len(selection.crossed) and meets(solve(rows, model, even.knots)):
-            return even._replace(searched=np.empty(0))
-    if len(selection.crossed) and not meets(solve(rows, model, selection.knots)):
-        every = np.arange(len(rows.x) - 1)
-        return Selection(crossing(rows, knots, model.degree, every), model, searched=np.empty(0), crossed=every)
-    return selection
+    rows, term = job.rows, job.term
+    joined = Selection(Knots(crossed=np.column_stack([rows.x[:-1], rows.x[1:]])), term)
+
+    def holds(selection: Selection) -> bool:
+        return meets(solve(rows, term, selection.positions(rows)))
+
+    try:
+        selection = Selection(straightened(rows, term, Knots(find()))[0], term)
+    except Unreachable:
+        if search.min_points <= 1 and rows.exact.all() and term.degree * len(rows.x) <= MAX_KNOTS and holds(joined):
+            return joined
+        raise
+    if not (crossings := len(selection.knots.crossed)):
+        return selection
+    if len(rows.x) <= INTERPOLATED * len(selection.positions(rows)):
+        even = Selection(straightened(rows, term, Knots(fixed=interpolating(rows.x, term.degree)))[0], term)
+        if len(even.knots.crossed) < crossings and holds(even):
+            return even
+    return selection if holds(selection) else joined
 
 
-def _within(mover: Mover, limit: float, scale: float, asked: MaxRss) -> Floats:
+def _within(optimiser: Optimiser, limit: float, scale: float, asked: MaxRss) -> Floats:
     """limit: on the rows' own RSS, which times `scale` is the user's."""
-    land, rows, crew = mover.land, mover.land.rows, mover.crew
+    objective, rows, pool = optimiser.objective, optimiser.objective.rows, optimiser.pool
     if not rows.exact.all():
-        limit -= MARGIN * min(limit - land.spread, MARGIN_BASE * limit)
+        limit -= MARGIN * min(limit - objective.spread, MARGIN_BASE * limit)
 
-    def true_rss(found: Found) -> float:
-        system = System(rows, land.model.space, land.outward(found.knots))
-        return system.rss(system.unguarded().c)
+    def true_rss(found: KnotSet) -> float:
+        return unguarded(System(rows, objective.term.space, objective.outward(found.knots)), objective.term).rss
 
-    def meets(found: Found) -> bool:
-        return land.rss(found.score - SCORE_ERROR) <= limit and true_rss(found) <= limit
+    def meets(found: KnotSet) -> bool:
+        return objective.rss(found.score - SCORE_ERROR) <= limit and true_rss(found) <= limit
 
-    if meets(none := mover.scored(np.empty(0))):
+    if meets(none := optimiser.scored(np.empty(0))):
         return none.knots
-    if limit < land.spread:
-        raise unreachable("max_rss", asked.limit, land.spread * scale, 0)
-    start = mover.dense()
+    if limit < objective.spread:
+        raise unreachable("max_rss", asked.limit, objective.spread * scale, 0)
+    start = optimiser.dense()
     if not meets(start):
-        start = mover.dense(min(mover.capacity, MAX_KNOTS) // 2 + 1)
-        if not meets(start) and not meets(start := mover.descend(mover.anneal(start, 0.0, LAST_SWEEPS), CLOSE)):
-            raise unreachable("max_rss", asked.limit, true_rss(start) * scale, land.min_points)
-    goal = (limit - land.spread) / land.unit
-    stages = [start, *mover.prune(start, 0, HASTY)]
+        start = optimiser.dense(min(optimiser.capacity, MAX_KNOTS) // 2 + 1)
+        if not meets(start) and not meets(start := optimiser.descend(optimiser.anneal(start, 0.0, LAST_SWEEPS), CLOSE)):
+            raise unreachable("max_rss", asked.limit, true_rss(start) * scale, objective.min_points)
+    goal = (limit - objective.spread) / objective.unit
+    stages = [start, *optimiser.prune(start, 0, HASTY)]
     needed = min(stage.size for stage in stages if stage.score <= goal or stage is start)
     roomy = min((stage for stage in stages if stage.size >= min(2 * needed, start.size)), key=lambda stage: stage.size)
-    stages = [start, *mover.prune(roomy, needed // DEPTH, CAREFUL)]
+    stages = [start, *optimiser.prune(roomy, needed // DEPTH, CAREFUL)]
     enough = [stage for stage in reversed(stages) if stage.score <= goal]
     found = next((stage for stage in enough if meets(stage)), start)
     if found.size > FEW_KNOTS:
-        annealed = mover.descend(
-            mover.anneal(found, price_at(stages, found.size), sweeps(found.size), score=goal), CLOSE
+        annealed = optimiser.descend(
+            optimiser.anneal(found, price_at(stages, found.size), sweeps(found.size), score=goal), CLOSE
         )
-        for _ in crew.each(range(found.size - annealed.size), "inserting"):
+        for _ in pool.each(range(found.size - annealed.size), "inserting"):
             if meets(annealed):
                 found = annealed
                 break
-            annealed = mover.resize(annealed, annealed.size + 1)
-    found = fewest(mover, found, meets, asked.search)
+            annealed = optimiser.resize(annealed, annealed.size + 1)
+    found = fewest(optimiser, found, meets, asked.search)
     if found.size > MAX_KNOTS:
         raise ValueError(f"max_rss={asked.limit:g} needs more than {MAX_KNOTS:,} knots. Use a larger max_rss.")
-    return land.outward(found.knots)
+    return objective.outward(found.knots)
 
 
-def fewest(mover: Mover, found: Found, meets: Callable[[Found], bool], search: Search) -> Found:
+def fewest(optimiser: Optimiser, found: KnotSet, meets: Callable[[KnotSet], bool], search: Search) -> KnotSet:
     """Take knots out while the tolerance holds, with a full search before giving up on a few."""
     step = 1 + found.size // STRIDE
     while found.size > 0:
-        fewer = mover.descend(mover.resize(found, max(found.size - step, 0)), ROUGH)
+        fewer = optimiser.descend(optimiser.resize(found, max(found.size - step, 0)), ROUGH)
         if not (met := meets(fewer)) and 0 < fewer.size <= FEW_KNOTS:
-            rugged = len(mover.land.x) < RUGGED_ROWS
-            fewer = best_set(mover, fewer.size, search, [fewer.knots]) if rugged else mover.exchange(fewer, PATIENCE)
+            rugged = len(optimiser.objective.x) < RUGGED_ROWS
+            fewer = (
+                best_set(optimiser, fewer.size, search, [fewer.knots])
+                if rugged
+                else optimiser.exchange(fewer, PATIENCE)
+            )
             met = meets(fewer)
         if met:
             found = fewer

@@ -1,109 +1,147 @@
-"""The joint solve of an additive model: dense normal equations, added up a block of rows at a time."""
+"""The joint solve of several terms, by dense normal equations."""
 
+from __future__ import annotations
+
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats
-from .._model.constraints.limits import Conditions
-from .._model.model import Model
+from .._data.predictor import Predictor
+from .._kernels import gram
+from .._model.constraints.conditions import Conditions
+from .._model.term import Term
+from .._noise.response import Working
 from .._spline.curve import Basis, Curve
-from .._spline.links import IDENTITY
 from .._spline.penalties import steps
-from .._spline.space import Space
-from .limited import least_distance
+from .constrained import least_distance
 
-# Rows times coefficients in one block of the design.
+# Rows times non-zero columns in one block of the design.
 BLOCK = 1 << 20
-# The prior variance of a step between coefficients, or of a level, in units of y's variance. It settles
-# features that repeat each other or outnumber the rows, and moves no other.
-LEEWAY = 30.0
-# That prior's least weight and a penalty's greatest, beside that of all rows. Wider ones cost digits.
-FAINTEST, STIFFEST = 1e-9, 1e4
+# A prior's least weight and a penalty's greatest, beside that of all rows. Wider ones cost digits.
+FAINTEST, STIFFEST = 1e-9, 1e5
 
 
 class Block(NamedTuple):
-    """One term. A factor has a basis of steps, on its codes, and no model."""
+    """One term on its column. A factor has a basis of steps on its codes, and its penalty draws them together.
 
-    x: Floats
+    `shrinkage` draws the whole term toward zero, as so many more rows of zeros for each row would.
+    """
+
+    predictor: Predictor
+    term: Term
     basis: Basis
-    model: Model | None
+    is_factor: bool = False
+    shrinkage: float = 0.0
     peak: int = 0  # A unimodal term's top coefficient.
 
 
 class Joint:
-    """The first coefficient is the intercept, and each term is centred on the rows."""
+    """The first coefficient is the intercept, and each term is centred on the rows.
 
-    def __init__(self, blocks: list[Block], z: Floats, w: Floats, variance: float) -> None:
-        """variance: a guess at the noise's, for the prior."""
-        self.blocks, self.level = blocks, float(np.average(z, weights=w))
+    `ridge` is the weight of a weak prior on a step between coefficients, on a level, and on a line's rise over one
+    standard deviation. It settles features that repeat each other or outnumber the rows, and moves no other.
+    """
+
+    def __init__(self, blocks: list[Block], w: Floats, ridge: float) -> None:
+        from scipy.linalg import block_diag
+
+        self.blocks, self._weight, self._n = blocks, float(w.sum()), len(w)
         ends = np.cumsum([1] + [block.basis.size for block in blocks])
-        self.parts, size, z = [slice(a, b) for a, b in pairwise(ends)], int(ends[-1]), z - self.level
-        self.gram, self.moments, self._means = np.zeros((size, size)), np.zeros(size), np.zeros(size)
-        for start in range(0, len(z), step := max(BLOCK // size, 256)):
-            rows = slice(start, start + step)
-            design = np.zeros((len(z[rows]), size))
-            design[:, 0], flat, offsets = 1.0, design.reshape(-1), size * np.arange(len(design))
-            for block, part in zip(blocks, self.parts):
-                values, first = block.basis.rows(block.x[rows])
-                flat[(offsets + part.start + first)[:, None] + np.arange(values.shape[1])] = values
-            self._means += design.sum(axis=0) / len(z)
-            design *= np.sqrt(w[rows])[:, None]
-            self.gram += design.T @ design
-            self.moments += design.T @ (np.sqrt(w[rows]) * z[rows])
-        self._total = float(w @ z**2)
-        self._ridge = max(min(variance * len(z) / (self._total + 1e-300), 1.0) / LEEWAY, FAINTEST * len(z))
-        self.solve(list(range(len(blocks))))
+        self.parts, self.size = [slice(a, b) for a, b in pairwise(ends)], int(ends[-1])
+        self.ridge = ridge = max(ridge, FAINTEST * self._weight)
+        self.penalty = block_diag([[0.0]], *(self._penalty(block, w, ridge) for block in blocks))
+        self._free = _free_coefficients(blocks)
 
-    def solve(self, kept: list[int]) -> None:
-        """With only these terms. It sets `c`, `spread` (a root of the covariance over σ²), `edf` and `rss`."""
-        from scipy.linalg import block_diag, cholesky, solve_triangular
+    def eta(self, c: Floats) -> Floats:
+        return sum((self.values(j, c) for j in range(len(self.blocks))), np.full(self._n, c[0]))
 
-        used = np.concatenate([[0], *(np.r_[self.parts[j]] for j in kept)]).astype(int)
-        gram = self.gram[np.ix_(used, used)]
-        penalty = block_diag([[0.0]], *(self._penalty(j) for j in kept))
-        spread = solve_triangular(cholesky(gram + penalty), np.eye(len(used)))
-        c = spread @ (spread.T @ self.moments[used])
-        each = [self._conditions(j) for j in kept]
-        above, equal = (block_diag(np.empty((0, 1)), *(one[i] for one in each)) for i in (0, 2))
-        if len(above) or len(equal):
-            c = least_distance(Conditions(above, np.zeros(len(above)), equal, np.zeros(len(equal))), c, spread)[1]
-        if len(equal):
-            held = np.linalg.qr((equal @ spread).T)[0]
-            spread = spread - spread @ held @ held.T
-        size = len(self.moments)
-        self.c, self.spread, shares = np.zeros(size), np.zeros((size, len(used))), np.zeros(size)
-        self.c[used], self.spread[used], shares[used] = c, spread, (spread * (gram @ spread)).sum(axis=1)
-        self.edf = np.array([shares[part].sum() for part in self.parts])
-        self.rss = max(self._total - 2 * float(c @ self.moments[used]) + float(c @ gram @ c), 1e-13 * self._total)
+    def values(self, j: int, c: Floats) -> Floats:
+        predictor = self.blocks[j].predictor
+        return predictor.spread_out(self.curve(j, c)(predictor.x))
 
-    def gain(self, j: int) -> float:
-        """By how much the penalised RSS would rise without a term."""
-        c, spread = self.c[self.parts[j]], self.spread[self.parts[j]]
-        sizes, directions = np.linalg.eigh(spread @ spread.T)
-        seen = sizes > 1e-13 * sizes[-1]
-        return float(((c @ directions[:, seen]) ** 2 / sizes[seen]).sum())
+    def curve(self, j: int, c: Floats) -> Curve:
+        return Curve(self.blocks[j].basis, c[self.parts[j]].copy())
 
-    def curve(self, j: int) -> Curve:
-        return Curve(self.blocks[j].basis, self.c[self.parts[j]].copy())
+    def roughness(self, c: Floats) -> float:
+        return float(c @ self.penalty @ c)
 
-    def _penalty(self, j: int) -> Floats:
-        (_, basis, model, _), means = self.blocks[j], self._means[self.parts[j]]
-        rough = steps(basis).dense(basis.size) if model else np.eye(basis.size) - means
-        matrix = self._ridge * rough.T @ rough + self.gram[0, 0] * np.outer(means, means)
-        if model and model.penalty and model.penalty.lam:
-            rough = model.penalty.rows(basis).dense(basis.size)
-            stiffness = rough.T @ rough
-            matrix += (
-                min(model.penalty.lam, STIFFEST * self.gram[0, 0] / (stiffness.max(initial=0.0) + 1e-300)) * stiffness
-            )
-        return matrix
+    def solve(self, working: Working) -> Floats:
+        """The coefficients. `spread` and `edf` are then those of this solve."""
+        from scipy.linalg import block_diag, cho_solve, cholesky
 
-    def _conditions(self, j: int) -> Conditions:
-        _, basis, model, peak = self.blocks[j]
-        model = model or Model(Space(0))
-        conditions = model.limits.conditions(model.space, basis, IDENTITY, peak)
-        return conditions._replace(
-            equal=np.vstack([conditions.equal, *(tie.dense(basis.size) for tie in model.space.ties(basis))])
-        )
+        level = float(np.average(working.z, weights=working.w))
+        self.gram, moments = self._normal_equations(working.z - level, working.w)
+        free, matrix = self._free, self.gram + self.penalty
+        self._factor = cholesky(free.T @ (free.T @ matrix).T, check_finite=False)
+        vars(self).pop("spread", None)
+        c = free @ cho_solve((self._factor, False), free.T @ moments, check_finite=False)
+        if any(block.term.constraints.shapes for block in self.blocks):
+            each = [block.term.constraints.conditions(block.basis, block.peak) for block in self.blocks]
+            above, equal = (block_diag(np.empty((0, 1)), *(one[i] for one in each)) for i in (0, 2))
+            c = least_distance(Conditions(above, np.zeros(len(above)), equal, np.zeros(len(equal))), c, self.spread)[1]
+        c[0] += level
+        return c
+
+    @cached_property
+    def spread(self) -> Floats:
+        """A root of the coefficients' covariance, over the noise's variance."""
+        from scipy.linalg import solve_triangular
+
+        return self._free @ solve_triangular(self._factor, np.eye(len(self._factor)), check_finite=False)
+
+    @property
+    def edf(self) -> Floats:
+        """Of each term."""
+        shares = (self.spread * (self.gram @ self.spread)).sum(axis=1)
+        return np.array([shares[part].sum() for part in self.parts])
+
+    def _normal_equations(self, z: Floats, w: Floats) -> tuple[Floats, Floats]:
+        matrix, moments = np.zeros((self.size, self.size)), np.zeros(self.size)
+        step = BLOCK // (1 + sum(block.basis.degree + 1 for block in self.blocks))
+        for rows in (slice(start, start + step) for start in range(0, len(z), step)):
+            values, columns = [np.ones((len(z[rows]), 1))], [np.zeros((len(z[rows]), 1), np.int64)]
+            for block, part in zip(self.blocks, self.parts):
+                own, first = block.basis.rows(block.predictor.spread_out(block.predictor.x)[rows])
+                values.append(own)
+                columns.append((part.start + first)[:, None] + np.arange(own.shape[1]))
+            gram.accumulate(np.hstack(columns), np.hstack(values), w[rows], z[rows], matrix, moments)
+        return matrix + np.triu(matrix, 1).T, moments
+
+    def _penalty(self, block: Block, w: Floats, ridge: float) -> Floats:
+        predictor, term, basis = block[:3]
+        values, first = basis.rows(predictor.x)
+        columns, shares = first[:, None] + np.arange(values.shape[1]), predictor.sums(np.ones(len(w))) / len(w)
+        means = np.bincount(columns.ravel(), (values * shares[:, None]).ravel(), basis.size)
+        matrix, most = self._weight * np.outer(means, means), STIFFEST * self._weight
+        if block.is_factor:
+            lam = term.penalty.lam or 0.0 if term.penalty else 0.0
+            return matrix + (ridge + min(lam, most)) * (np.eye(basis.size) - 1 / basis.size)
+        if basis.size == 2 and basis.degree == 1:
+            ridge *= shares @ values[:, 1] ** 2 - means[1] ** 2
+        for rows in [steps(basis).times(np.sqrt(ridge)), *term.penalty_rows(basis)]:
+            dense = rows.dense(basis.size)
+            dense *= np.minimum(np.sqrt(most) / (np.abs(dense).max(axis=1, keepdims=True, initial=0.0) + 1e-100), 1.0)
+            matrix += dense.T @ dense
+        if block.shrinkage:
+            upper = np.zeros_like(matrix)
+            gram.accumulate(columns, values, block.shrinkage * predictor.sums(w), shares, upper, np.zeros(basis.size))
+            matrix += upper + np.triu(upper, 1).T
+        return matrix.astype(float, copy=False)
+
+
+def _free_coefficients(blocks: list[Block]) -> Any:
+    """The sparse map to all coefficients from those that cycles and straight ends leave free."""
+    from scipy import sparse
+    from scipy.linalg import block_diag, null_space
+
+    def free(block: Block) -> Floats:
+        space, basis = block.term.space, block.basis
+        if space.period:
+            return space.periodic(basis)
+        ties = space.ties(basis)
+        return null_space(ties[0].dense(basis.size)) if ties else np.eye(basis.size)
+
+    return sparse.csr_array(block_diag([[1.0]], *map(free, blocks)))

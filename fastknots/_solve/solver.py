@@ -1,62 +1,109 @@
-"""`solve`: the only way from knots to a curve."""
+"""From rows, a term and knots to a curve, under the one guard against overshoot.
 
+The guard has two remedies. Where knots may be added, a gap in which the curve overshoots is crossed straight.
+Any curve that is still wild is damped by a penalty on its coefficients' steps.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from .._base.arrays import Floats
+from .._data.predictor import Predictor
 from .._data.rows import Rows
-from .._model.model import Model, Penalty
-from .._spline.curve import Basis, Curve
-from .._spline.penalties import Band, steps
+from .._model.knots import Knots
+from .._model.term import Term
+from .._spline.curve import Basis
+from .constrained import Infeasible, constrained
 from .lam import best_lam
-from .limited import limited
-from .swings import CALM, WILD, excursion
-from .system import FAINT, Solution, System, Trial
+from .overshoot import CALM, WILD, Extent, overshoots
+from .system import FAINT, Solution, System
 
 # The share of RSS that is given up freely to calm a curve, and the excursion that is calmed at any cost.
-COST, TOLERATED = 0.015, 0.3
+AFFORDABLE_RSS, TOLERATED_EXCURSION = 0.015, 0.3
 # The lams that are tried to calm one, beside the weight of an average row.
-CALMING = np.append(FAINT, 10.0 ** np.arange(-12, 6, 0.33))
+DAMPINGS = np.append(FAINT, 10.0 ** np.arange(-12, 6, 0.33))
 # An interval with no rows is a hole if it lies in a gap of this many usual spacings. Knots meet in narrower ones.
-HOLE = 6.0
+HOLE_SPACINGS = 6.0
+# Straightening one gap moves the curve beside it, so it is checked again up to this many times.
+STRAIGHTENINGS = 6
 
 
-def solve(rows: Rows, model: Model, knots: Floats, ends: tuple[float, float] | None = None) -> Solution:
-    """ends: the curve's range, where these rows are only part of those that set it."""
-    return solved(System(rows, model.space, knots, ends), model)[0]
+def solve(
+    rows: Rows, term: Term, knots: Floats, ends: tuple[float, float] | None = None, extent: Extent | None = None
+) -> Solution:
+    """ends: the curve's range, where these rows are only part of those that set it. extent: y's, under a loss."""
+    system = System(rows, term.space, knots, ends)
+    solution, extent = unguarded(system, term), (extent or Extent.of(rows)).widened(term.constraints)
+    far = extent.excursion(solution.curve)
+    if far > WILD or (far > CALM and not term.penalty and (system.singular or _has_hole(rows, system.basis))):
+        return _damped(system, solution.term, extent)
+    return solution
 
 
-def solved(system: System, model: Model) -> tuple[Solution, Trial, list[Band]]:
-    """The model's fit, with its factor and its penalties' rows.
+def unguarded(system: System, term: Term) -> Solution:
+    """The term's fit, however wild. Coefficients that nothing determines follow their neighbours."""
+    if term.penalty and term.penalty.lam is None:
+        term = term.at(best_lam(system, term.penalty.rows(system.basis), term.penalty.criterion))
+    extra = term.penalty_rows(system.basis)
+    if not extra and system.singular:
+        term = replace(term, damping=FAINT)
+        extra = term.penalty_rows(system.basis)
+    return Solution(system, constrained(system, system.trial(*extra), term.constraints), term)
 
-    One that is undetermined or wild, or that strays in a hole, also gets a penalty on its coefficients' steps.
+
+def straightened(rows: Rows, term: Term, knots: Knots, max_sd: float = np.inf) -> tuple[Knots, Solution]:
+    """The knots and their fit, with a straight crossing of each gap where the curve overshoots.
+
+    max_sd: the most that the noise excuses. Under a link, one rare event has a huge working residual.
     """
-    extra = []
-    if model.penalty:
-        penalty, lam = model.penalty.rows(system.basis), model.penalty.lam
-        model = model.at(lam := best_lam(system, penalty, model.penalty.criterion) if lam is None else lam)
-        if lam and len(penalty.first):
-            extra = [penalty.times(np.sqrt(lam))]
-    trial = None if not extra and system.singular else limited(system, system.trial(*extra), model)
-    if trial is None or _strays(system, system.curve(trial.c), bool(extra), model):
-        lam = _calming(system, extra, model)
-        extra.append(steps(system.basis).times(np.sqrt(lam)))
-        trial = limited(system, system.trial(*extra), model)
-        model = model if model.penalty else replace(model, penalty=Penalty("steps", lam))
-    return Solution(system.curve(trial.c), system.rss(trial.c), float(trial.edf), model), trial, extra
+    for _ in range(STRAIGHTENINGS):
+        knots = with_room(rows, term, knots)
+        solution = unguarded(System(rows, term.space, positions(rows, term, knots)), term)
+        gaps = overshoots(rows.x, solution.curve, min(np.sqrt(solution.variance), max_sd), term.space.period)
+        if term.constraints.min_width or (len(gaps) and _is_exact(rows, solution)):
+            break
+        if not len(gaps) or not len(gaps := gaps[~np.isin(gaps[:, 0], knots.crossed[:, 0])]):
+            break
+        knots, before = knots._replace(crossed=np.vstack([knots.crossed, gaps])), knots
+    else:
+        return before, solution
+    return knots, solution
 
 
-def is_exact(rows: Rows, solution: Solution) -> bool:
-    """It leaves no residuals, and has rows to spare."""
+def positions(rows: Rows | Predictor, term: Term, knots: Knots) -> Floats:
+    return knots.positions(term.degree, term.space.ends(rows.ends))
+
+
+def with_room(rows: Rows, term: Term, knots: Knots) -> Knots:
+    """Points to pass through may need knots of their own. With `degree` at each, straight lines can join them."""
+    if not term.constraints.through:
+        return knots
+    low, high = term.space.ends(rows.ends)
+    places = np.unique([x for x, _ in term.constraints.through if low < x < high])
+    for repeats in range(term.degree + 1 if len(places) else 0):
+        apart = Knots(
+            knots.searched[~np.isin(knots.searched, places)], knots.fixed[~np.isin(knots.fixed, places)], knots.crossed
+        )
+        more = apart._replace(fixed=np.append(apart.fixed, np.repeat(places, repeats))) if repeats else knots
+        with suppress(Infeasible):
+            unguarded(System(rows, term.space, positions(rows, term, more)), term.plain)
+            return more
+    return knots
+
+
+def _is_exact(rows: Rows, solution: Solution) -> bool:
+    """It leaves no residuals, has rows to spare, and stays near them."""
     spare = len(rows.x) - solution.edf - len(solution.curve.basis.knots)
-    return spare > 0 and solution.rss <= rows.floor(rows.total() / 10)
-
-
-def _strays(system: System, curve: Curve, penalised: bool, model: Model) -> bool:
-    far = _excursion(system.rows, curve, model)
-    return far > WILD or (far > CALM and not penalised and _has_hole(system.rows, system.basis))
+    return (
+        spare > 0
+        and solution.rss <= rows.floor(rows.total() / 10)
+        and Extent.of(rows).excursion(solution.curve) <= CALM
+    )
 
 
 def _has_hole(rows: Rows, basis: Basis) -> bool:
@@ -64,29 +111,16 @@ def _has_hole(rows: Rows, basis: Basis) -> bool:
     row = np.searchsorted(rows.x, breaks[:-1])
     after = row[row == np.append(row[1:], len(rows.x))]
     x = np.concatenate([breaks[:1], rows.x, breaks[-1:]])  # A fold or one of many series may lack the end rows.
-    return bool(len(after) and (x[after + 1] - x[after]).max() > HOLE * np.median(np.diff(x)))
+    return bool(len(after) and (x[after + 1] - x[after]).max() > HOLE_SPACINGS * np.median(np.diff(x)))
 
 
-def _excursion(rows: Rows, curve: Curve, model: Model) -> float:
-    """A bound or a point that lies outside y's range widens it."""
-    low, high = model.limits.linked_bounds(model.link)
-    forced = [model.link.of(y) for _, y in model.limits.through]
-    return excursion(
-        rows, curve, CALM, [*forced, *np.clip([rows.y.min(), rows.y.max()], low, high)] if model.limited else []
-    )
-
-
-def _calming(system: System, extra: list[Band], model: Model) -> float:
-    """The least lam that makes the curve calm, or as nearly so as is cheap."""
-    penalty = steps(system.basis)
-
-    def at(lam: float) -> Floats:
-        return limited(system, system.trial(*extra, penalty.times(np.sqrt(lam))), model).c
-
-    c = at(FAINT)
-    affordable = system.excess(c) + COST * system.least_rss
-    for lam, following in pairwise(CALMING):
-        far = _excursion(system.rows, system.curve(c), model)
-        if far <= CALM or (system.excess(c := at(following)) > affordable and far <= TOLERATED):
-            return float(lam)
-    return float(CALMING[-1])
+def _damped(system: System, term: Term, extent: Extent) -> Solution:
+    """With the least damping that makes the curve calm, or as nearly so as is cheap."""
+    solutions = (unguarded(system, replace(term, damping=float(lam))) for lam in DAMPINGS if lam >= term.damping)
+    affordable = None
+    for solution, following in pairwise(solutions):
+        affordable = affordable or system.excess(solution.trial.c) + AFFORDABLE_RSS * system.least_rss
+        far = extent.excursion(solution.curve)
+        if far <= CALM or (far <= TOLERATED_EXCURSION and system.excess(following.trial.c) > affordable):
+            return solution
+    return unguarded(system, replace(term, damping=float(DAMPINGS[-1])))

@@ -1,5 +1,8 @@
 """The fit on given knots: a banded QR of the rows, with the penalty's rows rotated in."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +12,7 @@ from .._base.arrays import Floats, writable
 from .._data.rows import Rows
 from .._kernels import banded
 from .._kernels.condense import condense
-from .._model.model import Model
+from .._model.term import Term
 from .._spline.curve import Curve
 from .._spline.penalties import Band, steps
 from .._spline.space import Space
@@ -20,23 +23,9 @@ SINGULAR = 1e-9
 FAINT = 1e-14
 # The root of a tie's weight, beside that of all rows. Rotations lose nothing to it, and it holds to rounding.
 TIGHT = 1e7
+# Constraints and cycles need dense matrices, whose time grows as the cube of the number of coefficients.
+MAX_DENSE = 2000
 _NONE = np.empty(0)
-
-
-class Solution(NamedTuple):
-    """`model` gives this curve again on its knots: it has the lam, and any penalty that the curve needed."""
-
-    curve: Curve
-    rss: float
-    edf: float
-    model: Model
-
-    def variance(self, rows: Rows) -> float:
-        return self.rss / max(rows.n - self.edf, 1.0)
-
-    @property
-    def lam(self) -> float | None:
-        return self.model.penalty.lam if self.model.penalty else None
 
 
 class Trial(NamedTuple):
@@ -70,6 +59,10 @@ class System:
         else:
             (values, first), z = self._design, (y - self.level) * self._root
         self.r, self.z, _ = banded.triangulate(values, first, z, _NONE, self.basis.size)
+        if space.period:
+            self._check_dense()
+        self._periodic = space.periodic(self.basis) if space.period else None
+        self._size = self.basis.size if self._periodic is None else self._periodic.shape[1]
         self._places = np.arange(self.basis.size)
         self._ties = [tie.times(TIGHT * np.sqrt(rows.w.sum())) for tie in space.ties(self.basis)]
 
@@ -84,10 +77,11 @@ class System:
 
     @property
     def singular(self) -> bool:
-        norms = self.r[:, 0] ** 2
-        for k in range(1, self.r.shape[1]):
-            norms[k:] += self.r[: len(norms) - k, k] ** 2
-        pivots = (self.trial().r if self._ties else self.r)[:, 0]
+        r = self.r if self._periodic is None else self.trial().r
+        norms = r[:, 0] ** 2
+        for k in range(1, min(r.shape[1], len(r))):
+            norms[k:] += r[: len(norms) - k, k] ** 2
+        pivots = (self.trial().r if self._ties else r)[:, 0]
         return bool((pivots <= SINGULAR * np.sqrt(norms)).any())
 
     @cached_property
@@ -96,25 +90,22 @@ class System:
         c = self.trial(self.faint()).c
         return max(self.rss(c) - self.excess(c), 0.0)
 
-    def unguarded(self) -> Trial:
-        """Least squares, however wild."""
-        return self.trial(self.faint()) if self.singular else self.trial()
-
     def faint(self) -> Band:
         return steps(self.basis).times(np.sqrt(FAINT))
 
     def trial(self, *extra: Band) -> Trial:
         """Least squares, with the extra rows as a penalty."""
-        if not (extra or self._ties):
+        if not (extra or self._ties or self.space.period):
             return Trial(banded.back_substitute(self.r, self.z), self.r, self.basis.size)
         values, first, y, part = self._stack([*self._ties, *extra])
-        r, z, edf = banded.triangulate(values, first, y, (part == 0).astype(float), self.basis.size)
-        return Trial(banded.back_substitute(r, z), r, edf)
+        r, z, edf = banded.triangulate(values, first, y, (part == 0).astype(float), self._size)
+        return Trial(self._expanded(banded.back_substitute(r, z)), r, edf)
 
     def ladder(self, penalty: Band, lams: Floats, *extra: Band) -> Ladder:
         values, first, y, part = self._stack([penalty, *self._ties, *extra])
         stacked = values, first, y, (part == 0).astype(float)
-        c, edf, logdet = banded.ladder(stacked, (part == 1).astype(float), lams, self.basis.size)
+        c, edf, logdet = banded.ladder(stacked, (part == 1).astype(float), lams, self._size)
+        c = self._expanded(c)
         flat, shape = np.ascontiguousarray(c.transpose(1, 0, 2)).reshape(self.basis.size, -1), (-1, *c.shape[::2])
         misses = banded.multiply(self.r, self._places, flat).reshape(shape) - self.z[:, None]
         bends = banded.multiply(*penalty, flat).reshape(shape)
@@ -130,7 +121,20 @@ class System:
 
     def leverages(self, trial: Trial) -> Floats:
         """Each row's share in its own fitted value."""
-        return np.clip(np.nan_to_num(banded.variances(trial.r, *self._design), nan=1.0), 0.0, 1.0)
+        return np.clip(np.nan_to_num(self.variances(trial, self._design), nan=1.0), 0.0, 1.0)
+
+    def variances(self, trial: Trial, design: Band) -> Floats:
+        """Of the curve at each row of a design, over the noise's."""
+        if self._periodic is None:
+            return banded.variances(trial.r, *design)
+        spread, columns = self.spread(trial), design.first[:, None] + np.arange(design.values.shape[1])
+        covariances = (spread @ spread.T)[columns[:, :, None], columns[:, None]]
+        return np.einsum("ri,rij,rj->r", design.values, covariances, design.values)
+
+    def spread(self, trial: Trial) -> Floats:
+        """A dense root of the coefficients' covariance, over the noise's variance."""
+        self._check_dense()
+        return self._expanded(banded.back_substitute(trial.r, np.eye(self._size)))
 
     def rss(self, c: Floats) -> float:
         return float(np.square(self.residuals(c)).sum() + self.rows.spread.sum())
@@ -143,17 +147,28 @@ class System:
         r, z, _ = banded.triangulate(
             self._design.values, self._design.first, noise * self._root, _NONE, self.basis.size
         )
-        if extra or self._ties:
+        if extra or self._ties or self.space.period:
             values, first, y, part = self._stack([*extra, *self._ties], z)
             prior = (part > 0) & (part <= len(extra))
             y[prior] = sd * rng.standard_normal(y[prior].shape)
-            r, z, _ = banded.triangulate(values, first, y, _NONE, self.basis.size)
-        return banded.back_substitute(r, z)
+            r, z, _ = banded.triangulate(values, first, y, _NONE, self._size)
+        return self._expanded(banded.back_substitute(r, z))
+
+    def _expanded(self, c: Floats) -> Floats:
+        return c if self._periodic is None else self._periodic @ c
+
+    def _check_dense(self) -> None:
+        if self.basis.size > MAX_DENSE:
+            raise ValueError(
+                f"shape, bounds, through and period take at most {MAX_DENSE:,} coefficients. Give fewer knots."
+            )
 
     def _stack(self, extra: list[Band], z: Floats | None = None) -> tuple[np.ndarray, ...]:
         """The triangle and the extra rows in order of their first columns, and the part that each row came from."""
         z = self.z if z is None else z
         parts = [Band(self.r, self._places), *extra]
+        if self._periodic is not None:
+            parts = [Band.of(banded.multiply(*part, writable(self._periodic))) for part in parts]
         first = np.concatenate([part.first for part in parts])
         values = np.zeros((len(first), max(part.values.shape[1] for part in parts)))
         y, done, origin = np.zeros((len(first), z.shape[1])), 0, np.empty(len(first), int)
@@ -164,3 +179,36 @@ class System:
             done += len(part.first)
         order = np.argsort(first, kind="stable")
         return values[order], first[order], y[order], origin[order]
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`term` gives this curve again on its knots: it has the lam, and any damping that the curve needed."""
+
+    system: System
+    trial: Trial
+    term: Term
+
+    @cached_property
+    def curve(self) -> Curve:
+        return self.system.curve(self.trial.c)
+
+    @cached_property
+    def fitted(self) -> Floats:
+        return self.curve(self.system.rows.x)
+
+    @cached_property
+    def rss(self) -> float:
+        return self.system.rss(self.trial.c)
+
+    @property
+    def edf(self) -> float:
+        return float(self.trial.edf)
+
+    @property
+    def variance(self) -> float:
+        return self.rss / max(self.system.rows.n - self.edf, 1.0)
+
+    @property
+    def lam(self) -> float | None:
+        return self.term.penalty.lam if self.term.penalty else None

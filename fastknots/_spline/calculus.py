@@ -37,6 +37,10 @@ def evaluate(curve: Curve, x: Floats, nu: int, extrapolate: str) -> Floats:
     """The result has the shape of x, and then the curve's columns if it has them."""
     if curve.c.ndim == 1:
         return Table.of(curve, extrapolate).derivative(nu)(x)
+    if extrapolate == "reflect":
+        parts = _reflection(curve.basis, x.ravel(), nu)
+        values = sum(factor[:, None] * evaluate(curve, at, order, "polynomial") for factor, at, order in parts)
+        return np.reshape(values, x.shape + curve.c.shape[1:])
     c, flat = curve.c.reshape(len(curve.c), -1), x.ravel()
     result, level = np.empty((len(flat), c.shape[1])), c[0] * (nu == 0)
     for i in range(0, len(flat), BLOCK):
@@ -45,9 +49,23 @@ def evaluate(curve: Curve, x: Floats, nu: int, extrapolate: str) -> Floats:
     return result.reshape(x.shape + curve.c.shape[1:])
 
 
+def _reflection(basis: Basis, x: Floats, nu: int) -> list[tuple[Floats, Floats, int]]:
+    """A reflected curve's derivative as a sum of factors times the curve's own, at places within its ends."""
+    (low, high), end = basis.ends, np.clip(x, *basis.ends)
+    mirror, spans = np.clip(2 * end - x, low, high), np.abs(x - end) / (high - low)
+    if nu == 0:
+        return [(1 + np.maximum(spans, 1), end, 0), (-np.maximum(spans, 1), mirror, 0)]
+    chord = (spans > 1) * (nu == 1) / (high - low)
+    signs = np.where(x == end, 1.0, (-1.0) ** (nu + 1) * (spans <= 1))
+    return [(signs, mirror, nu), (chord, np.full(len(x), high), 0), (-chord, np.full(len(x), low), 0)]
+
+
 def design_matrix(basis: Basis, x: Floats, extrapolate: str) -> Any:
     from scipy.sparse import csr_array
 
+    if extrapolate == "reflect":
+        parts = _reflection(basis, x, 0)
+        return csr_array(sum(design_matrix(basis, at, "polynomial") * factor[:, None] for factor, at, _ in parts))
     (values, first), band = extended_rows(basis, x, 0, extrapolate), basis.degree + 1
     index = np.int32 if values.size < 2**31 else np.int64  # scikit-learn's compiled models take only the first.
     columns, starts = (first[:, None] + np.arange(band)).astype(index), band * np.arange(len(x) + 1, dtype=index)

@@ -41,6 +41,12 @@ class Basis(NamedTuple):
         knots, counts = np.unique(self.knots, return_counts=True)
         return knots[counts > self.degree]
 
+    @property
+    def sites(self) -> Floats:
+        """Where each coefficient has the most say: the averages of its knots."""
+        window = np.lib.stride_tricks.sliding_window_view(self.t, self.degree + 2)
+        return (window[:, 1:-1] if self.degree else window).mean(axis=1)
+
     def rows(self, x: Floats, nu: int = 0) -> tuple[Floats, Ints]:
         """The design matrix at x, banded. Outside the ends, the end pieces go on."""
         first = np.searchsorted(self.knots, x, side="right")

@@ -1,5 +1,6 @@
 """Penalties as banded rows, whose squares add up to them, for x scaled to [0, 1]."""
 
+from functools import cache
 from math import factorial
 from typing import NamedTuple
 
@@ -13,6 +14,16 @@ from .curve import Basis
 class Band(NamedTuple):
     values: Floats
     first: Ints
+
+    @classmethod
+    def of(cls, matrix: Floats) -> "Band":
+        """The narrowest band that holds each row of a dense matrix."""
+        used = matrix != 0
+        first, last = used.argmax(axis=1), matrix.shape[1] - 1 - used[:, ::-1].argmax(axis=1)
+        width = int((last - first)[used.any(axis=1)].max(initial=0)) + 1
+        return cls(
+            np.take_along_axis(np.pad(matrix, ((0, 0), (0, width))), first[:, None] + np.arange(width), 1), first
+        )
 
     def times(self, factor: float | Floats) -> "Band":
         return Band(self.values * np.reshape(factor, (-1, 1)), self.first)
@@ -67,6 +78,8 @@ def bends(basis: Basis) -> Band:
 
 PENALTIES = {"jump": jumps, "curvature": curvature, "steps": steps, "bends": bends}
 
+_gauss_rule = cache(np.polynomial.legendre.leggauss)
+
 
 def _scaled(basis: Basis) -> Floats:
     """Scaled by the range but not shifted, so that differences of knots keep their digits."""
@@ -74,7 +87,7 @@ def _scaled(basis: Basis) -> Floats:
 
 
 def _squared_derivative(basis: Basis, left: Floats, right: Floats, nu: int) -> Band:
-    nodes, weights = np.polynomial.legendre.leggauss(max(basis.degree - nu + 1, 1))
+    nodes, weights = _gauss_rule(max(basis.degree - nu + 1, 1))
     span = np.ptp(basis.ends)
     first = np.repeat(np.searchsorted(basis.knots, left, side="right"), len(nodes))
     half = (right - left)[:, None] / (2 * span)

@@ -22,7 +22,10 @@ class Scale(NamedTuple):
     def evening(cls, x: Floats) -> "Scale":
         """The one that brings the sorted x nearest to even spacing."""
         some = np.linspace(0, len(x) - 1, min(len(x), SAMPLED)).astype(int)
-        centres, widths = x[[0, len(x) // 2, -1]], WIDTHS * (x[-1] - x[0])
+        # The middle is rounded, since knots that are saved must not tell a row's x.
+        span, widths = x[-1] - x[0], WIDTHS * (x[-1] - x[0])
+        step = span * 2.0 ** np.floor(np.log2((x[3 * len(x) // 4] - x[len(x) // 4]) / span / 8))
+        centres = np.array([x[0], x[0] + np.round((x[len(x) // 2] - x[0]) / step) * step, x[-1]])
         tried = _signed_log((x[some] - centres[:, None, None]) / widths[:, None])
         tried = (tried - tried[..., :1]) / (tried[..., -1:] - tried[..., :1])
         i, j = np.unravel_index(((tried - some / some[-1]) ** 2).sum(axis=2).argmin(), tried.shape[:2])

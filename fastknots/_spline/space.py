@@ -41,14 +41,16 @@ class Space(NamedTuple):
         """Rows of length 1 that the coefficients must make zero."""
         return [straight_ends(basis)] if self.straightened else []
 
-    def joins(self, basis: Basis) -> Floats:
-        """Dense rows that the coefficients must make zero for the ends to join, with no knot at the seam."""
+    def periodic(self, basis: Basis) -> Floats:
+        """The periodic B-splines on the knots, as columns of coefficients of `basis`. The seam is no knot of theirs.
+
+        They come in the order first, last, second and so on, which keeps a matrix on the circle banded.
+        """
         knots, p, count = basis.knots, self.degree, len(basis.knots)
-        if not self.period:
-            return np.empty((0, basis.size))
-        periodic = np.ones((basis.size, 1))
-        if count:
-            places = np.arange(-p - 1, count + p + 1)
-            around = Basis(knots[places % count] + places // count * self.period, p)
-            periodic = basis.coefficients(Curve(around, np.eye(count)[np.arange(basis.size) % count]))
-        return np.linalg.qr(periodic, mode="complete")[0][:, periodic.shape[1] :].T
+        if not (count and self.period):
+            return np.ones((basis.size, 1))
+        places = np.arange(-p - 1, count + p + 1)
+        around = Basis(knots[places % count] + places // count * self.period, p)
+        columns = basis.coefficients(Curve(around, np.eye(count)[np.arange(basis.size) % count]))
+        order = np.column_stack([np.arange(count), np.arange(count)[::-1]]).ravel()[:count]
+        return np.where(np.abs(columns) > 1e-13, columns, 0.0)[:, order]

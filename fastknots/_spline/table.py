@@ -10,7 +10,7 @@ from .._kernels import piecewise
 from .._kernels.piecewise import EDGE, ORIGIN, PER_X, TERMS
 from .curve import Curve
 
-EXTRAPOLATIONS = ("linear", "constant", "nan", "polynomial")
+EXTRAPOLATIONS = ("linear", "constant", "nan", "polynomial", "reflect")
 
 
 class Table(NamedTuple):
@@ -20,6 +20,8 @@ class Table(NamedTuple):
 
     @classmethod
     def of(cls, curve: Curve, extrapolate: str) -> "Table":
+        if extrapolate == "reflect":
+            return cls._reflected(curve)
         inner = curve.table()
         rows, high = np.vstack([inner[:1], inner, inner[-1:]]), curve.basis.ends[1]
         rows[-1, EDGE] = np.nextafter(high, np.inf)
@@ -32,6 +34,27 @@ class Table(NamedTuple):
             kept = {"linear": 2, "constant": 1, "nan": 0}[extrapolate]
             rows[[0, -1], TERMS + kept :] = 0.0 if kept else np.nan
         return cls(rows)
+
+    @classmethod
+    def _reflected(cls, curve: Curve) -> "Table":
+        """A step beyond an end goes on by the curve's rise over the same step before it, and at last by its mean."""
+        inner, (low, high) = curve.table(), curve.basis.ends
+        first, last = inner[0, TERMS], inner[-1, TERMS:].sum()
+        inner = np.pad(inner, ((0, 0), (0, int(curve.basis.degree == 0))))  # Steps have no term for a slope.
+        lines = np.zeros((2, inner.shape[1]))
+        lines[:, EDGE], lines[:, ORIGIN], lines[:, PER_X] = 2 * high - low, (low, high), 1 / (high - low)
+        lines[:, TERMS], lines[:, TERMS + 1] = (first, last), last - first
+
+        def mirrored(end: float, value: float) -> Floats:
+            pieces = -inner
+            pieces[:, EDGE] = 2 * end - np.append(inner[1:, EDGE], high)
+            pieces[:, ORIGIN] += 2 * end
+            pieces[:, TERMS] += 2 * value
+            return pieces[::-1]
+
+        right = mirrored(high, last)
+        right[0, EDGE] = np.nextafter(high, np.inf)
+        return cls(np.vstack([lines[:1], mirrored(low, first), inner, right, lines[1:]]))
 
     @classmethod
     def through(cls, x: Floats, y: Floats) -> "Table":

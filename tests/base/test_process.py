@@ -113,7 +113,7 @@ def test_a_disabled_bar_does_no_harm():
 
 
 def test_negative_n_jobs_count_back_from_all_cores():
-    assert [threads.Crew(n_jobs).threads for n_jobs in (-1, -1000)] == [threads.cores(), 1]
+    assert [threads.ThreadPool(n_jobs).threads for n_jobs in (-1, -1000)] == [threads.cores(), 1]
 
 
 THREADED = """

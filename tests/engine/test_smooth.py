@@ -4,8 +4,9 @@ import pytest
 import fastknots as fk
 from bench.problems import DONOHO_JOHNSTONE, PLAIN, ase, marron
 from fastknots._data.rows import merge_ties
-from fastknots._engine.blend import Average, carrier
-from fastknots._model.model import Model
+from fastknots._engine.blend import Average, carried, carrier_knots
+from fastknots._model.term import Term
+from fastknots._solve.overshoot import Extent
 from fastknots._spline.curve import Curve
 from fastknots._spline.space import Space
 
@@ -45,5 +46,6 @@ def test_a_members_knot_beside_the_end_does_not_set_the_slope_beyond(inside):
     basis = Space(3).basis(np.array([0.5, 1 - inside]), rows.ends)
     members = [Curve(basis, basis.coefficients(fk.fit(x, rows.y, knots=[0.5])._curve))]
     members[0].c[-1] += 0.01
-    curve = carrier(rows, Model(Space(3)), [Average(members, [], members[0](x), 5, 5)], np.ones(1), 0.01, 0.0)
+    knots = carrier_knots(rows, Term(Space(3)), [Average(members, [], members[0](x), 5, 5)], np.ones(1), 0.0)
+    curve = carried(rows, Term(Space(3)), knots, members[0], 0.1, Extent.of(rows))
     assert curve(np.ones(1), 1) == pytest.approx(3 * np.cos(3), abs=0.5)

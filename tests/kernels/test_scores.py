@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 from fastknots._data.rows import merge_ties
 from fastknots._kernels.jit.moments import WHOLE_ROWS
 from fastknots._kernels.locate import locate, locator
-from fastknots._model.model import Model, Penalty
-from fastknots._search.landscape import Landscape
+from fastknots._model.term import Penalty, Term
+from fastknots._search.objective import Objective
 from fastknots._spline.space import Space
 
-CUBIC = Model(Space(3))
+CUBIC = Term(Space(3))
 seeds = st.integers(0, 2**32)
 
 
-def score(land, knots):
-    return land.rss(land.score(land.inward(knots)))
+def score(objective, knots):
+    return objective.rss(objective.score(objective.inward(knots)))
 
 
 @settings(max_examples=400)
@@ -38,7 +38,7 @@ def test_a_score_is_the_dense_rss_or_is_rejected(seed, degree, count, tied, apar
         knots[1] = knots[0] + apart
     x, knots = (x_unit[0] + x_unit[1] * values for values in (x, np.sort(knots)))
     y = y_unit[0] + y_unit[1] * y
-    found = score(Landscape(merge_ties(x, y, w), Model(Space(degree)), 0), knots)
+    found = score(Objective(merge_ties(x, y, w), Term(Space(degree)), 0), knots)
     if found < np.inf:
         assert abs(found - naive.rss(x, y, knots, degree, w)) <= 1e-9 * naive.rss(x, y, [], degree, w)
     else:
@@ -57,7 +57,7 @@ def test_a_penalised_score_is_the_dense_gcv(seed, model, power):
     y = np.sin(7 * x) + 0.1 * rng.standard_normal(100)
     lam = 10.0 ** (power - 2 * (model[0] == 5))
     fitted, edf = naive.penalised(x, y, knots, *model, lam)
-    found = score(Landscape(merge_ties(x, y, np.ones(100)), Model(Space(model[0]), Penalty(model[1], lam)), 0), knots)
+    found = score(Objective(merge_ties(x, y, np.ones(100)), Term(Space(model[0]), Penalty(model[1], lam)), 0), knots)
     if found < np.inf or power < -8:
         assert found == pytest.approx(np.sum((y - fitted) ** 2) / (1 - edf / 100) ** 2, rel=1e-7)
 
@@ -65,15 +65,15 @@ def test_a_penalised_score_is_the_dense_gcv(seed, model, power):
 def test_scores_on_a_table_built_in_blocks(rng):
     x = np.sort(rng.random(WHOLE_ROWS + 777))
     y = np.sin(9 * x) + 0.1 * rng.standard_normal(len(x))
-    land = Landscape(merge_ties(x, y, np.ones(len(x))), CUBIC, 0)
+    objective = Objective(merge_ties(x, y, np.ones(len(x))), CUBIC, 0)
     for gap in (1e-4, 3e-3, 1e-2, 0.05):
         knots = np.sort(np.append(start := rng.uniform(0.05, 0.9, 4), start + gap))
-        assert score(land, knots) == pytest.approx(naive.rss(x, y, knots), rel=1e-9)
+        assert score(objective, knots) == pytest.approx(naive.rss(x, y, knots), rel=1e-9)
 
 
 def test_several_columns_score_their_summed_rss(rng):
     x, y, knots = np.sort(rng.random(60)), rng.standard_normal((60, 3)), np.array([0.3, 0.5, 0.8])
-    found = score(Landscape(merge_ties(x, y, np.ones(60)), CUBIC, 2), knots)
+    found = score(Objective(merge_ties(x, y, np.ones(60)), CUBIC, 2), knots)
     assert found == pytest.approx(sum(naive.rss(x, column, knots) for column in y.T), rel=1e-10)
 
 
@@ -82,8 +82,8 @@ def test_several_columns_score_their_summed_rss(rng):
     [([4.1, 4.2, 4.3, 4.4, 4.5], 0), ([0.5, 0.6], 0), ([4.5, 5.5], 2), ([6.0, 3.0], 0)],
 )
 def test_singular_crowded_and_unsorted_sets_lose(knots, min_points, rng):
-    land = Landscape(merge_ties(np.arange(20.0), rng.standard_normal(20), np.ones(20)), CUBIC, min_points)
-    assert land.score(land.inward(np.array(knots))) == np.inf
+    objective = Objective(merge_ties(np.arange(20.0), rng.standard_normal(20), np.ones(20)), CUBIC, min_points)
+    assert objective.score(objective.inward(np.array(knots))) == np.inf
 
 
 def test_locate_is_searchsorted(rng):

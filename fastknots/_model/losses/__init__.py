@@ -1,1 +1,1 @@
-"""Losses other than least squares. Each turns rows into weighted least squares, which is all that a search sees."""
+"""Losses. Each gives its deviance with two derivatives in η, and no solver knows one by name."""

@@ -1,8 +1,8 @@
-"""The two kinds of loss."""
+"""What every loss provides, with least squares as the plain case."""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,74 +11,65 @@ from ..._base.arrays import Floats
 from ..._spline.links import IDENTITY, Link
 
 
-class Loss(ABC):
-    name: ClassVar[str]
-    link: ClassVar[Link] = IDENTITY
+class Loss:
+    """Least squares. Each method gives a value for each row, at a weight of 1.
 
-    def check(self, low: float, high: float) -> None:  # noqa: B027
-        """Refuse a range of y that the loss can't take."""
-
-    @abstractmethod
-    def deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> Floats:
-        """Each row's, for a weight of 1."""
-
-    @property
-    def widening(self) -> float:
-        """How many times the curve's variance exceeds what its working rows show."""
-        return 1.0
-
-    def null_deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> float:
-        """That of the best constant, in the place of `mean`."""
-        return float(w @ self.deviance(x, y, w, np.full(len(y), max(np.average(y, weights=w), 1e-300))))
-
-
-class Family(Loss):
-    """An exponential family. Its equations are linear in y, so they hold for means of rows as for the rows."""
-
-    @abstractmethod
-    def variance(self, mean: Any) -> Any: ...
-
-    @abstractmethod
-    def quantile(self, level: float, mean: Floats, variance: Floats) -> Floats:
-        """Of an observation with that mean and variance."""
-
-    def information(self, mean: Any) -> Any:
-        return self.link.slope(mean) ** 2 / self.variance(mean)
-
-
-# Gives the noise's relative variance at each row, from squared residuals and the rows that count.
-Uneven = Callable[[Floats, np.ndarray], Floats]
-# Places at which a local scale is kept. More follow it more closely.
-SCALE_PLACES = 200
-# The median of the absolute value of a standard normal.
-NORMAL_MEDIAN = 0.6745
-
-
-@dataclass(frozen=True, eq=False)
-class Influence(Loss):
-    """A loss that bounds the pull of a residual, in units of the noise's local scale. It must see each row.
-
-    `places` and `scales` give that scale at a weight of 1.
+    `eta` is the curve on the link's scale. `scale` is the noise's, which only an M-estimator reads.
     """
 
-    places: Floats = field(default_factory=lambda: np.zeros(1))
-    scales: Floats = field(default_factory=lambda: np.ones(1))
+    name: ClassVar[str] = "squared_error"
+    link: ClassVar[Link] = IDENTITY
+
+    def check(self, low: float, high: float) -> None:
+        """Refuse a range of y that the loss can't take."""
+
+    def deviance(self, y: Floats, eta: Floats, scale: Any) -> Floats:
+        """What a fit minimises."""
+        return (y - eta) ** 2
+
+    def pull(self, y: Floats, eta: Floats, scale: Any) -> Floats:
+        """Minus half of the deviance's slope in η."""
+        return y - eta
+
+    def information(self, y: Floats, eta: Floats, scale: Any) -> Any:
+        """Half of the deviance's expected second derivative in η."""
+        return 1.0
+
+    def curvature(self, y: Floats, eta: Floats, scale: Any) -> Any:
+        """What Newton's method takes for the same."""
+        return self.information(y, eta, scale)
+
+    def variance(self, mean: Any) -> Any:
+        """Of y, over the dispersion."""
+        return 1.0
+
+    def reported(self, y: Floats, eta: Floats, scale: Any) -> Floats:
+        """What a result's `rss` adds up."""
+        return self.deviance(y, eta, scale)
+
+    def level(self, y: Floats, w: Floats) -> float:
+        """The best constant, on y's scale."""
+        return float(np.average(y, weights=w))
+
+
+SQUARED_ERROR = Loss()
+
+
+class MEstimator(Loss, ABC):
+    """A loss that bounds the pull of a residual, in units of the noise's local scale.
+
+    It must see each row before any are merged. Its pull is scaled so that the information is 1.
+    """
 
     @abstractmethod
-    def tuned(self, x: Floats, residuals: Floats, w: Floats, least: float, uneven: Uneven) -> "Influence":
-        """Fitted to residuals in order of x. No scale is under `least`."""
+    def tuned(self, u: Floats, w: Floats, step: float, n: int) -> MEstimator:
+        """Fitted to a sample u of n residuals. They and y's rounding `step` are in units of the scale."""
 
     @abstractmethod
-    def working(self, u: Floats) -> tuple[Floats, Floats]:
-        """Newton's step for each scaled residual, and the factor on its weight."""
+    def precision(self, w: Floats) -> Any:
+        """By how many times a row of this weight is less noisy than one of weight 1."""
 
-    def noise(self, x: Floats, w: Floats) -> Floats:
-        """The scale of each row."""
-        return self.scale(x) / np.sqrt(w)
 
-    def scale(self, x: Floats) -> Floats:
-        return np.interp(x, self.places, self.scales)
-
-    def _with_scales(self, x: Floats, scales: Floats, **changes: Any) -> Any:
-        kept = np.unique(np.linspace(0, len(x) - 1, SCALE_PLACES).astype(int))
-        return replace(self, places=x[kept], scales=scales[kept], **changes)
+def weighted_quantile(values: Floats, w: Floats, levels: Any) -> Any:
+    order = np.argsort(values)
+    return np.interp(np.asarray(levels) * w.sum(), np.cumsum(w[order]) - w[order] / 2, values[order])

@@ -1,113 +1,85 @@
-"""A quantile of y.
+"""A quantile of y, by the check loss with its corner rounded.
 
-While the noise keeps its shape along x, the quantile is the centre plus a multiple of the local scale, which
-every row helps to find. Where the share of rows under that curve changes along x, only the rows near the
-curve have a say, as under the check loss.
+Rounding lets more rows have a say where few lie beyond the curve. It narrows as they grow many.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..._base.arrays import Floats
-from .loss import NORMAL_MEDIAN, Influence, Uneven
+from .loss import MEstimator, weighted_quantile
 
-# The pull of a residual is bounded at this many scales from the centre. More suits normal noise, less heavy tails.
-BOUND = 1.5
-# The local scale sees no residual as larger than this many scales.
-CLIPPED = 4.5
-# The share under the curve is tested in this many bins, where each expects that many rows on the rarer side.
-BINS, EXPECTED = (3, 8, 24), 8
-# The p-value under which the shape is taken to change. A larger one gives up precision more often.
-CHANGES = 0.004
-# The local density comes from bins with about this many rows on the rarer side, and at most that many bins.
-DENSITY_ROWS, DENSITY_BINS = 20, 40
-# What the scale's own error adds to a band's variance, for each squared scale from the centre.
-SCALE_ERROR = 0.15
-# The check loss is rounded over this many local scales, for that many rows, and less for more.
-ROUNDED, ROUNDED_ROWS = 0.35, 200
+# The corner is rounded over this many times the distance between two levels around the curve's own.
+WIDTH = 1.0
+# Those lie SPAN/∛(rows on the rarer side) of the way to the nearer end, and at most MAX_SPAN.
+SPAN, MAX_SPAN = 2.5, 0.9
+# Where fewer rows than this lie beyond the curve, a level nearer the median is fitted if that is surer, and
+# shifted by the local scale.
+MIN_BEYOND = 150
+# The least rounding, in scales, for y that often takes one value.
+MIN_WIDTH = 0.02
+# Newton's method gives a row outside the corner this share of the curvature that would bound its loss.
+OUTER_CURVATURE = 0.2
 
 
-@dataclass(frozen=True, eq=False)
-class Quantile(Influence):
-    """The pull is a residual's distance from `centre`, clipped at `reach`, less its mean `pull`."""
+@dataclass(frozen=True)
+class Quantile(MEstimator):
+    """The corner lies at a scaled residual of `shift`, and reaches `reach` to each side.
+
+    The shift undoes the bias that rounding brings. `density` is that of the scaled residuals there.
+    """
 
     name: ClassVar[str] = "quantile"
-    level: float = 0.5
-    local: bool = False
-    shift: float = 0.0  # Where the level lies among the scaled residuals.
-    centre: float = 0.0
-    reach: float = BOUND
-    pull: float = 0.0
-    slope: float = 1.0  # The share of rows within reach.
+    share: float = 0.5
+    fitted_share: float = 0.5
+    reach: float = 1.0
+    shift: float = 0.0
+    density: float = 0.4
 
-    def tuned(self, x: Floats, residuals: Floats, w: Floats, least: float, uneven: Uneven) -> "Quantile":
-        if self.local:
-            scales = self._spacing(residuals, least)
-            reach = ROUNDED * (ROUNDED_ROWS / len(x)) ** 0.2
-        else:
-            before = self.scale(x)
-            off = residuals - np.median(residuals / before) * before
-            size = max(
-                float(np.median(np.abs(off) / before)) / NORMAL_MEDIAN, float(np.mean(np.abs(off) / before)) / CLIPPED
-            )
-            squares = np.minimum(off**2, (CLIPPED * size * before) ** 2)
-            shape = uneven(squares, np.ones(len(x), bool))
-            scales, reach = np.maximum(np.sqrt(shape * np.mean(squares / shape)), least), BOUND
-        u = residuals / scales
-        shift = self.of(u, w)
-        centre = shift if self.local else float(np.median(u))
-        pull = float(np.average(np.clip(u - centre, -reach, reach), weights=w))
-        slope = float(np.average(np.abs(u - centre) <= reach, weights=w))
-        return self._with_scales(
-            x, scales, shift=shift, centre=centre, reach=reach, pull=pull, slope=max(slope, reach / 4)
-        )
+    def tuned(self, u: Floats, w: Floats, step: float, n: int) -> Quantile:
+        rarer = min(self.share, 1 - self.share)
+        forms = [self._rounded(u, w, step, n, one) for one in {rarer, min(max(rarer, MIN_BEYOND / n), 0.5)}]
+        return min(forms, key=lambda form: form.fitted_share * (1 - form.fitted_share) / form.density**2)
 
-    def of(self, values: Floats, w: Floats) -> float:
-        """Their weighted quantile."""
-        order = np.argsort(values)
-        return float(np.interp(self.level * w.sum(), np.cumsum(w[order]) - w[order] / 2, values[order]))
+    def _rounded(self, u: Floats, w: Floats, step: float, n: int, rarer: float) -> Quantile:
+        """With that share of the rows on the rarer side of its corner."""
+        from scipy.optimize import brentq
 
-    def noise(self, x: Floats, w: Floats) -> Floats:
+        fitted, span = rarer if self.share < 0.5 else 1 - rarer, rarer * min(SPAN / np.cbrt(n * rarer), MAX_SPAN)
+        low, at, high = weighted_quantile(u, w, [fitted - span, self.share, fitted + span])
+        form = replace(self, fitted_share=fitted, reach=max(WIDTH * (high - low), step / 2, MIN_WIDTH))
+        corner = brentq(lambda at: w @ form._slope(u - at), u.min() - form.reach, u.max() + form.reach, xtol=1e-6)
+        density = max(np.average(np.abs(u - corner) <= form.reach, weights=w), span) / (2 * form.reach)
+        # A sample's own shift would bring its error into a fit of all rows, which needs next to none.
+        return replace(form, shift=corner - at if n == len(u) or n * rarer <= MIN_BEYOND else 0.0, density=density)
+
+    def precision(self, w: Floats) -> Any:
         """A quantile is that of y itself, so a weight only says how much a row counts."""
-        return self.scale(x)
+        return 1.0
 
-    def working(self, u: Floats) -> tuple[Floats, Floats]:
-        return self.shift + (np.clip(u - self.centre, -self.reach, self.reach) - self.pull) / self.slope, np.ones(
-            len(u)
-        )
+    def deviance(self, y: Floats, eta: Floats, scale: Any) -> Floats:
+        u = (y - eta) / scale - self.shift
+        corner = np.maximum(self.reach - np.abs(u), 0) ** 2 / (4 * self.reach)
+        least = self.reach * self.fitted_share * (1 - self.fitted_share)
+        return 2 * (u * (self.fitted_share - (u < 0)) + corner - least) * scale**2 / self.density
 
-    def reviewed(self, residuals: Floats) -> "Quantile":
-        """Itself, or its local form if the share of rows under the curve changes along x."""
-        from scipy.special import chdtrc
+    def pull(self, y: Floats, eta: Floats, scale: Any) -> Floats:
+        return self._slope((y - eta) / scale - self.shift) * scale / self.density
 
-        under, variance = residuals < 0, self.level * (1 - self.level)
-        for bins in BINS:
-            if not self.local and len(under) * min(self.level, 1 - self.level) >= EXPECTED * bins:
-                misses = sum(len(part) * (part.mean() - under.mean()) ** 2 for part in np.array_split(under, bins))
-                if chdtrc(bins - 1, misses / variance) < CHANGES:
-                    return replace(self, local=True)
-        return self
+    def curvature(self, y: Floats, eta: Floats, scale: Any) -> Any:
+        u = (y - eta) / scale - self.shift
+        outer = OUTER_CURVATURE * np.abs(self._slope(u)) / np.maximum(np.abs(u), self.reach)
+        return np.where(np.abs(u) <= self.reach, 1 / (2 * self.reach), outer) / self.density
 
-    @property
-    def widening(self) -> float:
-        """The scale and its multiple were estimated too."""
-        return 1.0 if self.local else 1 + SCALE_ERROR * (self.shift - self.centre) ** 2
+    def reported(self, y: Floats, eta: Floats, scale: Any) -> Floats:
+        return 2 * (y - eta) * (self.share - (y < eta))
 
-    def deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> Floats:
-        return 2 * (y - mean) * (self.level - (y < mean))
+    def level(self, y: Floats, w: Floats) -> float:
+        return float(weighted_quantile(y, w, self.share))
 
-    def null_deviance(self, x: Floats, y: Floats, w: Floats, mean: Floats) -> float:
-        return float(w @ self.deviance(x, y, w, np.full(len(y), self.of(y, w))))
-
-    def _spacing(self, residuals: Floats, least: float) -> Floats:
-        """The local distance between two levels around this one, as the scale of normal noise that has it."""
-        from scipy.special import ndtri
-
-        rarer = min(self.level, 1 - self.level)
-        levels = self.level + np.array([-0.7, 0.7]) * rarer
-        parts = np.array_split(residuals, int(np.clip(len(residuals) * rarer // DENSITY_ROWS, 1, DENSITY_BINS)))
-        spacings = np.array([np.ptp(np.quantile(part, levels)) for part in parts]) / np.ptp(ndtri(levels))
-        middles = (np.arange(len(parts)) + 0.5) * len(residuals) / len(parts)
-        return np.interp(np.arange(len(residuals)), middles, np.maximum(spacings, max(least, spacings.mean() / 100)))
+    def _slope(self, u: Floats) -> Floats:
+        return np.clip(u / (2 * self.reach) + self.fitted_share - 0.5, self.fitted_share - 1, self.fitted_share)

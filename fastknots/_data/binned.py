@@ -35,16 +35,19 @@ ROWS_PER_CELL = 8
 EVEN_EDGES = 4
 
 
-class Summary:
+# Turns observations into weighted least squares, and gives their deviance.
+Transform = Callable[[Chunk], tuple[Chunk, float]]
+
+
+class BinnedRows:
     """`rows` stands for the data. `probe` holds runs of neighbouring observations, to judge the noise by."""
 
     rows: Rows
     probe: Rows
     _edges: Floats
-    even = False  # The weights already make the noise even, and no row strays.
     _observed: Chunk | None = None
     _raw: Rows | None = None
-    _transform: Callable[[Chunk], Chunk] | None = None
+    _transform: Transform | None = None
 
     def __init__(self, source: Source, degree: int, expected_knots: int = 0, whole: bool = False) -> None:
         """whole: sort the observations, however many they are."""
@@ -59,14 +62,14 @@ class Summary:
         first = min(max(self.n // HELD_PER_CELL, FEWEST_CELLS), CELLS) if source.held else CELLS
         self._resolve(min(max(first, CELLS_PER_KNOT * expected_knots), MAX_CELLS))
 
-    def closed(self) -> "Summary":
+    def closed(self) -> "BinnedRows":
         """What a result keeps: the rows, and no way to read the source again."""
         other = self.of(self.rows)
         other.probe, other.source, other._observed = self.probe, self.source.closed(), None
         other.survey = other.source.survey
         return other
 
-    def of(self, rows: Rows, probe: Rows | None = None) -> "Summary":
+    def of(self, rows: Rows, probe: Rows | None = None) -> "BinnedRows":
         """Other rows in this one's place, such as a resample. They can't be made finer."""
         other = copy.copy(self)
         other.rows, other.probe, other._cells, other._transform = rows, probe or rows, None, None
@@ -86,14 +89,15 @@ class Summary:
     def sort(self) -> None:
         """Use the observations themselves."""
         self._observed = self._observed or self.source.gather()
-        x, y, w = self._transform(self._observed) if self._transform else self._observed
+        (x, y, w), self._deviance = self._transform(self._observed) if self._transform else (self._observed, 0.0)
         self.rows = self.probe = merge_ties(x, y, w / self.mean_weight)
         self._cells = None
 
-    def reweigh(self, transform: Callable[[Chunk], Chunk], pilot: Curve | None) -> None:
-        """From now on, summarise what `transform` makes of the usable rows."""
+    def reweigh(self, transform: Transform, pilot: Curve | None) -> float:
+        """From now on, bin what `transform` makes of the usable rows. Returns their deviance."""
         self._raw, self._transform = self.raw_rows(), transform
         self.sort() if self._cells is None else self._tally(pilot, probes=True)
+        return self._deviance
 
     def raw_rows(self) -> Rows:
         """The rows as they were before any transform."""
@@ -105,10 +109,18 @@ class Summary:
             x, y, w = self.source.sample(self.n // FEW_ROWS + 1)
         else:
             x, y, w = self._observed
-        order = np.lexsort((y, x))
-        sample = Chunk(x[order], y[order], w[order])
-        self._observed = self._observed and sample
-        return sample
+        # Ties come in an order that neither the given one nor y has a say in.
+        order = np.lexsort((w, y, x))[np.random.default_rng(0).permutation(len(x))]
+        order = order[np.argsort(x[order], kind="stable")]
+        return Chunk(x[order], y[order], w[order])
+
+    def earliest(self) -> Rows:
+        """A cycle's first observations, in order of time and with their x folded."""
+        assert self.source.earliest is not None
+        rows = merge_ties(*self.source.earliest)
+        chunk = Chunk(self.source.axis.folded(rows.x), rows.y, rows.w)
+        x, y, w = self._transform(chunk)[0] if self._transform else chunk
+        return rows._replace(x=x, y=y, w=w / self.mean_weight)
 
     def envelope(self) -> tuple[Floats, Floats]:
         """The least and greatest observation at each row, once they are sorted."""
@@ -153,9 +165,14 @@ class Summary:
             return False
         edges = curve.basis.knots if curve else knots
         assert edges is not None
-        self._edges = np.append(self._edges, np.nextafter(edges, -np.inf))
+        self.cut_at(edges)
         self._tally(curve)
         return True
+
+    def cut_at(self, knots: Floats) -> None:
+        """From the next pass on, the knots are edges of cells."""
+        if self._cells is not None:
+            self._edges = np.append(self._edges, np.nextafter(knots, -np.inf))
 
     def _may_pass(self, spare: int = 0) -> bool:
         return self.source.held is not None or self.source.passes + spare + 2 <= MAX_PASSES
@@ -186,7 +203,7 @@ class Summary:
         grid = Grid.cut(self._edges, (lows[0], highs[0]), self._degree, pilot or (lows[1] + highs[1]) / 2)
         if first := probes or self._cells is None:
             grid.aim_probes(self.survey.distinct, self.n)
-        sums, (x, y, w) = self.source.add_up(partial(_tallied, grid, self._transform), Tally.plus)
+        sums, (x, y, w), self._deviance = self.source.add_up(partial(_tallied, grid, self._transform), Tally.plus)
         self._cells = Cells(grid, sums, self.mean_weight)
         if self._cells.count.sum() != self.n:
             raise ValueError("x and y changed between two passes over them. Seed or persist what makes them.")
@@ -197,5 +214,6 @@ class Summary:
             self.probe = merge_ties(x, y, w / self.mean_weight)
 
 
-def _tallied(grid: Grid, transform: Callable[[Chunk], Chunk] | None, chunk: Chunk) -> Tally:
-    return grid.tally(transform(chunk.clean()) if transform else chunk)
+def _tallied(grid: Grid, transform: Transform | None, chunk: Chunk) -> Tally:
+    chunk, deviance = transform(chunk.clean()) if transform else (chunk, 0.0)
+    return grid.tally(chunk)._replace(deviance=deviance)

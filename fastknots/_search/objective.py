@@ -8,7 +8,7 @@ from .._base.arrays import Floats, Ints
 from .._data.rows import Rows
 from .._kernels.jit import algebra
 from .._kernels.jit.scorer import Scorer
-from .._model.model import Model
+from .._model.term import Term
 from .._solve.system import System
 from .._spline.space import Space
 from .room import reach_of
@@ -16,6 +16,8 @@ from .room import reach_of
 # The search sees no gap wider than this many times the rest of the range: moments about a far point
 # would have no digits left for the others.
 WIDEST_GAP = 30.0
+# A free count sees none wider than this, since it may cross it straight.
+WIDEST_FREE_GAP = 2.0
 # Knots closer than this share of the spacing of the rows around them are reported as coincident.
 COINCIDENT = 1e-6
 # The weight that holds a natural spline's ends straight, beside that of all rows. More costs digits.
@@ -26,18 +28,18 @@ COMPONENTS = 16
 WIDE_GAP, FEWEST_ROWS = 0.2, 8
 
 
-class Landscape:
+class Objective:
     """Knots here are in scaled units; `inward` and `outward` convert them. Scores are RSS / `unit`."""
 
-    def __init__(self, rows: Rows, model: Model, min_points: int, widest: float = WIDEST_GAP) -> None:
+    def __init__(self, rows: Rows, term: Term, min_points: int, widest: float = WIDEST_GAP) -> None:
         """widest: no gap is seen as wider than this many times the rest of the range."""
-        self.rows, self.model, self.min_points = rows, model, min_points
-        self.degree = degree = model.degree
+        self.rows, self.term, self.min_points = rows, term, min_points
+        self.degree = degree = term.degree
         self.n = rows.n
-        scored = model.penalty if model.penalty and model.penalty.name in algebra.SCORED else None
+        scored = term.penalty if term.penalty and term.penalty.name in algebra.SCORED else None
         penalty, lam = (scored.name, scored.lam or 0.0) if scored else (None, 0.0)
         self.x = x = _scaled(rows.x, widest)
-        natural = model.space.natural and degree == 3  # The scorer can hold only a cubic's ends straight.
+        natural = term.space.natural and degree == 3  # The scorer can hold only a cubic's ends straight.
         y = _without_polynomial(x, rows, 1 if penalty == "curvature" or natural else degree)
         y, self._unseen = _principal(y, rows.w)
         self.unit = float(rows.w @ (y * y).sum(axis=1))
@@ -45,7 +47,7 @@ class Landscape:
         self.floor, self.formula = rows.floor(self.unit), algebra.Formula(degree, penalty, y.shape[1])
         y = y / (np.sqrt(self.unit) or 1.0)
 
-        reach = reach_of(rows, min_points, model.limits.min_width)
+        reach = reach_of(rows, min_points, term.constraints.min_width)
         if reach[0, 0] > len(x):  # The rows have no room for a knot, but they do for a polynomial.
             reach[0, 0] = len(x)
         straighten = natural * STRAIGHTEN * float(rows.w.sum())
@@ -62,16 +64,16 @@ class Landscape:
         return max(score, 0.0) * self.unit + self.spread + unseen
 
     @cached_property
-    def far(self) -> Ints:
-        """The row before each gap that is seen as narrower than it is."""
+    def far(self) -> Floats:
+        """The two ends of each gap that is seen as narrower than it is."""
         rates = np.diff(self.x) / np.diff(self.rows.x)
-        return np.flatnonzero(rates < rates.max() / 2)
+        return self.rows.x[np.flatnonzero(rates < rates.max() / 2)[:, None] + np.arange(2)]
 
     def inward(self, knots: Floats) -> Floats:
         return _carry(knots, self.rows.x, self.x)
 
-    def outward(self, knots: Floats, share: float = 0.5) -> Floats:
-        """Knots in x's own units. Where the curve jumps between two rows, it does so that share of the way."""
+    def outward(self, knots: Floats, shares: Floats | None = None) -> Floats:
+        """Knots in x's own units. A jump between two rows lies half way, or at that gap's share."""
         p, gap = self.degree, _gap_of(knots, self.x)
         shared = gap[1:] == gap[:-1]
         if p == 0 or shared.any():
@@ -81,6 +83,7 @@ class Landscape:
                 knots = knots[np.maximum.accumulate(np.arange(len(knots)) * np.append(True, ~close)[: len(knots)])]
             if not self.formula.penalty and len(knots) > p:
                 for first in np.flatnonzero(gap[p:] == gap[: len(gap) - p]):
+                    share = 0.5 if shares is None else shares[gap[first]]
                     knots[first : first + p + 1] = left[first] + share * (right[first] - left[first])
         return _carry(knots, self.x, self.rows.x)
 

@@ -1,4 +1,6 @@
-"""All of a model's limits, and their conditions on a basis."""
+"""All of a term's constraints, and their conditions on a basis."""
+
+from __future__ import annotations
 
 from math import inf
 from typing import NamedTuple
@@ -10,7 +12,6 @@ from ..._spline.curve import Basis, Curve
 from ..._spline.graph import Turns
 from ..._spline.links import Link
 from ..._spline.penalties import Band
-from ..._spline.space import Space
 from .shapes import signs
 
 
@@ -23,8 +24,8 @@ class Conditions(NamedTuple):
     targets: Floats
 
 
-class Limits(NamedTuple):
-    """`bounds` and `through` are on y's scale. `min_width` is the least distance between searched knots."""
+class Constraints(NamedTuple):
+    """`bounds` and `through` are on the link's scale. `min_width` is the least distance between searched knots."""
 
     shapes: tuple[str, ...] = ()
     bounds: tuple[float, float] = (-inf, inf)
@@ -45,30 +46,27 @@ class Limits(NamedTuple):
     def has_flat_end(self) -> bool:
         return "flat_left" in self.shapes or "flat_right" in self.shapes
 
-    def linked_bounds(self, link: Link) -> Floats:
-        return link.of(np.clip(self.bounds, *link.limits))
+    def linked(self, link: Link) -> Constraints:
+        """From bounds and points on y's own scale."""
+        low, high = link.of(np.clip(self.bounds, *link.limits)).tolist()
+        return self._replace(bounds=(low, high), through=tuple((x, float(link.of(y))) for x, y in self.through))
 
-    def linked(self, link: Link) -> "Limits":
-        """The same limits, for a model whose rows are already on the link's scale."""
-        low, high = self.linked_bounds(link)
-        return self._replace(bounds=(low, high), through=tuple((x, link.of(y)) for x, y in self.through))
-
-    def conditions(self, space: Space, basis: Basis, link: Link, peak: int = 0) -> Conditions:
+    def conditions(self, basis: Basis, peak: int = 0) -> Conditions:
         size, (positive, zero) = basis.size, signs(self.shapes, basis, peak)
-        above, equal = np.vstack([np.empty((0, size)), *positive]), np.vstack([space.joins(basis), *zero])
+        above, equal = (np.vstack([np.empty((0, size)), *rows]) for rows in (positive, zero))
         floors, targets = np.zeros(len(above)), np.zeros(len(equal))
-        for sign, bound in zip((1.0, -1.0), self.linked_bounds(link)):
+        for sign, bound in zip((1.0, -1.0), self.bounds):
             if np.isfinite(bound):
                 above, floors = np.vstack([above, sign * np.eye(size)]), np.append(floors, np.full(size, sign * bound))
         if self.through:
             x, y = np.array(self.through).T
-            equal, targets = np.vstack([equal, Band(*basis.rows(x)).dense(size)]), np.append(targets, link.of(y))
+            equal, targets = np.vstack([equal, Band(*basis.rows(x)).dense(size)]), np.append(targets, y)
         a, b = np.linalg.norm(above, axis=1), np.linalg.norm(equal, axis=1)
         return Conditions(above / a[:, None], floors / a, equal / b[:, None], targets / b)
 
-    def turns(self, curve: Curve, link: Link) -> tuple[Turns, Turns]:
+    def turns(self, curve: Curve) -> tuple[Turns, Turns]:
         """Beyond each end, the tangent goes on flat from where it meets a bound."""
-        ends, (low, high) = np.array(curve.basis.ends), self.linked_bounds(link)
+        ends, (low, high) = np.array(curve.basis.ends), self.bounds
 
         def turn(value: float, outward: float) -> Turns:
             bound = high if outward > 0 else low

@@ -1,18 +1,14 @@
-"""The nearest coefficients that meet a model's limits: least distance programming, by SciPy's NNLS."""
+"""The nearest coefficients that meet a term's constraints: least distance programming, by SciPy's NNLS."""
 
 from contextlib import suppress
 
 import numpy as np
 
 from .._base.arrays import Floats
-from .._kernels import banded
-from .._model.constraints.limits import Conditions
-from .._model.model import Model
+from .._model.constraints.conditions import Conditions, Constraints
 from .._spline.curve import Basis
 from .system import System, Trial
 
-# The solve is dense, so its time grows as the cube of the number of coefficients.
-MAX_COEFFICIENTS = 2000
 # A condition may miss by this share of the coefficients' size, which is rounding.
 SLACK = 1e-13
 # One that still misses by this share can't be met.
@@ -23,37 +19,33 @@ FREEST = 1e5
 PEAKS = 5
 
 
-class Contradiction(ValueError):
+class Infeasible(ValueError):
     """No spline on these knots meets all the limits."""
 
 
-def limited(system: System, trial: Trial, model: Model) -> Trial:
-    """The trial, moved as little as its own loss allows. Each limit that binds takes a degree of freedom."""
-    if not model.limited:
+def constrained(system: System, trial: Trial, constraints: Constraints) -> Trial:
+    """The trial, moved as little as its own loss allows. Each condition that binds takes a degree of freedom."""
+    if not constraints.names:
         return trial
-    if system.basis.size > MAX_COEFFICIENTS:
-        raise ValueError(
-            f"shape, bounds, through and period take at most {MAX_COEFFICIENTS:,} coefficients. Give fewer knots."
-        )
-    spread = banded.back_substitute(trial.r, np.eye(system.basis.size))
-    c, free = nearest(model, system.basis, trial.c[:, 0] + system.level[0], spread)
+    spread = system.spread(trial)
+    c, free = nearest(constraints, system.basis, trial.c[:, 0] + system.level[0], spread)
     return Trial(c[:, None] - system.level, trial.r, max(trial.edf * free, min(trial.edf, 1.0)))
 
 
-def nearest(model: Model, basis: Basis, c: Floats, spread: Floats) -> tuple[Floats, float]:
+def nearest(constraints: Constraints, basis: Basis, c: Floats, spread: Floats) -> tuple[Floats, float]:
     """c + spread @ d for the shortest d, and the share of the coefficients that are left free."""
-    peaks = np.argsort(-c, kind="stable")[:PEAKS] if "unimodal" in model.limits.shapes else [0]
+    peaks = np.argsort(-c, kind="stable")[:PEAKS] if "unimodal" in constraints.shapes else [0]
     sizes = np.linalg.norm(spread, axis=0)
     spread = spread * np.minimum(FREEST * np.quantile(sizes, 0.25) / np.maximum(sizes, 1e-300), 1.0)
     results = []
     for peak in peaks:
-        with suppress(Contradiction):
-            results.append(least_distance(model.limits.conditions(model.space, basis, model.link, peak), c, spread))
+        with suppress(Infeasible):
+            results.append(least_distance(constraints.conditions(basis, peak), c, spread))
         if results and results[-1][0] == 0:
             break
     if not results:
-        names = " and ".join(model.limits.names + ["period"] * bool(model.space.period))
-        raise Contradiction(f"{names} can't all hold at degree {basis.degree} with {len(basis.knots)} knots.")
+        names = " and ".join(constraints.names)
+        raise Infeasible(f"{names} can't all hold at degree {basis.degree} with {len(basis.knots)} knots.")
     return min(results, key=lambda result: result[0])[1:]
 
 
@@ -61,6 +53,7 @@ def least_distance(conditions: Conditions, start: Floats, spread: Floats) -> tup
     from scipy.optimize import nnls
 
     above, floors, equal, targets = conditions
+    width = spread.shape[1]
     c, distance, binding = start, 0.0, np.zeros(len(above), bool)
     size = max(np.abs(start).max(), np.abs(targets).max(initial=0.0), 1e-300)
     if len(equal):
@@ -88,5 +81,5 @@ def least_distance(conditions: Conditions, start: Floats, spread: Floats) -> tup
         if (floors - above @ c).max(initial=0.0) <= SLACK * size:
             break
     if not max((floors - above @ c).max(initial=0.0), np.abs(targets - equal @ c).max(initial=0.0)) <= MISSED * size:
-        raise Contradiction
-    return distance, c, 1 - rank / len(c)
+        raise Infeasible
+    return distance, c, max(1 - rank / width, 0.0)

@@ -1,16 +1,17 @@
 """One task's hold on the search kernels: its own memory and random stream, in batches short enough for Ctrl-C."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats
-from .._base.threads import Crew
+from .._base.threads import ThreadPool
 from .._kernels.chance import new_stream
 from .._kernels.search import anneal, climb, exchange, genetic, refine
 from .._kernels.search.splice import HEAD_ROWS, splice
-from .landscape import Landscape
+from .objective import Objective
 from .room import tightest
 from .settings import Settings
 
@@ -54,7 +55,7 @@ ROUGH, CLOSE, FULL = Descent(20, 1e-4), Descent(100, 1e-6), Descent(200, 1e-9)
 HASTY, BRISK, CAREFUL, TRIM = Pruning(0.4, 0), Pruning(0.15, 1), Pruning(0.1, 2), Pruning(0.1, 0)
 
 
-class Found(NamedTuple):
+class KnotSet(NamedTuple):
     score: float
     knots: Floats
 
@@ -63,36 +64,36 @@ class Found(NamedTuple):
         return len(self.knots)
 
 
-def best_of(candidates: list[Found]) -> Found:
+def best_of(candidates: list[KnotSet]) -> KnotSet:
     return min(candidates, key=lambda found: found.score)
 
 
-class Mover:
-    def __init__(self, land: Landscape, crew: Crew, rng: np.random.Generator) -> None:
-        self.land, self.crew, self.rng, self.stream = land, crew, rng, new_stream(rng)
+class Optimiser:
+    def __init__(self, objective: Objective, pool: ThreadPool, rng: np.random.Generator) -> None:
+        self.objective, self.pool, self.rng, self.stream = objective, pool, rng, new_stream(rng)
         self._room = -1
         self.price = 0.0  # Where the last annealing's steering left it.
 
     def _tape(self, count: int) -> Floats:
         if not self._room // 8 <= count + 8 <= self._room:
             self._room = count + 16
-            self._memory = self.land.tape(self._room), refine.new_work(self._room + 8)
+            self._memory = self.objective.tape(self._room), refine.new_work(self._room + 8)
         return self._memory[0]
 
-    def scored(self, knots: Floats) -> Found:
-        return Found(self.land.score(knots), knots)
+    def scored(self, knots: Floats) -> KnotSet:
+        return KnotSet(self.objective.score(knots), knots)
 
     @cached_property
     def _cuts(self) -> np.ndarray:
-        return tightest(self.land.problem.reach)
+        return tightest(self.objective.problem.reach)
 
     @property
     def capacity(self) -> int:
-        return min(len(self._cuts), len(self.land.x) - self.land.degree - 1)
+        return min(len(self._cuts), len(self.objective.x) - self.objective.degree - 1)
 
-    def even(self, count: int) -> Found:
+    def even(self, count: int) -> KnotSet:
         """Knots with equal numbers of rows between them. At the most, they are those that interpolate."""
-        x, m, margin = self.land.x, len(self.land.x), (self.land.degree - 1) / 2
+        x, m, margin = self.objective.x, len(self.objective.x), (self.objective.degree - 1) / 2
         ranks = np.linspace(margin, m - 1 - margin, count + 2)[1:-1].round(6)
         found = self.scored(np.interp(ranks, np.arange(m), x))
         if found.score < np.inf:
@@ -100,129 +101,138 @@ class Mover:
         after = self._cuts[np.linspace(-0.5, len(self._cuts) + 0.5, count + 2)[1:-1].astype(int)]
         return self.scored((x[after - 1] + x[after]) / 2)
 
-    def dense(self, at_least: int = 0, rows_per_knot: int = 2) -> Found:
+    def dense(self, at_least: int = 0, rows_per_knot: int = 2) -> KnotSet:
         """As many even knots as can be scored, to prune from."""
-        count = min(self.capacity, max(min(len(self.land.x) // rows_per_knot, MAX_DENSE), 2 * at_least))
+        count = min(self.capacity, max(min(len(self.objective.x) // rows_per_knot, MAX_DENSE), 2 * at_least))
         while not (found := self.even(count)).score < np.inf and count > at_least:
             count = max(count * 2 // 3, at_least)
         return found
 
-    def evolve(self, count: int, settings: Settings) -> Found:
-        land, population = self.land, np.empty((settings.population, count))
-        genetic.draw(land.problem, population, self.stream)
+    def evolve(self, count: int, settings: Settings, founders: Sequence[KnotSet] = ()) -> KnotSet:
+        """The genetic algorithm, from random sets and any `founders`."""
+        objective, population = self.objective, np.empty((settings.population, count))
+        genetic.draw(objective.problem, population, self.stream)
+        for row, founder in zip(population, founders):
+            row[:] = founder.knots
         step, scores = max(4 * BATCH // (settings.population * count), 1), np.empty(0)
-        for done in self.crew.each(range(0, max(settings.generations, 1), step), "evolving"):
+        for done in self.pool.each(range(0, max(settings.generations, 1), step), "evolving"):
             generations = min(step, settings.generations - done)
             plan = generations, settings.population // SURVIVORS, float(settings.crossover), float(settings.mutation)
-            scores = genetic.evolve(land.problem, self._tape(count), population, plan, self.stream)
-        return Found(scores[0], population[0])
+            scores = genetic.evolve(objective.problem, self._tape(count), population, plan, self.stream)
+        return KnotSet(scores[0], population[0])
 
-    def exchange(self, found: Found, patience: int) -> Found:
+    def exchange(self, found: KnotSet, patience: int) -> KnotSet:
         """Move knots from where they help least to where they help most, until `patience` tries in a row fail."""
         knots, tape = found.knots.copy(), self._tape(found.size)
-        score = exchange.exchange(self.land.problem, tape, self._memory[1], knots, self._plan(patience), self.stream)
-        return best_of([Found(score, knots), found])
+        score = exchange.exchange(
+            self.objective.problem, tape, self._memory[1], knots, self._plan(patience), self.stream
+        )
+        return best_of([KnotSet(score, knots), found])
 
-    def peel(self, found: Found) -> list[Found]:
+    def peel(self, found: KnotSet) -> list[KnotSet]:
         """A refined set of each size up to this one's."""
         sets, tape = np.tile(found.knots, (found.size + 1, 1)), self._tape(found.size)
-        scores = climb.peel(self.land.problem, tape, self._memory[1], sets, self.stream)
-        return [Found(score, sets[count, :count]) for count, score in enumerate(scores.tolist())]
+        scores = climb.peel(self.objective.problem, tape, self._memory[1], sets, self.stream)
+        return [KnotSet(score, sets[count, :count]) for count, score in enumerate(scores.tolist())]
 
-    def neighbour(self, count: int, near: list[Found], patience: int) -> Found:
+    def neighbour(self, count: int, near: list[KnotSet], patience: int) -> KnotSet:
         """The best set of `count` knots that sets with one more, as many, or one fewer lead to."""
         sets, tape = np.full((3, count + 1), np.nan), self._tape(count + 1)
         for found in near:
             sets[found.size - count + 1] = np.append(found.knots, np.zeros(count + 1 - found.size))
-        score = climb.neighbour(self.land.problem, tape, self._memory[1], sets, self._plan(patience), self.stream)
-        return Found(score, sets[1, :count]) if score < np.inf else self.even(count)
+        score = climb.neighbour(self.objective.problem, tape, self._memory[1], sets, self._plan(patience), self.stream)
+        return KnotSet(score, sets[1, :count]) if score < np.inf else self.even(count)
 
     def _plan(self, patience: int) -> tuple[int, int, float]:
-        return patience, LONGEST * patience, 2 / self.land.n
+        return patience, LONGEST * patience, 2 / self.objective.n
 
-    def descend(self, found: Found, plan: Descent = FULL) -> Found:
+    def descend(self, found: KnotSet, plan: Descent = FULL) -> KnotSet:
         steps, tolerance = plan
-        if self.land.degree == 0:
+        if self.objective.degree == 0:
             return self.prune(found, found.size, Pruning(1.0, min(steps, BATCH // (found.size + 1) + 1)))[-1]
         knots, score, tape = found.knots.copy(), found.score, self._tape(found.size)
         step = min(max(BATCH // (found.size + 1), 2), steps)
-        for _ in self.crew.each(range(0, steps, step), "refining"):
+        for _ in self.pool.each(range(0, steps, step), "refining"):
             before = score
-            score = refine.descend(self.land.problem, tape, self._memory[1], knots, step, tolerance, np.inf)
+            score = refine.descend(self.objective.problem, tape, self._memory[1], knots, step, tolerance, np.inf)
             if not score < before * (1 - tolerance):
                 break
-        return best_of([Found(score, knots), found])
+        return best_of([KnotSet(score, knots), found])
 
-    def prune(self, found: Found, target: int, pace: Pruning = BRISK) -> list[Found]:
+    def prune(self, found: KnotSet, target: int, pace: Pruning = BRISK) -> list[KnotSet]:
         """Remove the least useful knots, a share at a time. Returns every stage, the last at `target` if it can."""
-        stages: list[Found] = []
+        stages: list[KnotSet] = []
         share, shifts = pace
         knots, target = found.knots.copy(), min(target, found.size)
-        for _ in self.crew.each(range(1 << 20), "pruning"):
+        for _ in self.pool.each(range(1 << 20), "pruning"):
             stop = target if len(knots) < share * BATCH / 4 else max(target, int(len(knots) * (1 - share)) + 1)
             log = np.full(int((len(knots) + 2) * (4 / share + 4)) if stop == target else 0, -1.0)
-            slow = stop > target and len(self.land.x) > BIG_TABLE  # A batch shifts before and after its stage.
+            slow = stop > target and len(self.objective.x) > BIG_TABLE  # A batch shifts before and after its stage.
             tape, plan = self._tape(len(knots)), (stop, share, shifts // 2 if slow else shifts)
-            count, score = exchange.prune(self.land.problem, tape, knots, plan, log, self.stream)
+            count, score = exchange.prune(self.objective.problem, tape, knots, plan, log, self.stream)
             at = 0
             while at < len(log) and log[at] > count:
                 size, reached = log[at : at + 2].tolist()
-                stages.append(Found(reached, log[at + 2 : (at := at + 2 + int(size))]))
-            stages.append(Found(score, knots[:count]))
+                stages.append(KnotSet(reached, log[at + 2 : (at := at + 2 + int(size))]))
+            stages.append(KnotSet(score, knots[:count]))
             knots = knots[:count].copy()
             if count == target or count > stop:
                 break
         return stages
 
-    def resize(self, found: Found, count: int) -> Found:
+    def resize(self, found: KnotSet, count: int) -> KnotSet:
         """Remove or insert knots to reach `count`. The score is inf where that fails."""
         if count < found.size <= 4 * count + 4 < SHORT:  # So short that it needs neither batches nor stages.
             knots, tape = found.knots.copy(), self._tape(found.size)
-            size, score = exchange.prune(self.land.problem, tape, knots, (count, *TRIM), knots[:0], self.stream)
-            found = Found(score, knots[:size])
+            size, score = exchange.prune(self.objective.problem, tape, knots, (count, *TRIM), knots[:0], self.stream)
+            found = KnotSet(score, knots[:size])
         elif found.size > count:
             found = self.prune(found, count, TRIM)[-1]
         if found.size == count:
             return found
-        for _ in self.crew.each(range(count - found.size), "inserting"):
+        for _ in self.pool.each(range(count - found.size), "inserting"):
             knots, tape = np.append(found.knots, 0.0), self._tape(found.size + 1)
-            score = exchange.insert(self.land.problem, tape, knots, 1, TRIES + TRIES_PER_KNOT * len(knots), self.stream)
+            score = exchange.insert(
+                self.objective.problem, tape, knots, 1, TRIES + TRIES_PER_KNOT * len(knots), self.stream
+            )
             if not score < np.inf:
                 break
-            found = Found(score, knots)
+            found = KnotSet(score, knots)
         return found if found.size == count else self.even(count)
 
-    def cross(self, first: Found, second: Found) -> Found:
+    def cross(self, first: KnotSet, second: KnotSet) -> KnotSet:
         """A child of the first's size, and no worse than it."""
-        tape = self.land.tape(first.size + second.size + HEAD_ROWS)
-        return best_of([self.scored(splice(self.land.problem, tape, first.knots.copy(), second.knots.copy())), first])
+        tape = self.objective.tape(first.size + second.size + HEAD_ROWS)
+        return best_of(
+            [self.scored(splice(self.objective.problem, tape, first.knots.copy(), second.knots.copy())), first]
+        )
 
     def anneal(
         self,
-        found: Found,
+        found: KnotSet,
         price: float,
         sweeps: int,
         count: int = 0,
         score: float = 0.0,
         most: int | None = None,
         heat: float = HEAT,
-    ) -> Found:
+    ) -> KnotSet:
         """Local moves at a price for each knot, which is steered toward a `count` or a `score` if one is given."""
         knots = np.zeros(max(min(2 * max(found.size, count) + 16, most or self.capacity), found.size))
         knots[: found.size] = found.knots
         size, reached, tape = found.size, found.score, self._tape(len(knots))
         heats, step = heat * np.linspace(1, 0, sweeps) ** 2, max(BATCH // (found.size + 1), 1)
         price, goal = max(price, 1e-18), (float(count), float(score))
-        for done in self.crew.each(range(0, sweeps, step), "annealing"):
+        for done in self.pool.each(range(0, sweeps, step), "annealing"):
             batch = heats[done : done + step]
             size, price, reached = anneal.anneal(
-                self.land.problem, tape, knots, (size, price), goal, batch, self.stream
+                self.objective.problem, tape, knots, (size, price), goal, batch, self.stream
             )
         self.price = price
-        return Found(reached, knots[:size]) if reached < np.inf else found
+        return KnotSet(reached, knots[:size]) if reached < np.inf else found
 
 
-def price_at(stages: list[Found], count: int) -> float:
+def price_at(stages: list[KnotSet], count: int) -> float:
     """What one knot is worth near `count`, from the slope of a pruning's scores."""
     if len(stages) < 2:
         return stages[0].score / (count + 1)

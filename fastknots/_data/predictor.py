@@ -1,0 +1,78 @@
+"""One column of x, as its distinct values and each observation's place among them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .._base.arrays import Floats, Ints
+from .._spline.scales import Scale
+from .rows import Rows, tie_width
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """`index` is None where the observations are the distinct x themselves, in order."""
+
+    x: Floats
+    exact: np.ndarray
+    index: Ints | None = None
+
+    @classmethod
+    def of(cls, x: Floats) -> Predictor:
+        """x that differ only by rounding are ties."""
+        order = np.argsort(x, kind="stable")
+        ordered, index = x[order], np.empty(len(x), np.int64)
+        is_first = np.append(True, np.diff(ordered) > tie_width(ordered)[1:])
+        index[order] = np.cumsum(is_first) - 1
+        distinct = np.append(ordered[is_first][:-1], ordered[-1])  # So that the range holds every observation.
+        return cls(distinct, np.ones(len(distinct), bool), None if np.array_equal(distinct, x) else index)
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return float(self.x[0]), float(self.x[-1])
+
+    @cached_property
+    def order(self) -> Ints | slice:
+        """What sorts the observations."""
+        return slice(None) if self.index is None else np.argsort(self.index, kind="stable")
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale.evening(self.x)
+
+    def even_knots(self, count: int) -> Floats:
+        """Even on the logarithm that evens x best."""
+        knots = self.scale.at(np.arange(1, count + 1) / (count + 1), self.ends)
+        return np.unique(knots[(knots > self.x[0]) & (knots < self.x[-1])])
+
+    def take(self, rows: Ints) -> Predictor:
+        """For these observations, which hold every distinct x."""
+        return Predictor(self.x, self.exact, self.spread_out(np.arange(len(self.x)))[rows])
+
+    def spread_out(self, values: np.ndarray) -> np.ndarray:
+        """From a value for each distinct x to one for each observation."""
+        return values if self.index is None else values[self.index]
+
+    def sums(self, values: Floats) -> Floats:
+        return values if self.index is None else np.asarray(np.bincount(self.index, values, len(self.x)), float)
+
+    def means(self, values: Floats, w: Floats) -> Floats:
+        return values if self.index is None else self.sums(w * values) / self.sums(w)
+
+    def medians(self, values: Floats) -> Floats:
+        if self.index is None or len(self.x) == len(values):
+            return values[self.order]
+        ordered, counts = values[np.lexsort((values, self.index))], np.bincount(self.index)
+        last = np.cumsum(counts) - 1
+        return (ordered[last - counts // 2] + ordered[last - (counts - 1) // 2]) / 2
+
+    def rows(self, y: Floats, w: Floats, spread: Floats, count: Floats) -> Rows:
+        """The observations, merged at each distinct x."""
+        if self.index is None:
+            return Rows(self.x, y, w, count, spread, self.exact)
+        means = y[0] + self.means(y - y[0], w)
+        scatter = self.sums(spread + w * (y - means[self.index]) ** 2)
+        return Rows(self.x, means, self.sums(w), self.sums(count), scatter, self.exact)

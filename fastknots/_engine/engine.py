@@ -1,0 +1,164 @@
+"""The engine: from a pilot, rounds of the noise model and each term's selection, and then the fit on the real rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._base.threads import ThreadPool
+from .._data.rows import Rows
+from .._model.losses.loss import SQUARED_ERROR, MEstimator
+from .._noise.correlation import Autoregression
+from .._noise.model import NoiseModel
+from .._noise.partial import Partial, Timeline
+from .._noise.response import Response
+from .._select.fixed import Given
+from .._select.selector import Job, Selection
+from .._solve.joint import Joint
+from .design import Fitted, converged
+from .model import Model
+from .pilot import pilot
+from .shrinkage import straightened
+
+# Rounds of selection at most, and turns that an M-estimator's scale or a lam takes with the reported curve.
+ROUNDS, TURNS = 4, 3
+# The last step of a fit on the way, and of the one that is reported, in the noise's variances.
+ROUGH, EXACT = 0.05, 1e-6
+# A term is selected again if its rows, in so many groups, have moved by that many variances.
+GROUPS, MOVED_VARIANCES = 32, 4.0
+# So it is if their weights have changed by this factor, or what taming took by that share of the variance.
+MOVED_WEIGHT, MOVED_SPREAD = 4.0, 0.05
+# Of several terms, one can settle the correlation only if its column has this much of its own in time.
+MIN_PERSISTENCE = 0.9
+
+
+class State(NamedTuple):
+    selections: list[Selection]
+    fitted: Fitted
+    noise: NoiseModel
+
+
+def first_state(model: Model, correlation: float | None) -> State:
+    """The pilot's. It has no variance function yet, in which what the pilot has missed would pass for noise."""
+    selections, fitted = pilot(model)
+    edf, given = fitted.design.edf.sum(), correlation or 0.0
+    noise = NoiseModel.estimate(model.response, fitted.eta, edf, model.along, given, model.n, is_even=True)
+    return State(selections, fitted, noise)
+
+
+@dataclass
+class Engine:
+    """`correlation` is the noise's, where it is given."""
+
+    model: Model
+    pool: ThreadPool
+    rng: np.random.Generator
+    timeline: Timeline | None = None
+    correlation: float | None = None
+
+    def selected(self, state: State, start: Floats | None = None) -> State:
+        """Selections and the noise model take turns until they agree. start: the knots that coarser cells gave."""
+        features, seen = self.model.features, dict[int, Rows]()
+        state = state._replace(noise=self._with_correlation(state.noise, state.fitted.eta, 0.0))
+        for _ in self.pool.each(range(ROUNDS), "fitting"):
+            views, selections, noise = self.views(state), list(state.selections), state.noise
+            is_open = [j not in seen or type(one.selector) is not Given for j, one in enumerate(features)]
+            if not (stale := [j for j, view in enumerate(views) if is_open[j] and _has_moved(view, seen.get(j))]):
+                break
+            for j in sorted(stale, key=lambda j: not views[j].reads_correlation):
+                views[j].noise, seen[j] = noise, views[j].search
+                job = self._job(j, views[j])._replace(start=start, incumbent=selections[j])
+                selections[j] = features[j].selector.select(job)
+                if views[j].reads_correlation:
+                    noise = replace(noise, correlation=selections[j].correlation or 0.0)
+            if self.model.is_joint:
+                state = self._state(straightened(selections), noise.tamed(state.fitted.eta, None), state, noise)
+            else:
+                state = self._state(selections, views[0].tamed, state, noise)
+        return state
+
+    def refitted(self, state: State) -> State:
+        """On y as it is."""
+        return self._state(state.selections, state.noise.response.with_prior(), state, state.noise)
+
+    def finished(self, state: State) -> list[Selection]:
+        """Each selection after its selector's last steps."""
+        each = zip(self.model.features, state.selections, self.views(state))
+        return [one.selector.finished(self._job(j, view), selection) for j, (one, selection, view) in enumerate(each)]
+
+    def solved(self, selections: list[Selection], start: Floats) -> tuple[Fitted, Response]:
+        """The fit that is reported, and the response with the scale that it was fitted under."""
+        model, response = self.model, self.model.response
+        is_scaled = isinstance(response.loss, MEstimator)
+        has_open_lam = response.loss is not SQUARED_ERROR and any(one.term.has_open_lam for one in selections)
+        # An M-estimator's steps shrink slowly, and its scale is no surer than this anyway.
+        last = np.sqrt(EXACT) if is_scaled else EXACT
+        for turn, tolerance in enumerate([*[ROUGH] * (TURNS - 1), last] if is_scaled or has_open_lam else [last]):
+            if is_scaled:
+                response = NoiseModel.estimate(response, start, 0.0, model.along, n=model.n, is_even=not turn).response
+            design = model.design(selections, response, start)
+            fitted = converged(design, response, start, tolerance)
+            if not fitted.has_top:
+                fitted = converged(design, response.with_prior(), start, tolerance)._replace(has_top=False)
+            start = fitted.eta
+        return fitted, response
+
+    def views(self, state: State) -> list[Partial]:
+        """One term settles the correlation only once, since its own curve then takes some of it."""
+        design, views = state.fitted.design, []
+        for j, (feature, selection) in enumerate(zip(self.model.features, state.selections)):
+            own = design.values(j, state.fitted.c) if isinstance(design, Joint) else None
+            reads = j == self._reader and (self.model.is_joint or selection.correlation is None)
+            is_ordered = not feature.is_factor
+            views.append(
+                Partial(state.noise, feature.predictor, state.fitted.eta, own, is_ordered, self.timeline, reads)
+            )
+        return views
+
+    @cached_property
+    def _reader(self) -> int | None:
+        """The term whose choice of knots settles the correlation: the one that moves most slowly in time."""
+        choosing = [j for j, feature in enumerate(self.model.features) if feature.selector.reads_noise]
+        if self.timeline is None or self.correlation is not None or not choosing:
+            return None
+        slowness = {j: self.timeline.persistence(self.model.features[j].predictor) for j in choosing}
+        slowest = max(slowness, key=slowness.__getitem__)
+        return slowest if slowness[slowest] > MIN_PERSISTENCE or not self.model.is_joint else None
+
+    def _state(self, selections: list[Selection], response: Response, before: State, noise: NoiseModel) -> State:
+        model, start = self.model, before.fitted.eta
+        fitted = converged(model.design(selections, response, start), response, start, ROUGH)
+        parameters = fitted.design.edf.sum() + sum(len(selection.knots.searched) for selection in selections)
+        noise = NoiseModel.estimate(model.response, fitted.eta, parameters, model.along, noise.correlation, model.n)
+        return State(selections, fitted, self._with_correlation(noise, fitted.eta, parameters))
+
+    def _with_correlation(self, noise: NoiseModel, eta: Floats, parameters: float) -> NoiseModel:
+        """From the residuals, where no term has a choice that could take slow noise for signal."""
+        if self.correlation is not None or not (self.model.is_joint and self.timeline and self._reader is None):
+            return noise
+        found = Autoregression.of(self.timeline.pooled(noise.standardised(eta)), parameters / noise.response.n)
+        return replace(noise, correlation=found.correlation if found.pays else 0.0)
+
+    def _job(self, j: int, view: Partial) -> Job:
+        is_plain = self.model.response.loss is SQUARED_ERROR and not self.model.is_joint
+        return Job(view.real if is_plain else view.search, self.model.features[j].term, self.pool, self.rng, view)
+
+
+def _has_moved(view: Partial, before: Rows | None) -> bool:
+    """Whether the rows that a term was selected on have changed enough to matter."""
+    if before is None:
+        return True
+    now, dispersion = view.search, view.noise.dispersion
+    starts = np.unique(np.arange(GROUPS) * len(now.x) // GROUPS)
+    weights, earlier = np.add.reduceat(now.w, starts), np.add.reduceat(before.w, starts)
+    moves = np.add.reduceat(now.w * now.y, starts) / weights - np.add.reduceat(before.w * before.y, starts) / earlier
+    moves -= np.average(moves, weights=weights)
+    return bool(
+        weights @ moves**2 > MOVED_VARIANCES * dispersion
+        or np.ptp(np.log(weights / earlier)) > np.log(MOVED_WEIGHT)
+        or abs(before.spread.sum() - now.spread.sum()) > MOVED_SPREAD * dispersion * now.n
+    )

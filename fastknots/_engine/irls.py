@@ -1,0 +1,46 @@
+"""Iteratively reweighted least squares, with step control. It is the one loop for every loss and every model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+
+MAX_STEPS, MAX_HALVINGS = 300, 30
+
+
+class NotConverged(ValueError):
+    """The loss has no least value that could be reached."""
+
+
+class Step(NamedTuple):
+    """Where the weighted least squares at some coefficients leads. `distance` is how far, in the noise's variances."""
+
+    target: Floats
+    distance: float
+
+
+# For some coefficients: the penalised deviance, and a function that takes the step from there.
+Linearise = Callable[[Floats], tuple[float, Callable[[], Step]]]
+
+
+def irls(linearise: Linearise, c: Floats, tolerance: float) -> tuple[Floats, Floats]:
+    """The best coefficients from a start that is near, and the last step that led to them."""
+    objective, step_from_here = linearise(c)
+    for _ in range(MAX_STEPS):
+        target, distance = step_from_here()
+        if distance <= tolerance:
+            return target, target - c
+        for share in 0.5 ** np.arange(MAX_HALVINGS):
+            lower, step_from_here = linearise(trial := c + share * (target - c))
+            if lower < objective:
+                break
+            if share * distance <= tolerance:  # What is left to gain is lost in the deviance's rounding.
+                return c, 0 * c
+        else:
+            break
+        c, objective = trial, lower
+    raise NotConverged("The fit did not converge. Give fewer knots, or a penalty.")

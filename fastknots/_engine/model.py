@@ -1,0 +1,77 @@
+"""A model: the response, a feature for each term, and the design that their selections make."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._data.predictor import Predictor
+from .._model.losses.loss import SQUARED_ERROR
+from .._model.term import Term
+from .._noise.response import Response
+from .._select.fixed import Given
+from .._select.selector import Selection, Selector
+from .._solve.joint import Block, Joint
+from .design import Banded, Design
+
+# The knots of a curve's pilot.
+PILOT_KNOTS = 12
+# The weak prior of a joint solve: its variance under a link, and otherwise in units of y's.
+LINKED_PRIOR, PLAIN_PRIOR = 25.0, 30.0
+# A whole curve has a prior this many times as strong, which keeps features that resemble each other from cancelling.
+CURVE_PRIOR = 150.0
+
+
+class Feature(NamedTuple):
+    """A term on its column, and how its knots are decided. `shrinkage` is as for a `Block`."""
+
+    predictor: Predictor
+    term: Term
+    selector: Selector
+    is_factor: bool = False
+    pilot_knots: int = PILOT_KNOTS
+    shrinkage: float = 0.0
+
+
+class Model(NamedTuple):
+    """A joint one has an intercept and centred terms. `n` is the number of rows, where the response is a sample."""
+
+    response: Response
+    features: list[Feature]
+    is_joint: bool = False
+    n: int | None = None
+
+    @property
+    def along(self) -> list[Predictor]:
+        """The columns whose values have an order."""
+        return [feature.predictor for feature in self.features if not feature.is_factor]
+
+    def design(self, selections: list[Selection], response: Response, eta: Floats) -> Design:
+        """response: the model's own, or the same with its scale, a prior or tamed tails."""
+        if self.is_joint:
+            ridge = _ridge(response, eta)
+            prior = ridge * CURVE_PRIOR / response.w.sum()
+            return Joint([_block(*pair, prior) for pair in zip(self.features, selections)], response.w, ridge)
+        (feature,), (selection,) = self.features, selections
+        design = Banded(feature.predictor, response.count, selection.term, selection.positions(feature.predictor))
+        if selection.term.has_open_lam and response.loss is not SQUARED_ERROR:
+            design.solve(response.working(response.within_reach(eta)))
+        return design
+
+
+def _block(feature: Feature, selection: Selection, prior: float) -> Block:
+    basis = selection.term.space.basis(selection.positions(feature.predictor), feature.predictor.ends)
+    peak = basis.size // 2
+    if "unimodal" in selection.term.constraints.shapes and selection.candidates:
+        peak = int(np.argmax(selection.candidates[0].solution.curve(basis.sites)))
+    shrinkage = 0.0 if isinstance(feature.selector, Given) else max(feature.shrinkage, prior)
+    return Block(feature.predictor, selection.term, basis, feature.is_factor, shrinkage, peak)
+
+
+def _ridge(response: Response, eta: Floats) -> float:
+    variance = response.mean_deviance(response.within_reach(eta))
+    if response.has_link:
+        return variance / LINKED_PRIOR
+    return min(variance / (float(np.var(response.y)) + 1e-300), 1.0) / PLAIN_PRIOR

@@ -1,0 +1,79 @@
+"""How far each term of an additive model is shrunk, and which are left out.
+
+The terms' effects are taken to come from one mixture of a spike at zero and some normals, whose weights are learnt
+from all of them (Stephens 2017). So small effects stay where they are the rule, and go where most features are idle.
+"""
+
+from __future__ import annotations
+
+from math import log
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._select.selector import Selection
+from .._solve.joint import Joint
+
+# The variances of the mixture's parts, in units of an effect's own sampling variance.
+VARIANCES = np.array([0.0, 9.0, 90.0, 2e3, 1e5, 1e8])
+# Idle terms that are taken to have been seen already, and steps of the EM algorithm.
+IDLE_PRIOR, EM_STEPS = 0.5, 40
+# A term clearly bends if its score is this much better than its line's.
+CLEAR_BEND = 8.0
+
+
+def shrinkages(joint: Joint, c: Floats, variances: dict[int, float], charges: dict[int, float]) -> dict[int, float]:
+    """For each term that may go, its `Block.shrinkage`, or inf where it is left out.
+
+    variances: the noise's, as each term meets it. charges: what each one's size costs beyond that of a line.
+    """
+    covariance, c = joint.spread @ joint.spread.T, c.copy()
+    evidence, gains, result = dict.fromkeys(variances, 0.0), dict[int, float](), dict[int, float]()
+    while left := [j for j in variances if j not in result]:
+        precisions = {
+            j: np.linalg.pinv(covariance[joint.parts[j], joint.parts[j]], 1e-12, hermitian=True) for j in left
+        }
+        for j in left:
+            gains[j] = float(c[joint.parts[j]] @ precisions[j] @ c[joint.parts[j]])
+            evidence[j] = max(gains[j] / variances[j] - charges[j], 0.0)
+        posteriors = dict(zip(evidence, _posteriors(np.array(list(evidence.values())))))
+        weakest = min(left, key=evidence.__getitem__)
+        if posteriors[weakest][0] < 0.5:
+            break
+        # The others may stand in for the one that goes, as for a feature that repeats them.
+        result[weakest], part = np.inf, joint.parts[weakest]
+        carried = covariance[:, part] @ precisions[weakest]
+        c, covariance = c - carried @ c[part], covariance - carried @ covariance[part]
+    for j in left:
+        part, kept = joint.parts[j], float(posteriors[j] @ (VARIANCES / (1 + VARIANCES)))
+        result[j] = (1 / kept - 1) * gains[j] / float(c[part] @ joint.gram[part, part] @ c[part] + 1e-300)
+    return result
+
+
+def straightened(selections: list[Selection]) -> list[Selection]:
+    """Among many lines some bend by chance. So where few terms clearly bend, each must gain the log odds against it."""
+    lines = {
+        j: line
+        for j, one in enumerate(selections)
+        if (line := next((other for other in one.candidates if other.is_a_line), None))
+    }
+    gains = {j: line.score - selections[j].candidates[0].score for j, line in lines.items()}
+    bending = sum(gain > CLEAR_BEND for gain in gains.values()) + 0.5
+    charge, result = 2 * log((len(lines) + 1 - bending) / bending), list(selections)
+    for j in (j for j, gain in gains.items() if 0 < gain < charge):
+        line, others = (
+            lines[j],
+            [one._replace(score=one.score + charge) for one in selections[j].candidates if one is not lines[j]],
+        )
+        result[j] = selections[j]._replace(knots=line.knots, term=line.solution.term, candidates=(line, *others))
+    return result
+
+
+def _posteriors(squares: Floats) -> Floats:
+    """For each squared z-score, the chance of each part of the mixture."""
+    logs = -(np.minimum(squares, VARIANCES[-1])[:, None] / (1 + VARIANCES) + np.log1p(VARIANCES)) / 2
+    likelihoods, weights = np.exp(logs - logs.max(axis=1, keepdims=True)), np.ones(len(VARIANCES))
+    for _ in range(EM_STEPS):
+        posteriors = likelihoods * weights / (likelihoods @ weights)[:, None]
+        weights = posteriors.sum(axis=0) + IDLE_PRIOR * (VARIANCES == 0) + 1e-6
+    return posteriors

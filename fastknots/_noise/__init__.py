@@ -1,0 +1,1 @@
+"""The response under its loss, and the one model of its noise."""

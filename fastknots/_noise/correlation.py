@@ -1,0 +1,92 @@
+"""The noise's lag-1 correlation in time order, told apart from signal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+
+MAX_CORRELATION = 0.98
+# With fewer rows than this, no correlation is looked for.
+MIN_ROWS = 20
+# In one open curve, slower noise than this can't be told from signal, so the curve follows it.
+SLOWEST = 0.84
+# Whitened residuals hold a cycle if their periodogram's peak is this far above what chance gives on average, in
+# units of its mean, and holds that share of their variance.
+PEAK_MARGIN, PEAK_SHARE = 6.0, 0.04
+# Lags at which whitened residuals must show no correlation. Its mean square, times n, may reach CHANCE.
+LAGS, CHANCE, NEGLIGIBLE = 8, 2.6, 0.06
+
+
+class Autoregression(NamedTuple):
+    """An AR(1) model of some residuals. `gain` is the deviance that it saves, less its charge."""
+
+    correlation: float = 0.0
+    gain: float = 0.0
+
+    @classmethod
+    def of(cls, z: Floats, parameters: float = 0.0) -> Autoregression:
+        """z: standardised, and in time order. parameters: those of the curve, over the rows that it was fitted on."""
+        if len(z) < MIN_ROWS or not z @ z > 0:
+            return cls()
+        lag = lag_one(z)
+        corrected = min(lag + (1 + lag) * parameters, MAX_CORRELATION)  # The curve takes some of it.
+        return cls(corrected, -len(z) * log(max(1 - lag**2, 1e-12)) - log(len(z))) if lag > 0 else cls()
+
+    @property
+    def pays(self) -> bool:
+        return self.gain > 0
+
+
+class Reading(NamedTuple):
+    """A curve's standardised residuals in time order, with its parameters and its charge, each over its rows."""
+
+    z: Floats
+    parameters: float
+    charge: float
+
+
+def lag_one(z: Floats) -> np.ndarray | float:
+    """The autocorrelation of a series about 0, or of each column."""
+    return (z[1:] * z[:-1]).sum(axis=0) / ((z * z).sum(axis=0) + 1e-300)
+
+
+def likeliest_correlation(readings: Sequence[Callable[[], Reading]], follows_drift: bool) -> tuple[float, bool]:
+    """The noise's correlation, and whether the last curve leaves signal in its residuals.
+
+    readings: curves from stiff ones up to the best under independent noise. That one is weighed against each under
+    AR(1) noise. follows_drift: what is very slow, or cycles, is signal.
+    """
+
+    def deviance(reading: Reading) -> float:
+        return len(reading.z) * (log(reading.z @ reading.z + 1e-300) + reading.charge)
+
+    last = readings[-1]()
+    least, correlation = deviance(last), 0.0
+    for reading in [*(read() for read in readings[:-1]), last]:
+        noise = Autoregression.of(reading.z, reading.parameters)
+        is_signal = follows_drift and noise.pays and (noise.correlation > SLOWEST or _holds_a_cycle(reading.z))
+        if noise.pays and not is_signal and deviance(reading) - noise.gain < least:
+            least, correlation = deviance(reading) - noise.gain, noise.correlation
+    return correlation, not correlation and Autoregression.of(last.z).pays
+
+
+def settled_correlation(z: Floats, parameters: float) -> float:
+    """For a curve whose size is settled. What it misses of the signal would pass for correlation, but not for AR(1)."""
+    noise = Autoregression.of(z, parameters)
+    if not noise.pays:
+        return 0.0
+    white = z[1:] - lag_one(z) * z[:-1]
+    left = np.array([white[lag:] @ white[:-lag] for lag in range(1, LAGS + 1)]) / (white @ white)
+    return noise.correlation if np.mean(left**2) <= CHANCE / len(z) + NEGLIGIBLE**2 else 0.0
+
+
+def _holds_a_cycle(z: Floats) -> bool:
+    """Fisher's test, on the whitened series."""
+    power = np.abs(np.fft.rfft(z[1:] - lag_one(z) * z[:-1], 2 * len(z))) ** 2
+    peak = power.max() / power.mean()
+    return bool(peak > log(len(z)) + PEAK_MARGIN and peak > PEAK_SHARE * len(z) / 2)

@@ -1,0 +1,180 @@
+"""The noise model: the variance function, the tails, the rounding and the correlation. It serves every loss."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._data.predictor import Predictor
+from .._data.rows import LAST_DIGITS, Rows
+from .._model.criteria import variance_inflation
+from .._model.losses.families import Family
+from .._model.losses.loss import MEstimator
+from .._model.losses.robust import Robust
+from .response import Response
+from .tails import MIN_BOUND, neighbour_sd, normal_bounds, robust_sd
+from .variance import Order, variance_function
+
+# Rounding sets a floor under the variance if y spans this many of its steps. Fewer may be the signal itself.
+MIN_LEVELS = 16
+# That floor is this many times a uniform error's variance, which chance may exceed a little.
+ROUNDING_MARGIN = 1.1
+# Where over this share of neighbours are equal, as in 0/1 y, such runs hide noise and are no proof of quiet.
+RUNS = 0.3
+# An M-estimator's scale is at least this share of the rounding step, so that the next level is no outlier.
+MIN_SCALE_STEPS = 0.65
+# It is also at least this share of the curve's range, so that exact data has no outliers.
+MIN_SCALE_RANGE = 1e-7
+
+
+@dataclass(frozen=True)
+class NoiseModel:
+    """That of the working residuals of `response`, which holds an M-estimator's scale.
+
+    A row of weight 1 has `variance` times its `shape`. `dispersion` is the variance with nothing allowed for the
+    curve's parameters, and `rounding` is the least that the residuals can be trusted to show.
+    """
+
+    response: Response
+    variance: float
+    dispersion: float
+    shape: Floats
+    rounding: float = 0.0
+    correlation: float = 0.0
+
+    @classmethod
+    def estimate(
+        cls,
+        response: Response,
+        eta: Floats,
+        parameters: float,
+        along: Sequence[Predictor],
+        correlation: float = 0.0,
+        n: int | None = None,
+        is_even: bool = False,
+    ) -> NoiseModel:
+        """From the residuals about η. along: columns that the variance may follow. n: rows, if these are a sample."""
+        orders: list[Order] = [column.order for column in along]
+        orders += [np.argsort(eta, kind="stable")] if len(orders) != 1 else []
+        if isinstance(response.loss, MEstimator):
+            response = _scaled(response, eta, orders, n or response.n, is_even)
+        eta = response.within_reach(eta)
+        shape, working = np.ones(len(eta)), response.working(eta)
+        if response.is_binary:
+            own = response.emphasis * response.mean_weight
+            return cls(response, own, own, shape, correlation=correlation)
+        squares, floor = working.squares(eta), _floor(response, orders[0])
+        dispersion = _dispersion(response, eta, float(squares.sum()))
+        is_exact = dispersion <= (LAST_DIGITS * np.abs(working.z).max()) ** 2
+        if not (is_even or is_exact or isinstance(response.loss, MEstimator)):
+            mean, residuals = response.loss.link.mean(eta) if response.y.min() >= 0 else None, working.residuals(eta)
+            shape = variance_function(residuals, response.count, working.spread, orders, mean, floor.least, False)
+            shape *= np.sum(squares / shape) / squares.sum()
+        free = max(response.n - parameters * variance_inflation(correlation), (response.n - parameters) / 3, 1e-9)
+        variance = max(dispersion * response.n / free, floor.least if isinstance(response.loss, Family) else 0.0)
+        dispersion = max(dispersion + floor.hidden, floor.least, 1e-290)
+        return cls(response, variance, dispersion, shape, floor.rounding, correlation)
+
+    def standardised(self, eta: Floats) -> Floats:
+        """The working residuals, with an even variance."""
+        eta = self.response.within_reach(eta)
+        return self.response.working(eta).residuals(eta) / np.sqrt(self.shape)
+
+    def tamed(self, eta: Floats, along: Predictor | None) -> Response:
+        """The response as a choice of knots sees it, with its tails drawn in to those of normal noise."""
+        response = self.response.with_prior()
+        if isinstance(response.loss, Robust):  # Or a curve could shed a whole feature, as so many more outliers.
+            kept = response.loss.information(response.y, eta, response.scale)
+            return replace(response, loss=replace(response.loss, redescends=False), emphasis=response.emphasis * kept)
+        if isinstance(response.loss, MEstimator):
+            return response
+        mean, variances = response.loss.link.mean(eta), self.dispersion * self.shape
+
+        def standardised(y: Floats) -> Floats:
+            deviance = replace(response, y=y).deviance(eta)
+            return np.sign(y - mean) * np.sqrt(np.maximum(deviance, 0.0) / variances)
+
+        y, residuals = response.y, standardised(response.y)
+        if np.abs(residuals).max() <= MIN_BOUND:
+            return response
+        # Replicates that agree are no outliers. One odd observation among them would show in their spread.
+        odd = np.sqrt(response.working(eta).spread / np.maximum(response.count - 1, 1e-9) / variances)
+        vouched = np.where((response.count > 1) | (odd > 0), np.abs(residuals) - odd, 0.0)
+        bounds = np.maximum(normal_bounds(residuals, along), vouched)
+        for _ in range(3 if isinstance(response.loss, Family) else 1):  # Its deviance grows more slowly than a square.
+            sizes = np.maximum(np.abs(residuals), bounds)
+            y = np.where(sizes > bounds, mean + (y - mean) * bounds / sizes, y)
+            residuals = standardised(y)
+        return replace(response, y=y)
+
+    def draw(self, rows: Rows, rng: np.random.Generator, columns: int) -> Floats:
+        """Noise like the data's for each row, (m, columns). A node averages over a long run of observations."""
+        z = rng.standard_normal((len(rows.x), columns))
+        if self.correlation and rows.exact.mean() > 0.5:
+            from scipy.signal import lfilter
+
+            z[1:] *= np.sqrt(1 - self.correlation**2)
+            z = lfilter([1.0], [1.0, -self.correlation], z, axis=0)
+        elif self.correlation:
+            z *= np.sqrt(np.minimum(variance_inflation(self.correlation), np.maximum(rows.count, 1.0)))[:, None]
+        return z * np.sqrt(self.variance * self.shape / rows.w)[:, None]
+
+
+class _Floor(NamedTuple):
+    """The least variance of a row. It may be that of `rounding`, or one that equal neighbours have `hidden`."""
+
+    least: float = 0.0
+    rounding: float = 0.0
+    hidden: float = 0.0
+
+
+def _floor(response: Response, order: Order) -> _Floor:
+    if isinstance(response.loss, MEstimator):
+        return _Floor()
+    if isinstance(response.loss, Family):  # A run of zeros is no proof of less than the family's own variance.
+        return _Floor(response.step * response.emphasis)
+    uniform, steps = response.step**2 / 12, np.diff(response.y[order])
+    if np.ptp(response.y) >= MIN_LEVELS * response.step:
+        return _Floor(ROUNDING_MARGIN * uniform, rounding=ROUNDING_MARGIN * uniform)
+    hidden = min(uniform, float(np.mean(steps**2)) / 2) if np.mean(steps == 0) > RUNS else 0.0
+    return _Floor(hidden, hidden=hidden)
+
+
+def _dispersion(response: Response, eta: Floats, squares: float) -> float:
+    """From the working residuals' squares. A family's is Fletcher's, which one event at a tiny mean can't inflate."""
+    loss, pearson = response.loss, squares / response.n
+    if isinstance(loss, MEstimator):
+        return pearson / float(np.mean(loss.information(response.y, eta, response.scale)))
+    if isinstance(loss, Family):
+        mean = loss.link.mean(eta)
+        return pearson / max(1 + float(np.average(loss.skew(mean) * (response.y - mean), weights=response.count)), 1.0)
+    return pearson
+
+
+def _scaled(response: Response, eta: Floats, orders: list[Order], n: int, is_even: bool) -> Response:
+    """With an M-estimator's local scale, and its loss tuned to the residuals."""
+    loss = response.loss
+    assert isinstance(loss, MEstimator)
+    precision = loss.precision(response.w)
+    residuals = (response.y - eta) * precision
+    step = response.step if np.ptp(response.y) > 1.5 * response.step else 0.0  # Of two values, one may be a sentinel.
+    least = max(MIN_SCALE_STEPS * step, MIN_SCALE_RANGE * (np.ptp(eta) + 1e-6 * np.abs(eta).max()), 1e-50)
+    positive = eta if response.y.min() >= 0 else None
+    along = [] if is_even else orders
+    sd = np.sqrt(variance_function(residuals, response.count, response.spread, along, positive, least**2, True))
+    sd = np.maximum(sd * max(robust_sd(residuals / sd), neighbour_sd((residuals / sd)[orders[0]])), least)
+    loss = loss.tuned(residuals / sd, response.w, step / float(np.median(sd)), n)
+    return replace(response, loss=loss, scale=sd / precision, emphasis=sd**-2.0 / np.mean(sd**-2.0))
+
+
+def model_free_variance(probe: Rows) -> float:
+    """Gasser, Sroka and Jennen-Steinmetz (1986). Tied observations add their scatter about their mean."""
+    x, y, w = probe[:3]
+    a = (x[2:] - x[1:-1]) / (x[2:] - x[:-2])
+    distances = a * (y[1:-1] - y[:-2]) + (1 - a) * (y[1:-1] - y[2:])
+    squares = np.sum(distances**2 / (a * a / w[:-2] + (1 - a) ** 2 / w[2:] + 1 / w[1:-1])) + probe.spread.sum()
+    return float(squares / (probe.n - 2)) if probe.n > 2 else np.nan

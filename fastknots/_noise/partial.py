@@ -1,0 +1,194 @@
+"""One term's view of the data, with the other terms held: its rows, its deviance, and its residuals in time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._data.predictor import Predictor
+from .._data.rows import Rows
+from .._model.criteria import variance_inflation
+from .._spline.curve import Curve
+from .model import NoiseModel
+from .response import LossAlong, Response, Working
+
+# A deviance divides rows by this power of their relative variance. At 1 the quiet ones decide, and at 0 the noisy ones.
+WHITENING = 0.6
+# Curves that leave less than this share of y's sum of squares are equally good.
+CLOSE_ENOUGH = 1e-7
+# Under a link, noise excuses no larger overshoot than this many on its scale.
+MAX_LINKED_SD = 0.5
+
+
+class Timeline(NamedTuple):
+    """The order of time: a column of the observations, or else a `probe` of others, whose x are in that order.
+
+    follows_drift: what is very slow, or cycles, is signal and not noise.
+    """
+
+    time: Predictor | None
+    probe: Rows | None = None
+    follows_drift: bool = True
+
+    def pooled(self, z: Floats) -> Floats:
+        """Standardised residuals of the observations, at each time."""
+        assert self.time is not None
+        return self.time.sums(z) / np.sqrt(self.time.sums(np.ones(len(z))))
+
+    def persistence(self, predictor: Predictor) -> float:
+        """A column's own lag-1 correlation in time. Only so far can its curve take slow noise for signal."""
+        if predictor is self.time:
+            return 1.0
+        if self.time is None:
+            assert self.probe is not None
+            ranks = np.searchsorted(predictor.x, self.probe.x).astype(float)
+        else:
+            ranks = predictor.spread_out(np.arange(float(len(predictor.x))))
+            ranks = self.time.means(ranks, np.ones(len(ranks)))
+        ranks -= ranks.mean()
+        if len(ranks) < 2:
+            return 0.0
+        return max(1 - float(np.mean(np.diff(ranks) ** 2) / (2 * np.mean(ranks**2) + 1e-300)), 0.0)
+
+
+@dataclass
+class Partial:
+    """`eta` is the whole model's, and `own` this term's part of it, or None if there is no other.
+
+    reads_correlation: this term's own choice of knots is to settle the noise's correlation.
+    """
+
+    noise: NoiseModel
+    predictor: Predictor
+    eta: Floats
+    own: Floats | None = None
+    is_ordered: bool = True
+    timeline: Timeline | None = None
+    reads_correlation: bool = False
+
+    @cached_property
+    def real(self) -> Rows:
+        """Weighted least squares for the term, on y as it is."""
+        return self._merged(self._working(self.noise.response.with_prior()))
+
+    @cached_property
+    def rows(self) -> Rows:
+        """The same on the tamed y. Candidates are solved on these."""
+        return self._at_the_noise(self._working(self.tamed), self.noise.shape)
+
+    @cached_property
+    def search(self) -> Rows:
+        """The same again, whitened by the variance function. Knots are searched on these."""
+        return self._at_the_noise(self._whitened, 1.0)
+
+    @cached_property
+    def tamed(self) -> Response:
+        return self.noise.tamed(self._at, self.predictor if self.is_ordered else None)
+
+    @cached_property
+    def shape(self) -> Floats:
+        """The relative variance at each distinct x."""
+        return self.predictor.means(self.noise.shape, self.noise.response.count)
+
+    @property
+    def has_link(self) -> bool:
+        return self.noise.response.has_link
+
+    @property
+    def max_sd(self) -> float:
+        return MAX_LINKED_SD if self.has_link else np.inf
+
+    @cached_property
+    def persistence(self) -> float:
+        return self.timeline.persistence(self.predictor) if self.timeline else 0.0
+
+    def inflation(self, correlation: float) -> float:
+        """Of this term's variance, by noise with that correlation."""
+        return variance_inflation(correlation * self.persistence) if correlation else 1.0
+
+    def deviance(self, fitted: Floats) -> float:
+        """The loss's own, on the tamed y, with the term `fitted` at its x. `n` times its log is a likelihood."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            deviance = float(self._whitening @ self.tamed.deviance(self._with(fitted))) + self._scale[0]
+        return max(deviance, self._floor) if np.isfinite(deviance) else np.inf
+
+    @property
+    def n(self) -> float:
+        return self._scale[1]
+
+    def serial(self, curve: Curve) -> Floats:
+        """The standardised residuals in time order, with the curve as this term."""
+        assert self.timeline is not None
+        if (probe := self.timeline.probe) is None:
+            return self.timeline.pooled(self._whitened.residuals(self._with(curve(self.predictor.x))))
+        along = self.predictor.x, self.predictor.means(self._at, self.noise.response.count)
+        working = LossAlong.of(self.noise.response, self.predictor).on(*probe[:3]).working(np.interp(probe.x, *along))
+        return working.residuals(curve(probe.x)) / np.sqrt(np.interp(probe.x, self.predictor.x, self.shape))
+
+    @cached_property
+    def _whitened(self) -> Working:
+        """A rare event's parabola would promise far more than its deviance. A steeper one has the same slope."""
+        working, at, noise = self._working(self.tamed), self._at, self.noise
+        worth = np.maximum(self.tamed.deviance(at), noise.dispersion * noise.shape)
+        z, w, spread = working.steepened(at, np.maximum(working.residuals(at) ** 2 / worth, 1.0))
+        return Working(z, w / noise.shape, spread / noise.shape)
+
+    @cached_property
+    def _at(self) -> Floats:
+        """Where the loss is taken as a parabola."""
+        return self.noise.response.within_reach(self.eta) if self.own is None else self.eta
+
+    @cached_property
+    def _others(self) -> Floats | float:
+        return 0.0 if self.own is None else self.eta - self.own
+
+    def _with(self, fitted: Floats) -> Floats:
+        return self._others + self.predictor.spread_out(fitted)
+
+    def _working(self, response: Response) -> Working:
+        working = response.working(self._at)
+        if self.own is None or not response.reaches_a_limit:
+            return working
+        return working.steepened(self._at, response.working(response.within_reach(self._at)).w / working.w)
+
+    def _merged(self, working: Working) -> Rows:
+        return self.predictor.rows(working.z - self._others, working.w, working.spread, self.noise.response.count)
+
+    def _at_the_noise(self, working: Working, shape: Floats | float) -> Rows:
+        """With what taming took from the RSS put back, where no curve can explain it. The final solve will meet it."""
+        count = self.noise.response.count
+        lost = max(self.noise.response.n * self.noise.dispersion - working.squares(self._at).sum(), 0.0)
+        shares = count * shape / np.sum(count * shape)
+        return self._merged(working._replace(spread=working.spread + (not self._is_rounded) * lost * shares))
+
+    @property
+    def _is_rounded(self) -> bool:
+        return self.noise.rounding >= self.noise.dispersion
+
+    @cached_property
+    def _whitening(self) -> Floats:
+        return self.noise.shape**-WHITENING
+
+    @cached_property
+    def _scale(self) -> tuple[float, float]:
+        """What `deviance` adds to the rows' own, and its degrees of freedom."""
+        response, at, weights = self.noise.response, self._at, self._whitening
+        real, working = response.working(at).squares(at), self.tamed.working(at)
+        expected = response.n * self.noise.dispersion * (float(weights @ real) + 1e-300) / (real.sum() + 1e-300)
+        lost = max(expected - weights @ working.squares(at), 0.0) * (not self._is_rounded)
+        each = self.tamed.deviance(at)
+        added = float(weights @ (working.spread - np.minimum(each, 0.0)) + lost)
+        return added, response.n * max((float(weights @ each) + added) / expected, 1.0 if self._is_plain else 1e-3)
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.noise.response.loss.name == "squared_error"
+
+    @cached_property
+    def _floor(self) -> float:
+        rounding = self.noise.rounding * float(self._whitening @ self.noise.response.w)
+        return max(CLOSE_ENOUGH * self.rows.total() * self._whitening.min(), self.rows.floor(), rounding)

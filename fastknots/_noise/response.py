@@ -1,0 +1,194 @@
+"""y under a loss, and its turn into weighted least squares at a curve."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._data.predictor import Predictor
+from .._data.rows import Rows
+from .._model.losses.families import Binomial, Family
+from .._model.losses.loss import SQUARED_ERROR, Loss, MEstimator
+from .._model.losses.robust import Robust
+from .._spline.table import Table
+from .frequencies import is_zero_or_one
+from .rounding import rounding_step
+
+# Where y reaches the end of a link's range, the likelihood may have no top. y is then drawn toward its mean by
+# this many rows' worth in all, and by no more events than that.
+PRIOR_ROWS = 0.5
+# A search sees no mean so small that all rows would hold fewer events than this, if it is also under that share of
+# the overall mean. Its weight would be next to none.
+FEW_EVENTS, FAINTEST_MEAN = 5.0, 0.02
+# An event is taken to be at least this share of the mean.
+SMALLEST_EVENT = 1e-4
+# Counts are sparse if this share of them are zero. Their noise is then taken to be no less than the family's own.
+SPARSE = 0.05
+# Places at which a local scale is kept. More follow it more closely.
+SCALE_PLACES = 400
+
+
+class Working(NamedTuple):
+    """Weighted least squares with the loss's own slope at a curve. `spread` is the scatter within merged rows."""
+
+    z: Floats
+    w: Floats
+    spread: Floats
+
+    def steepened(self, eta: Floats, factor: Any) -> Working:
+        """With the same slope at η, and that many times the curvature."""
+        return Working(eta + (self.z - eta) / factor, self.w * factor, self.spread)
+
+    def residuals(self, eta: Floats) -> Floats:
+        """Times the roots of the weights."""
+        return (self.z - eta) * np.sqrt(self.w)
+
+    def squares(self, eta: Floats) -> Floats:
+        return self.residuals(eta) ** 2 + self.spread
+
+
+@dataclass(frozen=True)
+class Response:
+    """Observations, or merged rows that each stand for `count` of them. See `Rows`.
+
+    `scale` is each row's noise under an M-estimator. `emphasis` multiplies the weights, so that the working ones
+    have a mean near 1.
+    """
+
+    y: Floats
+    w: Floats
+    count: Floats
+    spread: Floats
+    loss: Loss = SQUARED_ERROR
+    scale: Any = 1.0
+    emphasis: Any = 1.0
+    step: float = 0.0  # Of the lattice that y lies on. For a family, of y times its weight.
+
+    @classmethod
+    def of(cls, rows: Rows, loss: Loss, probe: Rows | None = None) -> Response:
+        """probe: some observations themselves, where the rows are the nodes of cells."""
+        seen, response = probe or rows, cls(rows.y, rows.w, rows.count, rows.spread, loss)
+        if not isinstance(loss, Family):
+            return replace(response, step=rounding_step(seen.y * seen.count))
+        events = np.append(seen.y * seen.w, (1 - seen.y) * seen.w if isinstance(loss, Binomial) else [])
+        emphasis = 1 / loss.information(rows.y, loss.link.of(response.mean), 1.0)
+        return replace(
+            response, emphasis=emphasis, step=rounding_step(events) if np.mean(events <= 0) > SPARSE else 0.0
+        )
+
+    @cached_property
+    def n(self) -> int:
+        return round(float(self.count.sum()))
+
+    @cached_property
+    def mean_weight(self) -> float:
+        return float(self.w.sum()) / self.n
+
+    @cached_property
+    def mean(self) -> float:
+        """y's, kept inside the link's range where there is no event at all, or nothing else."""
+        mean, (low, high) = float(np.average(self.y, weights=self.w)), self.loss.link.limits
+        return low + PRIOR_ROWS / self.n if mean <= low else high - PRIOR_ROWS / self.n if mean >= high else mean
+
+    @property
+    def has_link(self) -> bool:
+        return self.loss.link.name != "identity"
+
+    @cached_property
+    def reaches_a_limit(self) -> bool:
+        return bool(self.y.min() <= self.loss.link.limits[0] or self.y.max() >= self.loss.link.limits[1])
+
+    @cached_property
+    def is_binary(self) -> bool:
+        """Each observation is one trial, which leaves no room for a dispersion."""
+        rows = Rows(self.y, self.y, self.w, self.count, self.spread, self.y)
+        return (
+            isinstance(self.loss, Binomial)
+            and is_zero_or_one(rows)
+            and np.allclose(self.w / self.mean_weight, self.count)
+        )
+
+    @cached_property
+    def _events(self) -> tuple[float, float]:
+        """The mean's distance from the nearer limit, and the smallest event that a row holds."""
+        top = self.loss.link.limits[1]
+        events, rarer = np.minimum(self.y, top - self.y) * self.w / self.mean_weight, min(self.mean, top - self.mean)
+        return rarer, max(float(np.min(events, where=events > 0, initial=rarer * self.n)), SMALLEST_EVENT * rarer)
+
+    def with_prior(self) -> Response:
+        if not self.reaches_a_limit:
+            return self
+        rarer, event = self._events
+        return replace(self, y=self.y + (self.mean - self.y) * PRIOR_ROWS / self.n * min(event / rarer, 1.0))
+
+    def within_reach(self, eta: Floats) -> Floats:
+        """η, held where its rows still have weight."""
+        if not self.reaches_a_limit:
+            return eta
+        link, (rarer, event) = self.loss.link, self._events
+        least = min(FEW_EVENTS * event / self.n, FAINTEST_MEAN * rarer)
+        return np.clip(eta, link.of(least), link.of(link.limits[1] - least))
+
+    def deviance(self, eta: Floats) -> Floats:
+        """Each row's, with its weight."""
+        return self.w * self.emphasis * self.loss.deviance(self.y, eta, self.scale)
+
+    def mean_deviance(self, eta: Floats) -> float:
+        """For each observation. It is never quite 0, so that a penalty can be measured by it."""
+        return float(np.abs(self.deviance(eta)).sum()) / self.n + 1e-9 * self.has_link
+
+    def null_deviance(self, eta: Floats) -> float:
+        """What the best constant would report, in the place of η. Outliers from η stay aside."""
+        loss, w = self.loss, self.w
+        if isinstance(self.loss, Robust):
+            loss, w = SQUARED_ERROR, np.where(self.loss.outliers(self.y, eta, self.scale), 0.0, w)
+        level = self.mean if isinstance(loss, Family) else loss.level(self.y, w)
+        return float(w @ loss.reported(self.y, np.full(len(w), loss.link.of(level)), self.scale))
+
+    def working(self, eta: Floats, newton: bool = False) -> Working:
+        """With the expected curvature, as in Fisher scoring, or with Newton's."""
+        loss, given = self.loss, (self.y, eta, self.scale)
+        if loss is SQUARED_ERROR:
+            return Working(self.y, self.w, self.spread)
+        curvature = (loss.curvature if newton else loss.information)(*given)
+        spread = self.spread * self.emphasis / loss.variance(loss.link.mean(eta))
+        return Working(eta + loss.pull(*given) / curvature, self.w * self.emphasis * curvature, spread)
+
+
+class LossAlong(NamedTuple):
+    """A fitted loss as a function of one x, so that it can be laid on other rows.
+
+    `scales` are those at `places`, for a row whose weight is `unit_weight`. `emphasis` is that at a scale of 1.
+    """
+
+    loss: Loss = SQUARED_ERROR
+    places: Floats = np.zeros(1)
+    scales: Floats = np.ones(1)
+    emphasis: float = 1.0
+    unit_weight: float = 1.0
+
+    @classmethod
+    def of(cls, response: Response, predictor: Predictor, unit_weight: float = 1.0) -> LossAlong:
+        loss = response.loss
+        if not isinstance(loss, MEstimator):
+            return cls(loss, emphasis=response.emphasis, unit_weight=unit_weight)
+        kept = np.unique(np.linspace(0, len(predictor.x) - 1, SCALE_PLACES).astype(int))
+        scales = response.scale * loss.precision(response.w)
+        emphasis = float(np.median(response.emphasis * scales**2))
+        return cls(loss, predictor.x[kept], predictor.means(scales, response.count)[kept], emphasis, unit_weight)
+
+    def on(self, x: Floats, y: Floats, w: Floats) -> Response:
+        loss, w, ones = self.loss, w / self.unit_weight, np.ones(len(y))
+        if not isinstance(loss, MEstimator):
+            return Response(y, w, ones, 0 * ones, loss, emphasis=self.emphasis)
+        scale = Table.through(self.places, self.scales)(np.clip(x, self.places[0], self.places[-1]))
+        emphasis = self.emphasis / scale**2
+        return Response(y, w, ones, 0 * ones, loss, scale / loss.precision(w), emphasis)
+
+    def outliers(self, x: Floats, y: Floats, w: Floats, fitted: Floats) -> np.ndarray:
+        assert isinstance(self.loss, Robust)
+        return self.loss.outliers(y, fitted, self.on(x, y, w).scale)

@@ -1,0 +1,94 @@
+"""Which large residuals are the noise's tails, and which are a feature that the curve has missed."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._data.predictor import Predictor
+
+# The median of the absolute value of a standard normal.
+NORMAL_MEDIAN = 0.6745
+# Neighbouring x in the running median that shows a feature, which so needs three.
+WINDOW = 5
+# A residual is the tails' own only beyond this many times that median, and that far past the normal score of its rank.
+SHARED, SLACK = 1.5, 0.3
+# Nor is it within this many standard deviations.
+MIN_BOUND = 2.5
+# An end row is isolated if the gap to the next is this share of the range, on x's own scale.
+ISOLATED_SHARE = 0.05
+# A run of outliers is seen against a running median over this share of the rows, so it may be half as long.
+WIDE_WINDOW = 0.2
+# It lies this many standard deviations out, and jumps that share of the way at both of its ends. A peak doesn't.
+RUN_SDS, RUN_JUMP = 4.0, 0.4
+# Such a jump is this many times the steps beside it.
+RUN_ABRUPT = 4.0
+
+
+def robust_sd(residuals: Floats) -> float:
+    return float(np.median(np.abs(residuals - np.median(residuals)))) / NORMAL_MEDIAN
+
+
+def neighbour_sd(residuals: Floats) -> float:
+    """From the differences of neighbours, which no smooth misfit shows in."""
+    return float(np.median(np.abs(np.diff(residuals)))) / NORMAL_MEDIAN / np.sqrt(2)
+
+
+def running_median(values: Floats, window: int) -> Floats:
+    from scipy.ndimage import median_filter
+
+    return median_filter(values, min(window, len(values) - 1) | 1, mode="mirror")
+
+
+def shared_level(residuals: Floats, along: Predictor, window: int = WINDOW) -> Floats:
+    """The part of each residual that its neighbours along x have too."""
+    medians = along.medians(residuals)
+    level = running_median(medians, window)
+    for inward in (slice(None), slice(None, None, -1)) if len(medians) > window else ():
+        own, smoothed = medians[inward], level[inward]
+        for row in range(1, window // 2):  # Shorter windows, and Tukey's rule at the very end, follow a steep end.
+            smoothed[row] = sorted(own[: 2 * row + 1])[row]
+        smoothed[0] = sorted([own[0], smoothed[1], 3 * smoothed[1] - 2 * smoothed[2]])[1]
+    return along.spread_out(level)
+
+
+def normal_bounds(residuals: Floats, along: Predictor | None) -> Floats:
+    """How large each standardised residual may be: no larger than under normal noise, unless it is shared.
+
+    One residual of 20 standard deviations would pay for any knots that reach it.
+    """
+    from scipy.special import ndtri
+
+    ranks = np.empty(len(residuals))
+    ranks[np.argsort(residuals, kind="stable")] = np.arange(len(residuals))
+    bounds = np.abs(ndtri((ranks + 0.5) / len(ranks))) + SLACK
+    bounds = np.maximum(bounds, MIN_BOUND)
+    if along is None:
+        return bounds
+    bounds = np.maximum(bounds, SHARED * shared_level(residuals, along) * np.sign(residuals))
+    return np.where(along.spread_out(_is_isolated(along)), np.abs(residuals) + 1, bounds)
+
+
+def _is_isolated(along: Predictor) -> np.ndarray:
+    """An end row far from the others has no neighbours to be an outlier among."""
+    m, isolated = len(along.x), np.zeros(len(along.x), bool)
+    if m > WINDOW:
+        first, second, before, last = along.scale.of(along.x[[0, 1, -2, -1]])
+        isolated[[0, -1]] = np.array([second - first, last - before]) > max(ISOLATED_SHARE, WINDOW / m) * (last - first)
+    return isolated
+
+
+def outlying_runs(y: Floats) -> np.ndarray:
+    """Runs of rows that jump away from the others and back, as a stuck sensor's do. y is in order of x."""
+    near, sd = running_median(y, WINDOW), neighbour_sd(y)
+    off = np.abs(near - running_median(y, max(int(WIDE_WINDOW * len(y)), WINDOW)))
+    edges = np.flatnonzero(np.diff(off > RUN_SDS * sd, prepend=False, append=False)).reshape(-1, 2)
+    found, jumps = np.zeros(len(y), bool), np.abs(np.diff(near, prepend=near[0], append=near[-1]))
+    jumps *= jumps > RUN_ABRUPT * np.maximum(np.roll(jumps, 1), np.roll(jumps, -1))
+    for start, stop in edges:
+        size = max(float(np.median(off[start:stop])), RUN_SDS * sd / RUN_JUMP)
+        ends = [jumps[max(end - 2, 0) : end + 3].max() for end in (start, stop) if 0 < end < len(y)]
+        found[start:stop] = (len(ends) == 2 or (len(ends) == 1 and stop - start >= WINDOW)) and min(
+            ends
+        ) > RUN_JUMP * size * (3 - len(ends))
+    return found if found.mean() < 0.5 else np.zeros(len(y), bool)

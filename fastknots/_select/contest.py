@@ -1,0 +1,80 @@
+"""The default's candidates for one term, each solved under the guard and given the one score."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from math import exp, log
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._model.knots import Knots
+from .._model.term import Term
+from .._noise.correlation import Autoregression
+from .._solve.constrained import Infeasible
+from .._solve.overshoot import overshoots
+from .._solve.solver import straightened, unguarded
+from .pspline import p_spline
+from .score import Score
+from .selector import Candidate, Job
+
+POLYNOMIAL, SEARCHED, NATURAL, P_SPLINE = "polynomial", "searched knots", "straight ends", "P-spline"
+BROKEN_LINE, STEPS = "broken line", "steps"
+# What a kind must gain in score beside the others. A lower degree suits only data with kinks or jumps.
+HANDICAPS = {NATURAL: 2.0, P_SPLINE: 3.0, BROKEN_LINE: 15.0, STEPS: 25.0}
+# A P-spline is stiffened by this factor for as long as its score falls.
+STIFFER = 5.0
+# Scores closer than this are equal.
+TIE = 0.1
+
+
+class Contest:
+    def __init__(self, job: Job, correlation: float) -> None:
+        self.job, self.view, self.candidates = job, job.view, list[Candidate]()
+        self.inflation = job.view.inflation(correlation)
+        self.score = Score(job.view, self.inflation)
+
+    @property
+    def ranked(self) -> list[Candidate]:
+        return sorted(self.candidates, key=lambda candidate: candidate.score)
+
+    def enter(self, kind: str, searched: Floats, term: Term, charge: float = 0.0) -> None:
+        knots, solution = straightened(self.view.rows, term, Knots(searched), self.view.max_sd)
+        kind, (score, end_charge) = kind if len(searched) else POLYNOMIAL, self.score(solution, len(searched))
+        self.candidates.append(Candidate(kind, score + HANDICAPS.get(kind, 0.0) + charge, knots, solution, end_charge))
+
+    def offer(self, kind: str, searched: Floats, term: Term, charge: float = 0.0) -> None:
+        """A curve that can't meet the constraints is no candidate."""
+        with suppress(Infeasible):
+            self.enter(kind, searched, term, charge)
+
+    def offer_p_spline(self) -> None:
+        """It gets no more knots where a curve that leaves no pattern already has fewer parameters."""
+        rows, leader, best = self.view.rows, self.ranked[0], None
+        leaves_a_pattern = Autoregression.of(np.sqrt(rows.w) * (rows.y - leader.solution.fitted)).pays
+        ample_edf = np.inf if leaves_a_pattern else leader.solution.edf + len(leader.knots.searched) / 2
+        system, term = p_spline(rows, self.view.predictor, self.job.term, self.inflation, ample_edf)
+        with suppress(Infeasible):
+            while True:
+                solution = unguarded(system, term)
+                score = self.score(solution, 0)[0] + HANDICAPS[P_SPLINE]
+                if best and not score < best.score - TIE:
+                    break
+                best, term = (
+                    Candidate(P_SPLINE, score, Knots(fixed=system.basis.knots), solution),
+                    term.stiffer(STIFFER),
+                )
+        if best:
+            sd = min(np.sqrt(best.solution.variance), self.view.max_sd)
+            if not len(overshoots(rows.x, best.solution.curve, sd, term.space.period)):
+                self.candidates.append(best)
+
+    def criteria(self, path: dict[int, float], count: int) -> dict[int, float]:
+        """The best score for each count, as a variance. The path's counts bear the charges of its best, at `count`."""
+        n, first = self.job.rows.n, self.candidates[0].score
+        scores = {size: first + n * log(value / path[count]) for size, value in path.items() if value > path[count]}
+        for candidate in self.ranked[::-1]:
+            size = len(candidate.solution.curve.basis.knots)
+            scores[size] = min(candidate.score, scores.get(size, np.inf))
+        logs = {size: score / self.view.n for size, score in sorted(scores.items())}
+        return {size: exp(value) / n if value < log(np.finfo(float).max) else np.inf for size, value in logs.items()}

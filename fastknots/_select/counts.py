@@ -1,0 +1,157 @@
+"""The knot path of one term, read by a criterion. It also tells correlated noise from signal."""
+
+from __future__ import annotations
+
+from functools import cache, partial
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._model.criteria import Criterion, size_charge
+from .._model.knots import Knots
+from .._model.term import Term
+from .._noise.correlation import SLOWEST, Autoregression, Reading, likeliest_correlation
+from .._search.breeding import improved
+from .._search.exact import finished
+from .._search.objective import WIDEST_FREE_GAP, WIDEST_GAP, Objective
+from .._search.optimiser import KnotSet, Optimiser
+from .._search.path import Path
+from .._search.settings import Search
+from .._solve.solver import positions, unguarded
+from .._solve.system import Solution, System
+from .._spline.circle import around
+from .circle import opened, rolled_up, seam_of
+from .constrained import MAX_MOVED, within_constraints
+from .selector import Job
+
+# False knots hide the very noise that bought them, so correlation is looked for as if it were already this much.
+SUSPECTED_CORRELATION = 0.5
+# Counts at which correlated noise is weighed. More find its best count more exactly.
+READINGS = 8
+# On a circle, a set with one knot fewer is moved only if it starts within this deviance of the best.
+HOPELESS = 25.0
+
+
+class Counts:
+    """The best set for each count on the job's rows. `criteria` gains the value of each that is weighed."""
+
+    def __init__(self, job: Job, counts: range | None, min_points: int, criterion: Criterion) -> None:
+        self.job, self.min_points, self.criterion = job, min_points, criterion
+        self.period = job.term.space.period
+        line = opened(job, seam_of(job.rows)) if self.period else job
+        self.objective = Objective(line.rows, line.term.plain, min_points, WIDEST_GAP if counts else WIDEST_FREE_GAP)
+        self.path = Path(self.objective, counts, job.pool, job.rng)
+        rounding = job.partial.noise.rounding if job.partial and criterion.name == "auto" else 0.0
+        self._rounding, self._on_circle = rounding * float(job.rows.w.mean()), dict[int, float]()
+        self._values: dict[tuple[float, int, float | None], float] = {}
+        self._floor = max(self.objective.floor, self._rounding * len(line.rows.x))
+
+    def value(self, found: KnotSet, correlation: float | None = None) -> float:
+        """correlation: in the place of the criterion's own."""
+        key = found.score, len(found.knots), self.criterion.correlation if correlation is None else correlation
+        if key not in self._values:
+            objective, criterion = self.objective, Criterion(self.criterion.name, correlation=key[2])
+            rss = max(objective.rss(found.score, found.size), self._floor)
+            places = found.size / objective.formula.columns**0.5  # Columns share the cost of the knots' places.
+            size = objective.term.space.size(found.size)
+            self._values[key] = criterion.value(rss, objective.n, size, places, objective.degree)
+        return self._values[key]
+
+    @property
+    def criteria(self) -> dict[int, float]:
+        return dict(sorted(self._on_circle.items())) if self.period else self.path.values(self.value)
+
+    def knots(self, found: KnotSet) -> Floats:
+        """In x's own units, and for a cycle on its circle."""
+        knots = self.objective.outward(found.knots)
+        return min(rolled_up(self.job.rows, self.period, knots), key=self._on_the_circle) if self.period else knots
+
+    def best(self, thorough: bool = True) -> Floats:
+        knots = self.knots((self.path.climb if thorough else self.path.skim)(self.value))
+        return self._pruned(knots) if self.period else knots
+
+    def near(self, count: int, reach: int) -> list[Floats]:
+        """The sets with up to so many knots more or fewer."""
+        sizes = [] if self.period else range(count - reach, count + reach + 1)
+        return [self.knots(self.path.at(size)) for size in sizes if size in self.path.counts]
+
+    def allow_for_correlation(self) -> tuple[float, bool]:
+        """The noise's correlation, which the criterion then charges for, and whether signal is left in it."""
+        view = self.job.partial
+        if view is None:
+            return self.criterion.correlation or 0.0, False
+        correlation, too_smooth = self._correlation() if view.reads_correlation else (view.noise.correlation, False)
+        self.criterion = self.criterion._replace(correlation=correlation * view.persistence if correlation else 0.0)
+        return correlation, too_smooth
+
+    def _correlation(self) -> tuple[float, bool]:
+        view, path = self.job.view, self.path
+        assert view.timeline is not None
+        best, follows_drift = path.skim(partial(self.value, correlation=0.0)), view.timeline.follows_drift
+
+        read = cache(lambda count: self._reading(path.sets[count]))
+
+        def best_under(correlation: float) -> Autoregression:
+            return Autoregression.of(*read(path.best(partial(self.value, correlation=correlation)).size)[:2])
+
+        if self.objective.rss(best.score) <= 2 * self._floor or not best_under(SUSPECTED_CORRELATION).pays:
+            return 0.0, False
+        sizes = [count for count in path.values(self.value) if count <= best.size]
+        some = np.unique(np.geomspace(1, len(sizes), READINGS).round().astype(int)) - 1
+        readings = [partial(read, sizes[i]) for i in some]
+        correlation, too_smooth = likeliest_correlation(readings, follows_drift)
+        if correlation and follows_drift and best_under(correlation).correlation > (1 + SLOWEST) / 2:
+            return 0.0, Autoregression.of(read(best.size).z).pays  # It is a drift after all.
+        for _ in range(READINGS if correlation and not follows_drift else 0):
+            # Noise that is smoother than AR(1) shows only a part of its correlation about a curve that follows it.
+            correlation = max(correlation, best_under(correlation * view.persistence).correlation)
+        return correlation, too_smooth
+
+    def _reading(self, found: KnotSet) -> Reading:
+        knots, n = self.knots(found), self.job.rows.n
+        solution = self._solved(Knots(knots) if self.period else Knots(knots, crossed=self.objective.far))
+        charge = size_charge(n, solution.edf, len(knots), self.job.term.degree)
+        return Reading(self.job.view.serial(solution.curve), (solution.edf + len(knots)) / n, charge / n)
+
+    def _solved(self, knots: Knots) -> Solution:
+        rows, term = self.job.rows, self.job.term
+        return unguarded(System(rows, term.space, positions(rows, term, knots)), Term(term.space))
+
+    def _on_the_circle(self, knots: Floats) -> float:
+        rows, solution = self.job.rows, self._solved(Knots(knots))
+        rss = max(solution.rss, rows.floor(rows.total()), self._rounding * len(rows.x))
+        value = self.criterion.value(rss, rows.n, solution.edf, len(knots), self.job.term.degree)
+        self._on_circle[len(knots)] = min(value, self._on_circle.get(len(knots), np.inf))
+        return value
+
+    def _pruned(self, knots: Floats) -> Floats:
+        """Joined ends need fewer knots than open ones did."""
+        job, n = self.job._replace(term=self.job.term.plain), self.job.rows.n
+        self._on_circle.clear()
+        best = within_constraints(job, knots, self.min_points)
+        while 2 < len(best) <= MAX_MOVED:
+            fewer = min((np.delete(best, j) for j in range(len(best))), key=self._on_the_circle)
+            before, after = (self.criterion.deviance(self._on_the_circle(one), n) for one in (best, fewer))
+            if after > before + HOPELESS:
+                break
+            fewer = within_constraints(job, fewer, self.min_points)
+            if self._on_the_circle(fewer) >= self._on_the_circle(best):
+                break
+            best = fewer
+        return min(best, np.empty(0), key=self._on_the_circle)
+
+
+def bred(job: Job, knots: Floats, relatives: tuple[Floats, ...], search: Search) -> Floats:
+    """A set of the same size, after the genetic algorithm's last step. A circle is cut at its first knot."""
+    if period := job.term.space.period:
+        if len(knots) < 3:
+            return knots
+        inner = bred(opened(job, knots[0], 0.0), knots[1:], (), search)
+        return within_constraints(job, around(np.append(inner, knots[0]), period), search.min_points)
+    objective = Objective(job.rows, job.term.plain, search.min_points, WIDEST_FREE_GAP)
+    optimiser = Optimiser(objective, job.pool, job.rng)
+    found = optimiser.scored(objective.inward(knots))
+    if not (len(knots) and found.score < np.inf):
+        return knots
+    found = improved(optimiser, found, [objective.inward(other) for other in relatives], search.settings)
+    return finished(objective, found, job.pool)
