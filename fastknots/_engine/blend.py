@@ -80,6 +80,6 @@ def carried(
 
     def straight(x: Floats) -> Floats:
         is_inside = np.isin(rows.x[np.searchsorted(rows.x, x) - 1], gaps[:, 0])
-        return np.where(is_inside, np.interp(x, rows.x, curve(rows.x), period=period), curve(x))
+        return np.where(is_inside, np.interp(x, rows.x, blend(rows.x), period=period), blend(x))
 
     return following(Knots(knots, crossed=gaps), straight)

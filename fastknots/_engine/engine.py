@@ -108,11 +108,11 @@ class Engine:
         return fitted, response
 
     def views(self, state: State) -> list[Partial]:
-        """One term settles the correlation only once, since its own curve then takes some of it."""
+        """Noise that one term has found uncorrelated stays so."""
         design, views = state.fitted.design, []
         for j, (feature, selection) in enumerate(zip(self.model.features, state.selections)):
             own = design.values(j, state.fitted.c) if isinstance(design, Joint) else None
-            reads = j == self._reader and (self.model.is_joint or selection.correlation is None)
+            reads = j == self._reader and (self.model.is_joint or selection.correlation != 0)
             is_ordered = not feature.is_factor
             views.append(
                 Partial(state.noise, feature.predictor, state.fitted.eta, own, is_ordered, self.timeline, reads)

@@ -22,7 +22,7 @@ BAND_KINDS = ("pointwise", "simultaneous", "prediction")
 GRID = 400
 # A chosen curve misses most where the noise is strongest, so there its variance grows by a power of the
 # noise's: the first for one place, and the second for a band that must miss nowhere.
-HIDDEN = (0.7, 1.3)
+HIDDEN = (0.9, 1.7)
 # Places times draws that are evaluated at once.
 BLOCK = 1 << 22
 # A band's grid has about this many points, between the knots and that many quantiles, and at least so many in each.

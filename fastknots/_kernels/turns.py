@@ -10,8 +10,8 @@ from .piecewise import EDGE, value
 
 # The places in a gap at which the curve is looked at, as shares of it.
 INSIDE = np.array([0, 0.003, 0.01, 0.03, *np.arange(1, 20) / 20, 0.97, 0.99, 0.997, 1 - 1e-9])
-# A true peak between two rows rises by at most this share of what the slopes beside them would add.
-PEAK_SHARE = 0.15
+# A true peak between two rows rises by at most this share of the corner that the slopes beside them would make.
+PEAK_SHARE = 0.6
 # Those slopes are trusted over this many times their own width.
 TRUSTED_WIDTHS = 2.0
 
@@ -38,7 +38,7 @@ def turns(table: Floats, x: Floats, fitted: Floats) -> Floats:
         before, after = max(i - 1, 0), min(i + 2, last)
         rise = (fitted[i] - fitted[before]) * width / max(x[i] - x[before], width / TRUSTED_WIDTHS)
         fall = (fitted[i + 1] - fitted[after]) * width / max(x[after] - x[i + 1], width / TRUSTED_WIDTHS)
-        peak = PEAK_SHARE * (rise + fall) if rise * fall > 0 else 0.0
+        peak = PEAK_SHARE * rise * fall / (rise + fall) if rise * fall > 0 else 0.0
         over = top - max(fitted[i], fitted[i + 1]) - max(peak, 0.0)
         out[i] = max(over, min(fitted[i], fitted[i + 1]) - bottom + min(peak, 0.0))
     return out

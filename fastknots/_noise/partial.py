@@ -178,7 +178,7 @@ class Partial:
         """What `deviance` adds to the rows' own, and its degrees of freedom."""
         response, at, weights = self.noise.response, self._at, self._whitening
         real, working = response.working(at).squares(at), self.tamed.working(at)
-        expected = response.n * self.noise.dispersion * (float(weights @ real) + 1e-300) / (real.sum() + 1e-300)
+        expected = response.n * self.noise.dispersion * float(np.average(weights, weights=real + 1e-300))
         lost = max(expected - weights @ working.squares(at), 0.0) * (not self._is_rounded)
         each = self.tamed.deviance(at)
         added = float(weights @ (working.spread - np.minimum(each, 0.0)) + lost)

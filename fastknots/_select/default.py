@@ -10,6 +10,7 @@ import numpy as np
 from .._base.arrays import Floats
 from .._model.criteria import PLACE, Criterion
 from .._model.term import Term
+from .._noise.correlation import Autoregression
 from .._search.settings import FEW_KNOTS, Search
 from .._solve.solver import straightened, unguarded
 from .._solve.system import System
@@ -60,6 +61,8 @@ class Default(Selector):
         if not counts.period and len(knots) <= FEW_KNOTS:
             self._offer_other_spaces(contest, counts.criterion, knots)
         ranked = contest.ranked
+        if correlation and job.view.reads_correlation and ranked[0].kind == STEPS:
+            correlation *= Autoregression.of(job.view.serial(ranked[0].solution.curve)).pays
         return Selection(
             ranked[0].knots,
             ranked[0].solution.term,
@@ -125,7 +128,10 @@ class Default(Selector):
         for kind, term in others.items():
             if job.incumbent and job.incumbent.scores.get(kind, 0.0) > OUT_OF_REACH:
                 continue
+            is_small = term.degree == 0 and len(rows.x) <= FEW_ROWS  # Then a step one row off is a large error.
             # Steps that the user didn't ask for hold two rows at least. One row alone would be a spike.
             min_points = max(self.search.min_points, 2 * (term.degree == 0))
-            if len(found := Counts(job._replace(term=term), None, min_points, criterion).best(thorough=False)):
+            # A jump that the searched curve missed looks like correlation, so the score alone charges for that.
+            plain = criterion._replace(correlation=0.0) if term.degree == 0 else criterion
+            if len(found := Counts(job._replace(term=term), None, min_points, plain).best(thorough=is_small)):
                 contest.offer(kind, found, term)
