@@ -15,8 +15,8 @@ from .loss import MEstimator, weighted_quantile
 
 # The corner is rounded over this many times the distance between two levels around the curve's own.
 WIDTH = 1.0
-# Those lie SPAN/∛(rows on the rarer side) of the way to the nearer end, and at most MAX_SPAN.
-SPAN, MAX_SPAN = 2.5, 0.9
+# Those lie SPAN/√(rows on the rarer side) of the way to the nearer end, and at most MAX_SPAN.
+SPAN, MAX_SPAN = 4.0, 0.9
 # Where fewer rows than this lie beyond the curve, a level nearer the median is fitted if that is surer, and
 # shifted by the local scale.
 MIN_BEYOND = 150
@@ -49,7 +49,7 @@ class Quantile(MEstimator):
         """With that share of the rows on the rarer side of its corner."""
         from scipy.optimize import brentq
 
-        fitted, span = rarer if self.share < 0.5 else 1 - rarer, rarer * min(SPAN / np.cbrt(n * rarer), MAX_SPAN)
+        fitted, span = rarer if self.share < 0.5 else 1 - rarer, rarer * min(SPAN / np.sqrt(n * rarer), MAX_SPAN)
         low, at, high = weighted_quantile(u, w, [fitted - span, self.share, fitted + span])
         form = replace(self, fitted_share=fitted, reach=max(WIDTH * (high - low), step / 2, MIN_WIDTH))
         corner = brentq(lambda at: w @ form._slope(u - at), u.min() - form.reach, u.max() + form.reach, xtol=1e-6)
