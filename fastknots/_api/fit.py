@@ -80,7 +80,7 @@ def fit(
         "genetic" or "golden" search. "extrema", "quantile" and "uniform" place knots by rule.
     penalty
         None, "jump", "curvature", "bends" or "steps". "auto" is "jump" for the rules, and otherwise None
-        unless least squares is unsound.
+        unless a P-spline scores best.
     lam
         The penalty's multiplier, for x scaled to [0, 1] and weights to mean 1. None chooses it.
     criterion
@@ -94,7 +94,8 @@ def fit(
     correlation
         The noise's lag-1 correlation along x, from 0 (independent) to below 1. None estimates it.
     extrapolate
-        Outside the data the curve is "linear", "constant", "nan" or "polynomial".
+        Outside the data the curve is "linear", "constant", "nan" or "polynomial". With "reflect" it goes on
+        by its own rise over the same distance before the end.
     time_unit
         For dates, the unit of slopes and of `spline`, such as "year", "day" or "s".
     seed

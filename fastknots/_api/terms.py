@@ -57,6 +57,7 @@ def assembled(
     figures = {
         "features": list(inputs),
         "linear": [name for name in linear if inputs[name].levels is None],
+        "shrunk": [name for name, term in found.items() if inputs[name].levels and term.selection.term.penalty],
         "loss": loss.name,
         "quantile": None if options.quantile is None else float(options.quantile),
         "intercept": total.intercept,

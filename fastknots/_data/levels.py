@@ -21,15 +21,15 @@ def seen_levels(column: Column, rows: np.ndarray) -> Column:
     return column._replace(values=codes, levels=[column.levels[code] for code in seen])
 
 
-def codes_among(levels: list[Any], column: Column, name: Any) -> Ints:
-    """Each row's place among a model's levels, or -1 where it is missing."""
+def codes_among(levels: list[Any], column: Column, name: Any, takes_unseen: bool) -> Ints:
+    """Each row's place among a model's levels. It is -1 where it is missing, and one past the last where unseen."""
     column = read_labels(column, printable(name))
     column = seen_levels(column, ~column.missing)
     assert column.levels is not None
     places = {_key(level): place for place, level in enumerate(levels)}
-    if unseen := [level for level in column.levels if _key(level) not in places]:
+    if not takes_unseen and (unseen := [level for level in column.levels if _key(level) not in places]):
         raise ValueError(f"{printable(name)} holds the level {unseen[0]!r}, which the model has not seen.")
-    return np.array([*(places[_key(level)] for level in column.levels), -1])[column.values]
+    return np.array([*(places.get(_key(level), len(levels)) for level in column.levels), -1])[column.values]
 
 
 def saved(label: Any) -> str:

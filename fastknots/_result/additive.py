@@ -16,6 +16,9 @@ from .encoding import decoded, encoded, finite_number, require
 from .fit import Fit
 from .record import LINK_OF
 
+# The figures that are lists of features' names.
+_NAME_LISTS = ("features", "linear", "shrunk")
+
 
 class Additive:
     """An intercept plus a centred term for each feature, on the scale of `link`. Call it on a table.
@@ -56,7 +59,8 @@ class Additive:
         columns = read_features(table, self.features)
         eta = self.intercept + sum(term._linked(columns[name]) for name, term in self.terms.items())
         for name, effects in self._factors.items():
-            eta = eta + np.array([*effects.values(), np.nan])[codes_among(list(effects), columns[name], name)]
+            codes = codes_among(list(effects), columns[name], name, name in self._figures["shrunk"])
+            eta = eta + np.array([*effects.values(), 0.0, np.nan])[codes]
         return eta
 
     @property
@@ -76,7 +80,7 @@ class Additive:
     def summary(self) -> str:
         def described(name: Any) -> str:
             if name in self._factors:
-                return f"factor with {len(self._factors[name])} levels"
+                return f"factor with {len(self._factors[name])} levels" + ", shrunk" * (name in self._figures["shrunk"])
             term = self.terms[name]
             if name in self.left_out:
                 return "left out"
@@ -107,7 +111,7 @@ class Additive:
 
     def save(self, path: str | os.PathLike[str], bands: bool = True) -> None:
         """Write the terms and what their bands need as JSON, without the rows. See `load`."""
-        body = self._figures | {name: [saved(one) for one in self._figures[name]] for name in ("features", "linear")}
+        body = self._figures | {name: [saved(one) for one in self._figures[name]] for name in _NAME_LISTS}
         body["terms"] = [[saved(name), encoded(term._record, term._kept(bands))] for name, term in self.terms.items()]
         body["factors"] = [
             [saved(name), [[saved(level), effect] for level, effect in levels.items()]]
@@ -122,7 +126,7 @@ class Additive:
             loaded(name): {loaded(level): finite_number(effect, "effect") for level, effect in levels}
             for name, levels in body["factors"]
         }
-        figures: dict[str, Any] = {name: [loaded(one) for one in body[name]] for name in ("features", "linear")}
+        figures: dict[str, Any] = {name: [loaded(one) for one in body.get(name, ())] for name in _NAME_LISTS}
         figures |= {name: finite_number(body[name], name) for name in ("intercept", "rss", "edf", "sigma")}
         figures |= {name: whole(body[name], name, 0, np.inf) for name in ("n", "n_dropped")}
         figures |= {"loss": one_of(body["loss"], "loss", tuple(LINK_OF)), "quantile": body["quantile"]}

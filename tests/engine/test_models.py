@@ -96,12 +96,16 @@ def test_reflection_repeats_the_last_rise(wave):
     assert fit.basis(x) @ fit.spline.c[: fit.basis(x).shape[1]] == pytest.approx(fit(x))
 
 
-def test_a_factor_with_many_levels_is_shrunk_unless_it_is_linear(rng):
+def test_a_factor_with_many_levels_is_shrunk_unless_it_is_linear(rng, tmp_path):
     effects, level = rng.normal(0, 0.4, 100), np.arange(400) % 100
     table, y = {"zone": pd.Categorical(level)}, effects[level] + rng.normal(0, 1, 400)
     shrunk, plain = fk.additive(table, y), fk.additive(table, y, linear=["zone"])
     assert plain.fitted[:100] == pytest.approx(y.reshape(4, 100).mean(axis=0), abs=0.03)
     assert rms(shrunk.fitted - effects[level]) < 0.85 * rms(plain.fitted - effects[level])
+    shrunk.save(tmp_path / "model.json")
+    assert fk.load(tmp_path / "model.json")({"zone": [100]}) == shrunk({"zone": [100]}) == shrunk.intercept
+    with pytest.raises(ValueError, match="has not seen"):
+        plain({"zone": [100]})
 
 
 def test_the_order_of_a_tables_rows_does_not_matter(rng):
