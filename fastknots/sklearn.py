@@ -325,7 +325,7 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
 
     def _numbers(self, columns: dict[Any, Column]) -> list[Floats]:
         return [
-            codes_among(levels, column, name).astype(float) if levels else axis.numbers(column, "X")
+            codes_among(levels, column, name, False).astype(float) if levels else axis.numbers(column, "X")
             for (name, column), levels, axis in zip(columns.items(), self._levels, self._axes)
         ]
 

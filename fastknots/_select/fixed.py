@@ -39,8 +39,7 @@ class ShrunkLevels(Given):
     """A factor whose effects are drawn together, by a variance that is estimated."""
 
     def select(self, job: Job) -> Selection:
-        assert job.partial is not None
-        lam = levels_lam(job.partial.rows, job.partial.noise.variance)
+        lam = levels_lam(job.view.rows, job.view.noise.variance)
         return Selection(Knots(fixed=self.knots), replace(job.term, penalty=Penalty("steps", lam)))
 
 
