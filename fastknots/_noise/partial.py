@@ -179,7 +179,7 @@ class Partial:
         response, at, weights = self.noise.response, self._at, self._whitening
         real, working = response.working(at).squares(at), self.tamed.working(at)
         expected = response.n * self.noise.dispersion * float(np.average(weights, weights=real + 1e-300))
-        lost = max(expected - weights @ working.squares(at), 0.0) * (not self._is_rounded)
+        lost = max(expected - float(weights @ working.squares(at)), 0.0) * (not self._is_rounded)
         each = self.tamed.deviance(at)
         added = float(weights @ (working.spread - np.minimum(each, 0.0)) + lost)
         return added, response.n * max((float(weights @ each) + added) / expected, 1.0 if self._is_plain else 1e-3)

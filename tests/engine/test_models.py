@@ -21,7 +21,7 @@ def rms(values):
 def test_heavy_tailed_costs_grow_no_needles(method, loss, rng):
     x = rng.random(3000)
     ratio = method(x, (100 + 200 * x) * rng.lognormal(-1.125, 1.5, 3000), loss=loss)(GRID) / (100 + 200 * GRID)
-    assert 0.4 < ratio.min() and ratio.max() < 2.2
+    assert ratio.min() > 0.4 and ratio.max() < 2.2
 
 
 def test_rare_events_buy_no_knots_for_noise(rng):

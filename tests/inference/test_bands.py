@@ -38,11 +38,11 @@ def test_correlated_noise_widens_the_band():
     "options",
     [
         {},
-        {"n_knots": 0},
+        {"n_knots": 0, "correlation": 0},  # What it misses of the wave could as well be slow noise.
         {"method": "extrema"},
         {"n_knots": 3, "penalty": "jump"},
         {"max_rss": 1.5},
-        {"degree": 0},
+        {"degree": 0, "correlation": 0},
     ],
     ids=str,
 )

@@ -63,9 +63,15 @@ def test_a_version_1_file_opens():
     assert (fit.n, fit.n_dropped, fit.time_unit, fit.degree) == (40, 1, "day", 1)
 
 
+def told(path, rows):
+    """The rows' values that the file holds, other than the ends and any knot that rests on a row."""
+    fit, text = fk.load(path), path.read_text()
+    return [value for value in np.setdiff1d(rows, [*fit.domain, *fit.knots]).tolist() if repr(value) in text]
+
+
 def test_the_file_holds_no_rows_and_a_loaded_fit_says_so(saved, wave):
-    assert sum(repr(float(value)) in saved.read_text() for value in np.ravel(wave)) <= 2  # The two ends.
     loaded = fk.load(saved)
+    assert not told(saved, wave)
     for need in (
         lambda: loaded.band(1),
         loaded.knot_intervals,
@@ -138,7 +144,7 @@ def test_a_file_survives_another_json_library(retyped, tmp_path):
 def test_bands_are_saved_without_the_rows(method, wave, tmp_path):
     fit = method(*wave)
     fit.save(path := tmp_path / "fit.json")
-    assert sum(repr(float(value)) in path.read_text() for value in np.ravel(wave)) <= 2
+    assert not told(path, wave)
     for options in ({}, {"kind": "simultaneous"}, {"kind": "prediction"}, {"nu": 1, "level": 0.8}):
         assert np.allclose(fk.load(path).band([-1, 2, 7], **options), fit.band([-1, 2, 7], **options), rtol=1e-8)
 
