@@ -22,7 +22,7 @@ BAND_KINDS = ("pointwise", "simultaneous", "prediction")
 GRID = 400
 # A chosen curve misses most where the noise is strongest, so there its variance grows by a power of the
 # noise's: the first for one place, and the second for a band that must miss nowhere.
-HIDDEN = (0.9, 1.7)
+HIDDEN = (0.7, 1.3)
 # Places times draws that are evaluated at once.
 BLOCK = 1 << 22
 # A band's grid has about this many points, between the knots and that many quantiles, and at least so many in each.
@@ -67,7 +67,9 @@ class Uncertainty:
             free = max(free / LOCAL, min(free, FEWEST_FREE))
         if noise.correlation:
             free = max(free * (1 - noise.correlation) ** 2 / CORRELATED, 1.0)
-        return cls(curve, draws, *coarse_profile(rows.x, noise.shape), noise.variance, free, by_percentile, chosen)
+        places, shape = coarse_profile(rows.x, noise.shape)
+        usual = float(np.median(shape))  # The search weighs a row against the usual one, and not against the mean.
+        return cls(curve, draws, places, shape / usual, noise.variance * usual, free, by_percentile, chosen)
 
     def band(self, graph: Graph, x: Floats, level: float, nu: int, kind: str) -> tuple[Floats, Floats]:
         """The lower and upper limits on y's scale, for flat x."""
