@@ -11,6 +11,11 @@ from .._base.arrays import Floats, Ints
 from .._spline.scales import Scale
 from .rows import Rows, tie_width
 
+# Many distinct x are pooled between so many even ranks and half as many even places. More follow finer features.
+POOLS = 1024
+# This many at each end stay alone, so that the range and sparse tails are kept.
+END_ROWS = 32
+
 
 @dataclass(frozen=True)
 class Predictor:
@@ -47,6 +52,17 @@ class Predictor:
         """Even on the logarithm that evens x best."""
         knots = self.scale.at(np.arange(1, count + 1) / (count + 1), self.ends)
         return np.unique(knots[(knots > self.x[0]) & (knots < self.x[-1])])
+
+    def pooled(self) -> Predictor:
+        """With each run of neighbouring x at its mean, if they are many. Knots are chosen as well on these."""
+        m = len(self.x)
+        if m <= 4 * POOLS:
+            return self
+        even = np.searchsorted(self.x, np.linspace(*self.ends, POOLS // 2))
+        starts = np.unique(np.r_[np.arange(POOLS) * m // POOLS, even, :END_ROWS, m - END_ROWS : m])
+        sizes = np.diff(starts, append=m)
+        x = self.x[starts] + np.add.reduceat(self.x - np.repeat(self.x[starts], sizes), starts) / sizes
+        return Predictor(x, np.ones(len(x), bool), self.spread_out(np.repeat(np.arange(len(x)), sizes)))
 
     def take(self, rows: Ints) -> Predictor:
         """For these observations, which hold every distinct x."""

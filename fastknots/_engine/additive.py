@@ -74,19 +74,21 @@ def fitted_sum(
     order, rows, place = _canonical([feature.predictor for feature in features], y, w, loss)
     features = [feature._replace(predictor=feature.predictor.take(order)) for feature in features]
     kept = _screened(features, rows)
-    model = Model(Response.of(rows, loss), list(kept.values()), is_joint=True)
+    pooled = [feature._replace(predictor=feature.predictor.pooled()) for feature in kept.values()]
+    model = Model(Response.of(rows, loss), pooled, is_joint=True)
     state = first_state(model, correlation)
     timeline = _timeline([time.take(order) for time in times], features, state) if times and correlation != 0 else None
     engine = Engine(model, pool, np.random.default_rng(seed), timeline, correlation)
     engine, state, staying = _shrunk(engine, engine.refitted(engine.selected(state)))
-    selections = engine.finished(state)
-    fitted, response = engine.solved(selections, state.fitted.eta)
+    selections, places = engine.finished(state), np.array(list(kept), int)[staying].tolist()
+    exact = [one._replace(predictor=features[j].predictor) for one, j in zip(engine.model.features, places)]
+    fitted, response = replace(engine, model=engine.model._replace(features=exact)).solved(selections, state.fitted.eta)
     intercept, noise = float(fitted.c[0]), state.noise
     if isinstance(loss, Quantile):
         intercept += loss.level(response.y - fitted.eta, response.w)  # For the right share.
     variances = [noise.variance * view.inflation(noise.correlation) for view in engine.views(state)]
     fitted_terms = _fitted_terms(fitted, selections, response, variances, private_stream(seed, rows.y))
-    terms = dict(zip(np.array(list(kept), int)[staying].tolist(), fitted_terms))
+    terms = dict(zip(places, fitted_terms))
     scale = np.broadcast_to(response.scale, len(order))[place]
     return Sum(
         intercept, list(map(terms.get, range(len(features)))), noise.variance, noise.correlation, response.loss, scale
