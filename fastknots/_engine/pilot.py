@@ -14,7 +14,7 @@ from .._model.losses.robust import Robust
 from .._model.term import Penalty, Term
 from .._noise.model import NoiseModel
 from .._noise.response import Response
-from .._noise.tails import outlying_runs, shared_level
+from .._noise.tails import WINDOW, local_scatter, outlying_runs, running_median, shared_level
 from .._select.fixed import Given, ShrunkLevels
 from .._select.selector import Selection
 from .._spline.space import Space
@@ -31,6 +31,8 @@ TURNS, MAX_LAM_STEP, TOLERANCE = 5, 20.0, 1.0
 FEATURE_SCALES = 2.5
 # It is seen in a running median over this range of rows, by their number. Among many, outliers meet by chance.
 FEATURE_WINDOWS = 5, 21
+# Its rows scatter by at most this share of its height, beyond the noise. Outliers that meet don't agree.
+FEATURE_SCATTER = 0.2
 
 
 def pilot(model: Model) -> tuple[list[Selection], Fitted]:
@@ -94,13 +96,16 @@ def _under_hubers_loss(model: Model) -> Response:
     if model.is_joint or len(model.along[0].x) < len(response.y) / 2:
         return huber
     ranks, is_stuck = np.arange(len(response.y)), outlying_runs(response.y)
-    return replace(huber, y=np.interp(ranks, ranks[~is_stuck], response.y[~is_stuck]))
+    beside = running_median(response.y, WINDOW)[~is_stuck]  # The rows beside a run may be outliers too.
+    return replace(huber, y=np.where(is_stuck, np.interp(ranks, ranks[~is_stuck], beside), response.y))
 
 
 def _near_enough(model: Model, huber: Response, eta: Floats) -> Floats:
     """An M-estimator is blind to what lies far off. So its pilot follows features, and lies at its own level."""
     scale, loss = NoiseModel.estimate(huber, eta, 0.0, model.along).response.scale, model.response.loss
     if not model.is_joint:
-        level = shared_level(huber.y - eta, model.along[0], int(np.clip(np.sqrt(len(eta)) / 2, *FEATURE_WINDOWS)))
-        eta = eta + np.where(np.abs(level) > FEATURE_SCALES * np.median(scale), level, 0.0)
+        window, sd = int(np.clip(np.sqrt(len(eta)) / 2, *FEATURE_WINDOWS)), float(np.median(scale))
+        level, scatter = (of(huber.y - eta, model.along[0], window) for of in (shared_level, local_scatter))
+        is_smooth = scatter < FEATURE_SCALES * sd + FEATURE_SCATTER * np.abs(level)
+        eta = eta + np.where((np.abs(level) > FEATURE_SCALES * sd) & is_smooth, level, 0.0)
     return eta + scale * loss.level((huber.y - eta) / scale, model.response.w) if isinstance(loss, Quantile) else eta

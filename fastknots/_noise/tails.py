@@ -52,6 +52,18 @@ def shared_level(residuals: Floats, along: Predictor, window: int = WINDOW) -> F
     return along.spread_out(level)
 
 
+def local_scatter(residuals: Floats, along: Predictor, window: int) -> Floats:
+    """How far the rows near each lie from the mean of their two neighbours."""
+    medians = along.medians(residuals)
+    if len(medians) <= window:
+        return np.zeros(len(residuals))
+    bends = np.abs(np.diff(medians, 2)) / 2
+    usual = running_median(bends, window)
+    for row in range(window // 2):  # As `shared_level` narrows its windows.
+        usual[row], usual[-1 - row] = np.median(bends[: 2 * row + 1]), np.median(bends[-1 - 2 * row :])
+    return along.spread_out(np.pad(usual, 1, "edge"))
+
+
 def normal_bounds(residuals: Floats, along: Predictor | None) -> Floats:
     """How large each standardised residual may be: no larger than under normal noise, unless it is shared.
 

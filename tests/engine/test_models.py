@@ -131,3 +131,17 @@ def test_the_default_breeds_its_knots_under_the_settings(wave, monkeypatch):
     settings, seen, improved = fk.Settings(population=37), [], counts.improved
     monkeypatch.setattr(counts, "improved", lambda *given: seen.append(given[-1]) or improved(*given))
     assert len(fk.fit(*wave, settings=settings).knots) and set(seen) == {settings}
+
+
+def test_outliers_that_meet_are_no_feature(rng):
+    for _ in range(20):
+        x = np.sort(rng.random(400))
+        y = np.sin(6 * x) + rng.normal(0, 0.25, 400) + (rng.random(400) < 0.1) * rng.uniform(2, 8, 400)
+        assert np.abs(fk.fit(x, y, loss="robust")(x) - np.sin(6 * x))[5:-5].max() < 0.6
+
+
+def test_many_rows_are_solved_at_their_own_x(rng):
+    table = rng.random((12_000, 2))
+    truth = np.sin(9 * table[:, 0]) + 5 * table[:, 1]
+    model = fk.additive(table, truth + rng.normal(0, 0.01, 12_000))
+    assert rms(model(table) - truth) < 0.001 and model.sigma == pytest.approx(0.01, rel=0.03)
