@@ -70,7 +70,7 @@ def _stacked(summaries: list[BinnedRows]) -> BinnedRows:
     base = fullest.rows
     y = np.column_stack([np.interp(base.x, _carried(one.rows.x, one, fullest), one.rows.y) for one in summaries])
     w = np.mean([one.rows.w for one in summaries if _alike(one, fullest)], axis=0)
-    scatter = sum(float(one.rows.spread.sum()) for one in summaries)
+    scatter = sum(one.rows.scatter for one in summaries)
     return fullest.of(base._replace(y=y, w=w, spread=np.full(len(w), scatter / len(w))))
 
 

@@ -113,6 +113,7 @@ def _as_fit(fitted: FittedTerm, column: Input, labels: tuple[str, str], figures:
         candidates=fitted.selection.scores,
         shapes=column.options.shape,
     )
+    assert fitted.draws is not None
     ends, freedom = np.array(fitted.curve.basis.ends), max(figures["n"] - figures["edf"], 1.0)
     known = Uncertainty(
         fitted.curve, [fitted.draws], ends, np.ones(2), variance, freedom, by_percentile=False, chosen=False

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from .._base.arrays import Floats, Ints
+from .._base.cached import cached_property
 from .._spline.scales import Scale
-from .rows import Rows, tie_width
+from .rows import Rows, runs_of, tie_width
 
-# Many distinct x are pooled between so many even ranks and half as many even places. More follow finer features.
+# Many distinct x are pooled into about so many runs. More follow finer features.
 POOLS = 1024
-# This many at each end stay alone, so that the range and sparse tails are kept.
-END_ROWS = 32
 
 
 @dataclass(frozen=True)
@@ -51,15 +49,14 @@ class Predictor:
     def even_knots(self, count: int) -> Floats:
         """Even on the logarithm that evens x best."""
         knots = self.scale.at(np.arange(1, count + 1) / (count + 1), self.ends)
-        return np.unique(knots[(knots > self.x[0]) & (knots < self.x[-1])])
+        return knots[(knots > np.append(self.x[0], knots[:-1])) & (knots < self.x[-1]) & (knots > self.x[0])]
 
     def pooled(self) -> Predictor:
         """With each run of neighbouring x at its mean, if they are many. Knots are chosen as well on these."""
         m = len(self.x)
         if m <= 4 * POOLS:
             return self
-        even = np.searchsorted(self.x, np.linspace(*self.ends, POOLS // 2))
-        starts = np.unique(np.r_[np.arange(POOLS) * m // POOLS, even, :END_ROWS, m - END_ROWS : m])
+        starts = runs_of(self.x, POOLS)
         sizes = np.diff(starts, append=m)
         x = self.x[starts] + np.add.reduceat(self.x - np.repeat(self.x[starts], sizes), starts) / sizes
         return Predictor(x, np.ones(len(x), bool), self.spread_out(np.repeat(np.arange(len(x)), sizes)))

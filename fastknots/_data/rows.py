@@ -1,11 +1,12 @@
 """The form in which placement and solving see all data: sorted, distinct, weighted rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
+from .._base.cached import cached_property
 
 # x are tied if they differ by less than this share of their size, and that share of their mean spacing.
 ROUNDING, SPACING = 16 * float(np.finfo(float).eps), 1e-3
@@ -13,11 +14,11 @@ ROUNDING, SPACING = 16 * float(np.finfo(float).eps), 1e-3
 RESOLUTION = 1e-12
 # So is a residual under this share of y's size.
 LAST_DIGITS = 2e-15
+# Where rows are pooled, this many at each end stay alone, so that the range and the ends' own noise are kept.
+END_ROWS = 8
 
 
-class Rows(NamedTuple):
-    """Each row stands for `count` observations. Weights are scaled to a mean of 1 over observations."""
-
+class _Columns(NamedTuple):
     x: Floats  # Increasing.
     y: Floats  # Weighted means: (m,), or (m, columns) for curves that share their knots.
     w: Floats
@@ -25,7 +26,11 @@ class Rows(NamedTuple):
     spread: Floats  # The observations' sum of squares about y, which no curve can explain.
     exact: np.ndarray  # False where x is a quadrature node and not an observation's own x.
 
-    @property
+
+class Rows(_Columns):
+    """Each row stands for `count` observations. Weights are scaled to a mean of 1 over observations."""
+
+    @cached_property
     def n(self) -> int:
         return round(float(self.count.sum()))
 
@@ -38,14 +43,23 @@ class Rows(NamedTuple):
         """y as (m, columns)."""
         return self.y.reshape(len(self.x), -1)
 
+    @cached_property
     def total(self) -> float:
         """The sum of squares about the mean."""
-        y = self.columns
-        return float(self.w @ ((y - self.w @ y / self.w.sum()) ** 2).sum(axis=1) + self.spread.sum())
+        return self.rss(self.w @ self.y / self.w.sum())
+
+    @cached_property
+    def scatter(self) -> float:
+        """The pure error: what the observations' spread adds to any RSS."""
+        return float(self.spread.sum())
 
     def floor(self, unexplained: float = 0.0) -> float:
         """An RSS that is as good as none: the limit of y's own digits, or of a score's beside `unexplained`."""
-        return max(RESOLUTION * unexplained, self.n * (LAST_DIGITS * float(np.abs(self.y).max())) ** 2, 1e-290)
+        return max(RESOLUTION * unexplained, self._last_digits, 1e-290)
+
+    @cached_property
+    def _last_digits(self) -> float:
+        return self.n * (LAST_DIGITS * float(np.abs(self.y).max())) ** 2
 
     def folds(self, count: int) -> Iterator[tuple["Rows", "Rows"]]:
         """Training and test rows. Folds interleave along x, so they depend on neither row order nor seed."""
@@ -54,7 +68,17 @@ class Rows(NamedTuple):
             yield self.take(fold != k), self.take(fold == k)
 
     def rss(self, fitted: Floats) -> float:
-        return float(self.w @ ((self.y - fitted).reshape(len(self.x), -1) ** 2).sum(axis=1) + self.spread.sum())
+        squares = self.w @ np.square(self.y - fitted)
+        return float(squares.sum() if self.y.ndim > 1 else squares) + self.scatter
+
+    def pooled(self, starts: Ints, curve: Callable[[Floats], Floats]) -> "Rows":
+        """Each run of rows as one, with their mean residual about the curve. The first and last run hold one row."""
+        residuals = self.y - curve(self.x)
+        weighted = self.w * residuals
+        columns = self.w, self.count, self.w * (self.x - self.x[0]), weighted, weighted * residuals + self.spread
+        w, count, offsets, sums, squares = (np.add.reduceat(column, starts) for column in columns)
+        x = np.clip(self.x[0] + offsets / w, self.x[starts], self.x[np.append(starts[1:], 0) - 1])
+        return Rows(x, curve(x) + sums / w, w, count, np.maximum(squares - sums**2 / w, 0.0), self.exact[starts])
 
     def nearest(self, x: Floats) -> np.ndarray:
         """The row that each x belongs to."""
@@ -62,6 +86,17 @@ class Rows(NamedTuple):
 
     def take(self, which: slice | np.ndarray) -> "Rows":
         return Rows(*(column[which] for column in self))
+
+
+def runs_of(x: Floats, count: int) -> Ints:
+    """Where runs of the sorted x start: at so many even ranks, at half as many even places, and at each end row."""
+    is_start, half = np.zeros(len(x), bool), count // 2
+    is_start[np.arange(count) * len(x) // count] = True
+    gaps = np.flatnonzero(is_start)
+    even = np.searchsorted(x, x[0] + np.arange(half) * ((x[-1] - x[0]) / half))
+    spans = np.diff(x[gaps], append=x[-1])[np.searchsorted(gaps, even, side="right") - 1]
+    is_start[even[spans > (x[-1] - x[0]) / half]] = is_start[:END_ROWS] = is_start[-END_ROWS:] = True
+    return np.flatnonzero(is_start)
 
 
 def tie_width(x: Floats) -> Floats:

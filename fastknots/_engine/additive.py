@@ -38,10 +38,10 @@ DRAWS, WIDENING = 400, 1.5
 
 
 class FittedTerm(NamedTuple):
-    """`draws` has a column for each."""
+    """`draws` has a column for each. A factor has none."""
 
     curve: Curve
-    draws: Curve
+    draws: Curve | None
     selection: Selection
     edf: float
 
@@ -124,8 +124,11 @@ def _fitted_terms(
     moves = free.spread @ rng.standard_normal((free.spread.shape[1], DRAWS))
     for j, edf in enumerate(joint.edf):
         curve, basis = joint.curve(j, fitted.c), free.blocks[j].basis
-        draws = basis.coefficients(curve)[:, None] + np.sqrt(variances[j] * WIDENING) * moves[free.parts[j]]
-        yield FittedTerm(curve, Curve(basis, draws), selections[j], float(edf))
+        if joint.blocks[j].is_factor:
+            yield FittedTerm(curve, None, selections[j], float(edf))
+        else:
+            draws = basis.coefficients(curve)[:, None] + np.sqrt(variances[j] * WIDENING) * moves[free.parts[j]]
+            yield FittedTerm(curve, Curve(basis, draws), selections[j], float(edf))
 
 
 def _canonical(predictors: list[Predictor], y: Floats, w: Floats, loss: Loss) -> tuple[Ints, Rows, Ints]:

@@ -26,13 +26,20 @@ BETWEEN = 0.02
 # is carried on beyond the data.
 END_PIECE = 0.1
 
+# Makes so many curves from a posterior. It is called only once a band is asked for.
+Drawer = Callable[[np.random.Generator, int], list[Curve]]
+
 
 class Average(NamedTuple):
     members: list[Curve]  # The estimate is their mean.
-    draws: list[Curve]  # From the posterior.
+    draw: Drawer
     fitted: Floats  # At the rows that it was made on.
     edf: float  # The members' mean.
     df: float  # How far the estimate follows the noise, which the choice among members adds to.
+
+
+def blended_draws(drawers: list[Drawer], shares: Floats, rng: np.random.Generator) -> list[Curve]:
+    return [curve for draw, share in zip(drawers, shares) if share for curve in draw(rng, round(share * DRAWS))]
 
 
 def shares_of(risks: Floats, odds: Floats | float, temperature: float) -> Floats:
@@ -75,7 +82,7 @@ def carried(
         return solve(points, term, places, rows.ends, extent).curve
 
     curve = following(Knots(knots), blend)
-    if not len(gaps := overshoots(rows.x, curve, sd, period)):
+    if not len(gaps := overshoots(rows.x, curve.table(), sd, period)):
         return curve
 
     def straight(x: Floats) -> Floats:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats
+from .._base.cached import cached_property
 from .._base.threads import ThreadPool
 from .._data.binned import BinnedRows
 from .._data.chunk import Chunk
@@ -24,7 +26,8 @@ from .._noise.model import NoiseModel
 from .._noise.partial import Timeline
 from .._noise.response import LossAlong, Response
 from .._select.fixed import Given
-from .._select.selector import Job, Selection, Selector
+from .._select.job import Job
+from .._select.selector import Selection, Selector
 from .._solve.overshoot import CALM, Extent
 from .._solve.solver import solve
 from .._spline.curve import Curve
@@ -56,7 +59,7 @@ class Estimate(NamedTuple):
     working: BinnedRows  # The rows as weighted least squares, at the curve.
     loss: LossAlong = LossAlong()
     noise: NoiseModel | None = None  # Of the working rows, where the loss has a say in it.
-    draws: list[Curve] | None = None  # From the posterior, where the estimate came with one.
+    draw: Callable[[np.random.Generator], list[Curve]] | None = None  # From the posterior, if it came with one.
     seam: float = 0.0  # A cycle's draws are open curves, and its period starts here on them.
 
 
@@ -85,16 +88,8 @@ class OnRows:
     def finished(self, selection: Selection) -> Selection:
         if not selection.candidates:
             return selection
-        engine, state = self.refitted()
-        return engine.finished(state)[0]
-
-    def refitted(self) -> tuple[Engine, State]:
-        """The last selection on y as it is."""
         assert self.last is not None
-        engine, state = self.last
-        design = state.fitted.design
-        is_untamed = isinstance(design, Banded) and design.solution.system.rows.y is engine.model.response.y
-        return engine, state if is_untamed else engine.refitted(state)
+        return self.last[0].finished(self.last[1])[0]
 
     def solved(self, selection: Selection) -> Estimate:
         """The fit that is reported. It depends on the term and the knots alone."""

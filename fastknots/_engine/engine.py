@@ -1,14 +1,15 @@
-"""The engine: from a pilot, rounds of the noise model and each term's selection, and then the fit on the real rows."""
+"""The engine: from a pilot, two rounds of the noise model and each term's selection, and then the fit on the real rows."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats
+from .._base.cached import cached_property
 from .._base.threads import ThreadPool
 from .._data.rows import Rows
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
@@ -17,15 +18,16 @@ from .._noise.model import NoiseModel
 from .._noise.partial import Partial, Timeline
 from .._noise.response import Response
 from .._select.fixed import Given
-from .._select.selector import Job, Selection
+from .._select.job import Job
+from .._select.selector import Selection
 from .._solve.joint import Joint
 from .design import Fitted, converged
 from .model import Model
 from .pilot import pilot
 from .shrinkage import straightened
 
-# Rounds of selection at most, and turns that an M-estimator's scale or a lam takes with the reported curve.
-ROUNDS, TURNS = 4, 3
+# Turns that an M-estimator's scale or a lam takes with the reported curve.
+TURNS = 3
 # The last step of a fit on the way, and of the one that is reported, in the noise's variances.
 ROUGH, EXACT = 0.05, 1e-6
 # A term is selected again if its rows, in so many groups, have moved by that many variances.
@@ -37,9 +39,12 @@ MIN_PERSISTENCE = 0.9
 
 
 class State(NamedTuple):
+    """`views` are the terms' at the fit and the noise, where those have been made."""
+
     selections: list[Selection]
     fitted: Fitted
     noise: NoiseModel
+    views: list[Partial] | None = None
 
 
 def first_state(model: Model, correlation: float | None) -> State:
@@ -61,34 +66,48 @@ class Engine:
     correlation: float | None = None
 
     def selected(self, state: State, start: Floats | None = None) -> State:
-        """Selections and the noise model take turns until they agree. start: the knots that coarser cells gave."""
+        """A draft of each term, the noise about the drafts, and then each term's selection under that noise.
+
+        The fit in the result is still the drafts'. start: the knots that coarser cells gave.
+        """
         features, seen = self.model.features, dict[int, Rows]()
+
+        def drafted(j: int, job: Job, _: Selection) -> Selection:
+            seen[j] = job.view.search
+            return features[j].selector.drafted(job)
+
+        def settled(j: int, job: Job, draft: Selection) -> Selection:
+            selector = features[j].selector
+            is_stale = type(selector) is not Given and _has_moved(job.view, seen[j])
+            selection = selector.select(job) if is_stale else selector.completed(job, draft)
+            return selection._replace(too_smooth=selection.too_smooth or draft.too_smooth)
+
         state = state._replace(noise=self._with_correlation(state.noise, state.fitted.eta, 0.0))
-        for _ in self.pool.each(range(ROUNDS), "fitting"):
-            views, selections, noise = self.views(state), list(state.selections), state.noise
-            is_open = [j not in seen or type(one.selector) is not Given for j, one in enumerate(features)]
-            if not (stale := [j for j, view in enumerate(views) if is_open[j] and _has_moved(view, seen.get(j))]):
-                break
-            for j in sorted(stale, key=lambda j: not views[j].reads_correlation):
-                views[j].noise, seen[j] = noise, views[j].search
-                job = self._job(j, views[j])._replace(start=start, incumbent=selections[j])
-                selections[j] = features[j].selector.select(job)
-                if views[j].reads_correlation:
-                    noise = replace(noise, correlation=selections[j].correlation or 0.0)
-            if self.model.is_joint:
-                state = self._state(straightened(selections), noise.tamed(state.fitted.eta, None), state, noise)
-            else:
-                state = self._state(selections, views[0].tamed, state, noise)
-        return state
+        state = self._round(state, drafted, start)
+        assert state.views is not None
+        tamed = state.noise.tamed(state.fitted.eta, None) if self.model.is_joint else state.views[0].tamed
+        state = self._round(self._refitted(state, tamed), settled, start)
+        return state._replace(selections=straightened(state.selections), views=None) if self.model.is_joint else state
+
+    def _round(self, state: State, select: Callable[[int, Job, Selection], Selection], start: Floats | None) -> State:
+        """The term that settles the correlation goes first."""
+        views, selections, noise = self.views(state), list(state.selections), state.noise
+        for j in self.pool.each(sorted(range(len(views)), key=lambda j: not views[j].reads_correlation), "fitting"):
+            view = replace(views[j], noise=noise)  # Of several, none is kept with all that it has worked out.
+            selections[j] = select(j, self._job(j, view)._replace(start=start), selections[j])
+            if view.reads_correlation:
+                noise = replace(noise, correlation=selections[j].correlation or 0.0)
+        return State(selections, state.fitted, noise, views if self.model.is_joint else [view])
 
     def refitted(self, state: State) -> State:
         """On y as it is."""
-        return self._state(state.selections, state.noise.response.with_prior(), state, state.noise)
+        return self._refitted(state, state.noise.response.with_prior())
 
     def finished(self, state: State) -> list[Selection]:
         """Each selection after its selector's last steps."""
-        each = zip(self.model.features, state.selections, self.views(state))
-        return [one.selector.finished(self._job(j, view), selection) for j, (one, selection, view) in enumerate(each)]
+        views = (state.views or self.views(state))[::-1]  # Each is let go once it has been used.
+        each = enumerate(zip(self.model.features, state.selections))
+        return [one.selector.finished(self._job(j, views.pop()), selection) for j, (one, selection) in each]
 
     def solved(self, selections: list[Selection], start: Floats) -> tuple[Fitted, Response]:
         """The fit that is reported, and the response with the scale that it was fitted under."""
@@ -129,8 +148,8 @@ class Engine:
         slowest = max(slowness, key=slowness.__getitem__)
         return slowest if slowness[slowest] > MIN_PERSISTENCE or not self.model.is_joint else None
 
-    def _state(self, selections: list[Selection], response: Response, before: State, noise: NoiseModel) -> State:
-        model, start = self.model, before.fitted.eta
+    def _refitted(self, state: State, response: Response) -> State:
+        model, selections, start, noise = self.model, state.selections, state.fitted.eta, state.noise
         fitted = converged(model.design(selections, response, start), response, start, ROUGH)
         parameters = fitted.design.edf.sum() + sum(len(selection.knots.searched) for selection in selections)
         noise = NoiseModel.estimate(model.response, fitted.eta, parameters, model.along, noise.correlation, model.n)
@@ -153,12 +172,12 @@ def _has_moved(view: Partial, before: Rows | None) -> bool:
     if before is None:
         return True
     now, dispersion = view.search, view.noise.dispersion
-    starts = np.unique(np.arange(GROUPS) * len(now.x) // GROUPS)
+    starts = np.arange(min(GROUPS, len(now.x))) * len(now.x) // min(GROUPS, len(now.x))
     weights, earlier = np.add.reduceat(now.w, starts), np.add.reduceat(before.w, starts)
     moves = np.add.reduceat(now.w * now.y, starts) / weights - np.add.reduceat(before.w * before.y, starts) / earlier
-    moves -= np.average(moves, weights=weights)
+    moves, changes = moves - weights @ moves / weights.sum(), weights / earlier
     return bool(
         weights @ moves**2 > MOVED_VARIANCES * dispersion
-        or np.ptp(np.log(weights / earlier)) > np.log(MOVED_WEIGHT)
-        or abs(before.spread.sum() - now.spread.sum()) > MOVED_SPREAD * dispersion * now.n
+        or changes.max() > MOVED_WEIGHT * changes.min()
+        or abs(before.scatter - now.scatter) > MOVED_SPREAD * dispersion * now.n
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,19 +11,21 @@ from .._base.arrays import Floats
 from .._data.privacy import private_stream
 from .._data.rows import Rows
 from .._model.criteria import Criterion
-from .._model.term import UNCONSTRAINED
+from .._model.term import UNCONSTRAINED, Term
+from .._noise.model import NoiseModel
 from .._noise.partial import CLOSE_ENOUGH, Partial
-from .._search.settings import FEW_KNOTS
+from .._search.pooling import pooled
 from .._select.circle import OVERLAP, opened, seam_of, unrolled
-from .._select.contest import BROKEN_LINE, SEARCHED
+from .._select.contest import SEARCHED
 from .._select.counts import Counts
-from .._select.selector import Candidate, Job, Selection, Selector
+from .._select.job import Job
+from .._select.selector import Candidate, Selection, Selector
 from .._solve.draws import linear_draws
 from .._solve.solver import unguarded
 from .._solve.system import System
 from .._spline.curve import Curve
 from . import sampled, warped
-from .blend import DRAWS, Average, carried, carrier_knots, shares_of
+from .blend import Average, blended_draws, carried, carrier_knots, shares_of
 from .curves import Estimate, Task
 from .estimate import curves_of, located
 
@@ -49,13 +52,14 @@ END_GAPS = 5
 def averaged(task: Task, selector: Selector) -> Estimate:
     curves = curves_of(task)
     selection = located(curves, selector)
-    engine, state = curves.refitted()
+    assert curves.last is not None
+    engine, state = curves.last[0], curves.last[0].refitted(curves.last[1])
     view, best, term = engine.views(state)[0], selection.candidates[0], curves.task.term
     rows, period = view.search, term.space.period
     if _leaves_nothing_to_average(rows, best):
         return curves.solved(curves.finished(selection)._replace(criteria=None))
     rng = private_stream(int(task.rng.integers(2**63)), task.binned.raw_rows().y)
-    held = rows if period else _without_hooks(view, state.fitted.design.curve(0, state.fitted.c))
+    held = rows if period else pooled(_without_hooks(view, state.fitted.design.curve(0, state.fitted.c)))
     seam, cycles = (seam_of(rows), 1 + 2 * OVERLAP) if period else (0.0, 1.0)
     averages, shares = _averages(Job(held, term, task.pool, rng, view), selection, seam)
     restored = _tamed_away(view, best)
@@ -67,20 +71,16 @@ def averaged(task: Task, selector: Selector) -> Estimate:
         return level + sum(parts) + restored(x)
 
     knots, sd = carrier_knots(rows, term, averages, shares, seam), min(np.sqrt(view.noise.variance), view.max_sd)
-    curve = carried(rows, term, knots, blend, sd, curves.extent)
+    curve = carried(held if len(held.x) < len(rows.x) else rows, term, knots, blend, sd, curves.extent)
     edf, df = (shares @ np.array([(average.edf, average.df) for average in averages]) / cycles).tolist()
-    draws = [
-        average.draws[i]
-        for average, share in zip(averages, shares)
-        for i in np.linspace(0, len(average.draws) - 1, round(share * DRAWS)).astype(int)
-    ]
+    draw = partial(blended_draws, [average.draw for average in averages], shares)
     result = curves.at(selection._replace(term=term, criteria=None, candidates=()), curve, edf)
-    return result._replace(parameters=df, draws=draws, seam=seam)
+    return result._replace(parameters=df, draw=draw, seam=seam)
 
 
 def _leaves_nothing_to_average(rows: Rows, best: Candidate) -> bool:
     floor, parameters = rows.floor(), best.solution.edf + len(best.knots.searched)
-    is_exact = best.solution.rss <= max(CLOSE_ENOUGH * rows.total(), floor) or np.ptp(rows.y) ** 2 <= floor
+    is_exact = best.solution.rss <= max(CLOSE_ENOUGH * rows.total, floor) or np.ptp(rows.y) ** 2 <= floor
     return bool(is_exact or len(rows.x) < MIN_ROWS or rows.n <= parameters + 1)
 
 
@@ -105,39 +105,37 @@ def _without_hooks(view: Partial, curve: Curve) -> Rows:
 def _averages(job: Job, selection: Selection, seam: float) -> tuple[list[Average], Floats]:
     view, period = job.view, job.term.space.period
     correlation = selection.correlation or 0.0
-    variance, shape = max(view.noise.variance, view.noise.dispersion) * view.inflation(correlation), view.shape
+    variance, shape = (
+        max(view.noise.variance, view.noise.dispersion) * view.inflation(correlation),
+        np.interp(job.rows.x, view.rows.x, view.shape),
+    )
     starts = {one.kind: one.knots.searched for one in selection.candidates[::-1]}
     start = starts.get(SEARCHED, np.empty(0))
     if period:
         shape, job = unrolled(job.rows._replace(y=shape), period, seam).y, opened(job, seam)
-        start = Counts(job, None, 0, Criterion("auto", correlation=correlation * view.persistence)).best(thorough=False)
+        start = Counts(job, None, 0, Criterion("auto", correlation=correlation * view.persistence)).best(exchange=False)
     rows = job.rows
     averages, odds = [sampled.average(job, start, variance)], [SAMPLED_ODDS]
     if averages[0].edf < warped.MAX_EDF:
-        averages.append(warped.average(rows, averages[0].fitted, shape, job.term, variance, job.rng))
+        averages.append(warped.average(rows, averages[0], shape, job.term, variance, job.rng))
         odds.append(WARPED_ODDS)
 
-    def cp(fitted: Floats, df: float) -> float:
-        """Mallows' estimate of the error."""
+    def cp(parts: list[Average], shares: Floats) -> float:
+        """Mallows' estimate of a blend's error."""
+        df = float(shares @ [part.df for part in parts])
         if view.has_link and not period:  # Under a link, a parabola excuses too much of a missed peak.
+            fitted = shares @ [np.mean([member(view.rows.x) for member in part.members], axis=0) for part in parts]
             return view.n * np.log(view.deviance(fitted)) / view.inflation(correlation) + 2 * df
-        return float(rows.w @ (rows.y - fitted) ** 2 / variance + 2 * df)
+        return float(rows.w @ (rows.y - shares @ [part.fitted for part in parts]) ** 2 / variance + 2 * df)
 
-    risks = [cp(average.fitted, average.df) for average in averages]
+    risks = [cp([average], np.ones(1)) for average in averages]
     if period:
         return averages, shares_of(np.array(risks), np.array(odds), TEMPERATURE)
-    for line in (one for one in selection.candidates if one.kind == BROKEN_LINE):  # Kinks get a sampler of their own.
-        knots, solution = line.knots.searched, line.solution
-        risk = cp(solution.curve(rows.x), solution.edf + 1.5 * len(knots))
-        if len(knots) <= FEW_KNOTS and risk < min(risks):
-            averages.append(sampled.average(job._replace(term=job.term.on(degree=1)), knots, variance))
-            odds.append(SAMPLED_ODDS)
-            risks.append(cp(averages[-1].fitted, averages[-1].df))
     scores = np.array([one.score + END_WEIGHT * one.end_charge for one in selection.candidates])
     among = shares_of(scores, np.ones(len(scores)), CANDIDATE_TEMPERATURE)
     plain, among = [_as_average(one, job) for one, share in zip(selection.candidates, among) if share], among[among > 0]
-    risks.append(cp(among @ [one.fitted for one in plain], float(among @ [one.df for one in plain])))
-    odds.append(CANDIDATE_ODDS * min(FEW_ROWS / len(rows.x), 1.0) ** 2)
+    risks.append(cp(plain, among))
+    odds.append(CANDIDATE_ODDS * min(FEW_ROWS / len(view.rows.x), 1.0) ** 2)
     shares = shares_of(np.array(risks), np.array(odds), TEMPERATURE)
     return averages + plain, np.append(shares[:-1], shares[-1] * among)
 
@@ -145,6 +143,12 @@ def _averages(job: Job, selection: Selection, seam: float) -> tuple[list[Average
 def _as_average(candidate: Candidate, job: Job) -> Average:
     view, solution = job.view, candidate.solution
     curve, free = solution.curve, replace(solution.term, constraints=UNCONSTRAINED)  # As the other draws are.
-    moved = linear_draws(view.rows, free, curve, replace(view.noise, shape=view.shape), job.rng, DRAWS)
+    draw = partial(_linear_draws, view.rows, free, curve, replace(view.noise, shape=view.shape))
     df = solution.edf + PLACE_DF * len(candidate.knots.searched)
-    return Average([curve], [Curve(curve.basis, c.copy()) for c in moved.c.T], curve(job.rows.x), solution.edf, df)
+    return Average([curve], draw, curve(job.rows.x), solution.edf, df)
+
+
+def _linear_draws(
+    rows: Rows, term: Term, curve: Curve, noise: NoiseModel, rng: np.random.Generator, count: int
+) -> list[Curve]:
+    return [Curve(curve.basis, c.copy()) for c in linear_draws(rows, term, curve, noise, rng, max(count, 1)).c.T]

@@ -48,12 +48,15 @@ class Model(NamedTuple):
         """The columns whose values have an order."""
         return [feature.predictor for feature in self.features if not feature.is_factor]
 
-    def design(self, selections: list[Selection], response: Response, eta: Floats) -> Design:
-        """response: the model's own, or the same with its scale, a prior or tamed tails."""
+    def design(
+        self, selections: list[Selection], response: Response, eta: Floats, like: Design | None = None
+    ) -> Design:
+        """response: the model's own, or the same with its scale, a prior or tamed tails. like: one on the same knots."""
         if self.is_joint:
             ridge = _ridge(response, eta)
             prior = ridge * CURVE_PRIOR / response.w.sum()
-            return Joint([_block(*pair, prior) for pair in zip(self.features, selections)], response.w, ridge)
+            blocks = [_block(*pair, prior) for pair in zip(self.features, selections)]
+            return Joint(blocks, response.w, ridge, like if isinstance(like, Joint) else None)
         (feature,), (selection,) = self.features, selections
         design = Banded(feature.predictor, response.count, selection.term, selection.positions(feature.predictor))
         if selection.term.has_open_lam and response.loss is not SQUARED_ERROR:

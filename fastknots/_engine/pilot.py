@@ -43,10 +43,14 @@ def pilot(model: Model) -> tuple[list[Selection], Fitted]:
     selections = [_first_selection(model, feature) for feature in model.features]
     eta = np.full(len(response.y), np.median(response.y) if is_scaled else loss.link.of(response.mean))
     response = _under_hubers_loss(model) if is_scaled else response
-    for _ in range(1 if loss is SQUARED_ERROR and not model.is_joint else TURNS):
+    if loss is SQUARED_ERROR and not model.is_joint:
+        return selections, converged(model.design(selections, response, eta), response, eta, TOLERANCE)
+    design = None
+    for _ in range(TURNS):
         if is_scaled:
             response = NoiseModel.estimate(response, eta, 0.0, model.along, is_even=True).response
-        fitted = converged(model.design(selections, response, eta), response, eta, TOLERANCE)
+        design = model.design(selections, response, eta, design)
+        fitted = converged(design, response, eta, TOLERANCE)
         moved = response.working(fitted.eta).w @ (fitted.eta - eta) ** 2
         eta, selections = fitted.eta, _reml_step(selections, fitted, response, model.is_joint)
         if moved < TOLERANCE * response.mean_deviance(eta):

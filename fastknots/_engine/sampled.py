@@ -1,6 +1,8 @@
 """The average of the fits on many sampled sets of knots. It follows spikes, kinks and jumps."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -14,18 +16,18 @@ from .._model.knots import Knots
 from .._model.term import Term
 from .._search.objective import STRAIGHTEN, WIDEST_FREE_GAP, Objective
 from .._search.optimiser import BATCH
-from .._select.selector import Job
+from .._select.job import Job
 from .._solve.constrained import Infeasible, constrained
 from .._solve.system import System, Trial
 from .._spline import penalties
 from .._spline.curve import Curve
 from .._spline.space import Space
-from .blend import DRAWS, Average
+from .blend import Average
 
-# Independent chains, the members that each gives at most and at least, and the sweeps that each runs.
-CHAINS, MEMBERS, FEWEST, SWEEPS = 2, 24, 12, 480
-# Rows times members, and knots times sweeps, that a chain may spend.
-ROW_BUDGET, KNOT_BUDGET = 400_000, 2_000_000
+# The members that the chain gives, and the sweeps that it runs for each.
+MEMBERS, SWEEPS = 16, 12
+# Knots times sweeps that it may spend on a member.
+KNOT_BUDGET = 100_000
 # The prior: see the sampler. A knot's price is this share of the log of n.
 ALPHA, PRICE = 0.7, 0.45
 # The prior variance of a difference of neighbouring coefficients, in units of y's variance.
@@ -47,16 +49,12 @@ class _Sampler:
         self.first = min([knots, np.sort(np.append(knots, ends)), np.empty(0)], key=objective.score)
         self.wide = rows.x[np.flatnonzero(np.diff(objective.x) > WIDE_GAP)[:, None] + np.arange(2)]
         self.shares = rng.uniform(0.25, 0.75, len(rows.x))  # Jumps half way between two rows would tell their x.
-        self.ridge = np.sqrt(variance / (LEEWAY * max(rows.total() / rows.w.sum(), np.var(rows.y)) + variance))
-        self.each = min(max(ROW_BUDGET // len(rows.x), FEWEST), MEMBERS)
+        self.ridge = np.sqrt(variance / (LEEWAY * max(rows.total / rows.w.sum(), np.var(rows.y)) + variance))
 
     def solved(self, knots: Floats, gaps: Floats) -> tuple[System, Trial]:
         """A set that can cross a wide gap only with a swing, which the ridge forbids, crosses it straight."""
-        system = System(
-            self.rows,
-            self.term.space,
-            Knots(knots, crossed=gaps).positions(self.space.degree, self.term.space.ends(self.rows.ends)),
-        )
+        places = Knots(knots, crossed=gaps).positions(self.space.degree, self.term.space.ends(self.rows.ends))
+        system = System(self.rows, self.term.space, places)
         ridge = penalties.steps(system.basis).times(self.ridge)
         if len(self.wide) > len(gaps) and system.excess(system.trial(ridge).c) > FORBIDDEN * self.variance:
             return self.solved(knots, self.wide)
@@ -69,34 +67,39 @@ class _Sampler:
                 return system, within
         return system, trial
 
-    def chain(self, pool: ThreadPool, rng: np.random.Generator) -> tuple[list[Curve], list[Curve], Floats, float]:
-        """Members, posterior draws, the sums of the members' residuals and their squares, and of their edf."""
-        objective, each, count, m = self.objective, self.each, len(self.first), len(self.rows.x)
+    def chain(self, pool: ThreadPool, rng: np.random.Generator) -> Iterator[tuple[System, Trial]]:
+        objective, count, m = self.objective, len(self.first), len(self.rows.x)
         prior = 2 * self.variance / objective.unit, PRICE * float(np.log(self.rows.n)), ALPHA
-        sweeps = max(min(KNOT_BUDGET // (count + 1), SWEEPS) // each, 4)
+        sweeps = max(min(KNOT_BUDGET // (count + 1), SWEEPS), 4)
         knots = np.append(self.first, np.zeros(max(min(count + ROOM, m - self.space.degree - 1 - count), 0)))
         tape, stream = objective.tape(len(knots)), new_stream(rng)
-        members, draws, sums, edf = [], [], np.zeros((2, m)), 0.0
-        for i in pool.each(range(-round(SETTLING * each), each), "sampling"):
+        for i in pool.each(range(-round(SETTLING * MEMBERS), MEMBERS), "sampling"):
             for done in pool.each(range(0, sweeps, step := max(BATCH // (count + 1), 1)), "sampling"):
                 count = sample.sample(objective.problem, tape, knots, (count, min(step, sweeps - done)), prior, stream)
             if i >= 0:
-                system, trial = self.solved(objective.outward(knots[:count], self.shares), self.wide[:0])
-                noise = np.sqrt(self.variance) * rng.standard_normal((len(trial.c), -(-DRAWS // (CHAINS * each))))
-                members.append(system.curve(trial.c))
-                draws.append(Curve(system.basis, system.level + trial.c + banded.back_substitute(trial.r, noise)))
-                sums[0] += (residuals := system.residuals(trial.c)[:, 0])
-                sums[1] += residuals**2
-                edf += trial.edf
-        return members, draws, sums, edf
+                yield self.solved(objective.outward(knots[:count], self.shares), self.wide[:0])
 
 
 def average(job: Job, start: Floats, variance: float) -> Average:
-    rows = job.rows
-    sampler, pool, rng = _Sampler(rows, start, job.term, variance, job.rng), job.pool, job.rng
-    members, draws, sums, edfs = zip(*pool.map(lambda own: sampler.chain(pool, own), rng.spawn(CHAINS), "sampling"))
-    (mean, square), edf = np.sum(sums, axis=0) / (CHAINS * sampler.each), sum(edfs) / (CHAINS * sampler.each)
+    rows, members, factors, edf = job.rows, [], [], 0.0
+    misses, squares = np.zeros(len(rows.x)), 0.0
+    for system, trial in _Sampler(rows, start, job.term, variance, job.rng).chain(job.pool, job.rng):
+        members.append(system.curve(trial.c))
+        factors.append(trial.r)
+        own = system.misses(trial.c)[:, 0]
+        misses, squares, edf = misses + own / MEMBERS, squares + rows.w @ own**2 / MEMBERS, edf + trial.edf / MEMBERS
     # Stein's identity: the members' disagreement is the freedom that the choice of knots took.
-    df = edf + float((square - mean**2).sum()) / variance
-    singles = [Curve(curve.basis, c.copy()) for chain in draws for curve in chain for c in curve.c.T]
-    return Average([member for chain in members for member in chain], singles, rows.y - mean / np.sqrt(rows.w), edf, df)
+    df = edf + float(squares - rows.w @ misses**2) / variance
+    return Average(members, partial(_draws, members, factors, variance), rows.y - misses, edf, df)
+
+
+def _draws(
+    members: list[Curve], factors: list[Floats], variance: float, rng: np.random.Generator, count: int
+) -> list[Curve]:
+    """From each member in turn."""
+
+    def draw(member: Curve, factor: Floats) -> Curve:
+        noise = np.sqrt(variance) * rng.standard_normal((len(factor), 1))
+        return member._replace(c=member.c + banded.back_substitute(factor, noise)[:, 0])
+
+    return [draw(members[i], factors[i]) for i in np.arange(count) * len(members) // count]

@@ -17,7 +17,9 @@ from .._solve.joint import Joint
 # The variances of the mixture's parts, in units of an effect's own sampling variance.
 VARIANCES = np.array([0.0, 9.0, 90.0, 2e3, 1e5, 1e8])
 # Idle terms that are taken to have been seen already, and steps of the EM algorithm.
-IDLE_PRIOR, EM_STEPS = 0.5, 40
+IDLE_PRIOR, EM_STEPS = 0.5, 20
+# A term's covariance is inverted again once the terms that went have taken this share of it.
+CHANGED = 0.02
 # A term clearly bends if its score is this much better than its line's.
 CLEAR_BEND = 8.0
 
@@ -27,14 +29,15 @@ def shrinkages(joint: Joint, c: Floats, variances: dict[int, float], charges: di
 
     variances: the noise's, as each term meets it. charges: what each one's size costs beyond that of a line.
     """
-    covariance, c = joint.spread @ joint.spread.T, c.copy()
+    covariance, c = joint.spread @ joint.spread.T, c[: len(joint.spread)].copy()
     evidence, gains, result = dict.fromkeys(variances, 0.0), dict[int, float](), dict[int, float]()
+    precisions, sizes = dict[int, Floats](), dict.fromkeys(variances, np.inf)
     while left := [j for j in variances if j not in result]:
-        precisions = {
-            j: np.linalg.pinv(covariance[joint.parts[j], joint.parts[j]], 1e-12, hermitian=True) for j in left
-        }
         for j in left:
-            gains[j] = float(c[joint.parts[j]] @ precisions[j] @ c[joint.parts[j]])
+            part = joint.parts[j]
+            if (size := covariance[part, part].trace()) < (1 - CHANGED) * sizes[j]:
+                precisions[j], sizes[j] = np.linalg.pinv(covariance[part, part], 1e-12, hermitian=True), size
+            gains[j] = float(c[part] @ precisions[j] @ c[part])
             evidence[j] = max(gains[j] / variances[j] - charges[j], 0.0)
         posteriors = dict(zip(evidence, _posteriors(np.array(list(evidence.values())))))
         weakest = min(left, key=evidence.__getitem__)

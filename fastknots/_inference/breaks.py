@@ -60,7 +60,7 @@ def break_test(
 
     def judged(left: Floats, parameters: float) -> tuple[Floats, Floats]:
         """The correlation, with what the fit took from it, and the long-run variance."""
-        squares = (left**2).sum(axis=0) + rows.floor(rows.total())
+        squares = (left**2).sum(axis=0) + rows.floor(rows.total)
         lag = lag_one(left)
         rho = np.clip(lag + (1 + lag) * parameters / m, 0.0, MAX_CORRELATION)
         if correlation is not None and m == len(rows.x):

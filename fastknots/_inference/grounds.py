@@ -1,11 +1,11 @@
 """An estimate with the rows behind it, from which its noise and its uncertainty are worked out on demand."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from .._base.cached import cached_property
 from .._base.threads import ThreadPool
 from .._data.binned import BinnedRows
 from .._data.predictor import Predictor
@@ -17,7 +17,7 @@ from .._model.losses.loss import SQUARED_ERROR, MEstimator
 from .._noise.correlation import settled_correlation
 from .._noise.model import NoiseModel, model_free_variance
 from .._noise.response import Response
-from .._select.selector import Job
+from .._select.job import Job
 from .._spline.curve import Curve
 from .resample import resampled
 from .uncertainty import Uncertainty
@@ -102,7 +102,7 @@ class Grounds:
         if not bands or self.binned.n - self.parameters < 0.5:
             return Kept(self.figures, {})
         methods = {"search", *self._known} | (
-            {"count"} if self.curve.basis.degree <= 1 and not self.estimate.draws else set()
+            {"count"} if self.curve.basis.degree <= 1 and not self.estimate.draw else set()
         )
         return Kept(self.figures, {method: self.uncertainty(method) for method in sorted(methods)})
 
@@ -110,7 +110,7 @@ class Grounds:
         """The share of a constant's deviance that the curve explains. Under a loss it needs the rows."""
         held, loss = self.binned.source.held, self.estimate.loss
         if loss.loss is SQUARED_ERROR:
-            total = self.observed.total()
+            total = self.observed.total
         elif held is None:
             return np.nan
         else:
@@ -131,17 +131,14 @@ class Grounds:
         if method not in self._known:
             if self.binned.n - self.parameters < 0.5:
                 raise ValueError("The curve passes through every row, so the noise is unknown. Use fewer knots.")
-            draws = self.estimate.draws if method == "search" else None
-            if not draws:
-                with ThreadPool(self.threads, self.progress) as pool:
-                    job = Job(
-                        self.binned.rows, self.estimate.selection.term, pool, private_stream(self.seed, self.observed.y)
-                    )
-                    draws = resampled(job, self.estimate, self.noise, method, self.min_points)
+            draw, rng = self.estimate.draw if method == "search" else None, private_stream(self.seed, self.observed.y)
+            with ThreadPool(self.threads, self.progress) as pool:
+                job = Job(self.binned.rows, self.estimate.selection.term, pool, rng)
+                draws = draw(rng) if draw else resampled(job, self.estimate, self.noise, method, self.min_points)
             chosen = method == "search" and self.estimate.selection.correlation is not None
             rows, free = self.binned.rows, self.binned.n - self.parameters
             known = Uncertainty.of(self.curve, draws, rows, self.noise, free, method == "held", chosen)
-            if draws is self.estimate.draws:
+            if draw:
                 known = replace(known, seam=self.estimate.seam)
             along = self.estimate.loss
             if isinstance(along.loss, Family):
@@ -150,7 +147,7 @@ class Grounds:
                 variance = max(known.variance, self.binned.rows.floor())
                 local = coarse_profile(rows.x, np.interp(rows.x, along.places, along.scales) ** 2 / variance)[1]
                 known = replace(known, variance=variance, shape=local, chosen=False)
-            if self.estimate.selection.term.constraints.shapes and draws is not self.estimate.draws:
+            if self.estimate.selection.term.constraints.shapes and not draw:
                 known = replace(known, widening=known.widening * SHAPED)
             self._known[method] = known
         return self._known[method]

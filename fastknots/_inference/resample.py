@@ -13,7 +13,7 @@ from .._search.objective import WIDEST_FREE_GAP, WIDEST_GAP, Objective
 from .._search.optimiser import KnotSet, Optimiser
 from .._search.settings import FEW_KNOTS
 from .._select.constrained import within_constraints
-from .._select.selector import Job
+from .._select.job import Job
 from .._solve.draws import linear_draws
 from .._solve.solver import positions, solve
 from .._spline.curve import Curve
@@ -100,16 +100,9 @@ def _pooled(rows: Rows, curve: Curve, noise: NoiseModel) -> tuple[Rows, NoiseMod
     starts = np.union1d((cuts[:-1, None] + np.diff(cuts)[:, None] * shares).astype(int), [1, len(rows.x) - 1])
     if 2 * len(starts) > len(rows.x):
         return rows, noise
-    residuals = rows.y - curve(rows.x)
-    w, count, spread = (
-        np.add.reduceat(column, starts) for column in (rows.w, rows.count, rows.w * residuals**2 + rows.spread)
-    )
-    x, mean, shape = (
-        np.add.reduceat(rows.w * column, starts) / w for column in (rows.x - rows.x[0], residuals, noise.shape)
-    )
-    x = np.append(x[:-1] + rows.x[0], rows.x[-1])
-    pooled = Rows(x, curve(x) + mean, w, count, np.maximum(spread - w * mean**2, 0.0), np.zeros(len(x), bool))
-    return pooled._replace(exact=count < 1.5), replace(noise, shape=shape)
+    pooled = rows.pooled(starts, curve)
+    shape = np.add.reduceat(rows.w * noise.shape, starts) / pooled.w
+    return pooled._replace(exact=pooled.count < 1.5), replace(noise, shape=shape)
 
 
 def _searched(optimiser: Optimiser, found: KnotSet, noise: NoiseModel) -> KnotSet:

@@ -107,43 +107,81 @@ def back_substitute(r: Floats, z: Floats) -> Floats:
     return c
 
 
+@brief
+def interleave(
+    upper: Floats, first: Ints, z: Floats, lower: Floats, lower_first: Ints
+) -> tuple[Floats, Ints, Floats, Ints]:
+    """Two banded matrices as one in order of `first`, with z or 0 on the right, and each row's place in the second.
+
+    That place is -1 for the rows of the first. Each matrix is in order already.
+    """
+    total, a, b = len(upper) + len(lower), 0, 0
+    values, y = np.zeros((total, max(upper.shape[1], lower.shape[1]))), np.zeros((total, z.shape[1]))
+    starts, origin = np.empty(total, np.int64), np.empty(total, np.int64)
+    for row in range(total):
+        if b == len(lower) or (a < len(upper) and first[a] <= lower_first[b]):
+            source, starts[row], origin[row] = upper[a], first[a], -1
+            for k in range(z.shape[1]):
+                y[row, k] = z[a, k]
+            a += 1
+        else:
+            source, starts[row], origin[row] = lower[b], lower_first[b], b
+            b += 1
+        for k in range(len(source)):
+            values[row, k] = source[k]
+    return values, starts, y, origin
+
+
 @kernel
 def ladder(
     stacked: tuple[Floats, Ints, Floats, Floats], is_penalty: Floats, lams: Floats, size: int
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats]:
     """`triangulate` and solve, with the penalty's rows times the root of each lam.
 
-    Returns the coefficients (lams, size, k), edf (lams,), and the log determinant of RᵀR (lams,).
+    Returns the coefficients (lams, size, k), and four figures (4, lams): the squared misses of the data's rows and of
+    the penalty's without lam, the edf, and the log determinant of RᵀR.
     """
     values, first, y, is_data = stacked
-    c, edf, logdet = np.empty((len(lams), size, y.shape[1])), np.empty(len(lams)), np.zeros(len(lams))
-    scaled = np.empty(values.shape)
+    c, figures, scaled = np.empty((len(lams), size, y.shape[1])), np.zeros((4, len(lams))), np.empty(values.shape)
     for step in range(len(lams)):
         for i in range(len(values)):
             for k in range(values.shape[1]):
                 scaled[i, k] = values[i, k] * (np.sqrt(lams[step]) if is_penalty[i] else 1.0)
-        r, z, edf[step] = triangulate(scaled, first, y, is_data, size)
+        r, z, figures[2, step] = triangulate(scaled, first, y, is_data, size)
         solved = back_substitute(r, z)
-        for j in range(size):
-            logdet[step] += np.log(r[j, 0] ** 2 + 1e-300)
-            for k in range(y.shape[1]):
+        fitted = multiply(values, first, solved)
+        for k in range(y.shape[1]):
+            for i in range(len(values)):
+                figures[0, step] += is_data[i] * (fitted[i, k] - y[i, k]) ** 2
+                figures[1, step] += is_penalty[i] * fitted[i, k] ** 2
+            for j in range(size):
                 c[step, j, k] = solved[j, k]
-    return c, edf, logdet
+        for j in range(size):
+            figures[3, step] += np.log(r[j, 0] ** 2 + 1e-300)
+    return c, figures
 
 
 @brief
-def variances(r: Floats, values: Floats, first: Ints) -> Floats:
-    """bᵀ(RᵀR)⁻¹b for each banded row b. Only the band of the inverse is formed (Takahashi's recurrence)."""
+def least_pivot(r: Floats) -> float:
+    """The least share that a diagonal entry of R has of its column's norm."""
+    least = 1.0
+    for j in range(len(r)):
+        squares = 1e-300
+        for k in range(min(r.shape[1], j + 1)):
+            squares += r[j - k, k] ** 2
+        least = min(least, abs(r[j, 0]) / np.sqrt(squares))
+    return least
+
+
+@brief
+def inverse(r: Floats) -> Floats:
+    """The band of (RᵀR)⁻¹ from its diagonal, by Takahashi's recurrence."""
     size, band = r.shape
-    inverse, out = np.zeros((size + band, band)), np.zeros(len(values))
+    out = np.zeros((size + band, band))
     for j in range(size - 1, -1, -1):
         for k in range(band - 1, -1, -1):
             total = 1 / r[j, 0] if k == 0 else 0.0
             for i in range(1, band):
-                total -= r[j, i] * inverse[j + min(i, k), abs(i - k)]
-            inverse[j, k] = total / r[j, 0]
-    for row in range(len(values)):
-        for i in range(values.shape[1]):
-            for k in range(values.shape[1]):
-                out[row] += values[row, i] * values[row, k] * inverse[first[row] + min(i, k), abs(i - k)]
-    return out
+                total -= r[j, i] * out[j + min(i, k), abs(i - k)]
+            out[j, k] = total / r[j, 0]
+    return out[:size]

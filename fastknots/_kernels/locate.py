@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.arrays import Floats
-from .compiler import inline, int64
+from .._base.arrays import Floats, writable
+from .compiler import brief, inline, int64
 
 # Buckets for each point: more of them need fewer searches on uneven points, and more cache.
 BUCKETS = 4
@@ -25,10 +25,19 @@ def locator(points: Floats, buckets: int = BUCKETS) -> Locator:
     start, stop = float(points[n // 100]), float(points[n - 1 - n // 100])
     size = buckets * n
     rate = size / (stop - start) if stop > start else 0.0
-    places = np.minimum(np.maximum((points - start) * rate, 0), size).astype(np.intp)
-    guide = np.zeros(size + 2, np.int32)
-    np.cumsum(np.bincount(places, minlength=size + 1), out=guide[1:])
-    return Locator(np.append(points, np.inf), guide, start, rate)
+    return Locator(*_guide(writable(points), start, rate, size), start, rate)
+
+
+@brief
+def _guide(points: Floats, start: float, rate: float, size: int) -> tuple[Floats, NDArray[np.int32]]:
+    ended, guide = np.empty(len(points) + 1), np.zeros(size + 2, np.int32)
+    for i in range(len(points)):
+        ended[i] = points[i]
+        guide[int(min(max((points[i] - start) * rate, 0.0), size)) + 1] += 1
+    ended[-1] = np.inf
+    for bucket in range(size + 1):
+        guide[bucket + 1] += guide[bucket]
+    return ended, guide
 
 
 @inline

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._base.arrays import Floats
 from .banded import basis_row
-from .compiler import ZERO, brief
+from .compiler import ZERO, brief, inner
 
 EDGE, ORIGIN, PER_X, TERMS = range(4)
 # Halvings that take a bracket in [0, 1] to the last bit.
@@ -16,26 +16,71 @@ HALVINGS = 56
 _FAR = 1e300
 
 
+@inner
+def _open_piece(t: Floats, degree: int, piece: int, head: Floats, local: Floats, terms: Floats) -> bool:
+    """Fills a table row's head, and terms[power, i] of the piece's B-splines in u from 0 to 1. False if it is empty."""
+    left, width = t[piece + degree], t[piece + degree + 1] - t[piece + degree]
+    if not width > 0:
+        return False
+    head[EDGE], head[ORIGIN], head[PER_X], factorial = left, left, 1 / width, 1.0
+    for i in range(len(local)):
+        local[i] = (t[piece + i] - left) / width
+    for power in range(degree + 1):
+        basis_row(local, degree, 0.0, ZERO, power, terms[power])
+        for i in range(degree + 1):
+            terms[power, i] /= factorial
+        factorial *= power + 1
+    return True
+
+
 @brief
 def tabulate(t: Floats, degree: int, c: Floats) -> Floats:
-    """A B-spline's pieces, each with u from 0 to 1."""
-    table, count = np.empty((len(c) - degree, TERMS + degree + 1)), 0
-    local, row = np.empty(2 * degree + 2), np.empty(degree + 1)
-    for piece in range(len(c) - degree):
-        left, width = t[piece + degree], t[piece + degree + 1] - t[piece + degree]
-        if width > 0:
-            table[count, EDGE], table[count, ORIGIN], table[count, PER_X], factorial = left, left, 1 / width, 1.0
-            for i in range(len(local)):
-                local[i] = (t[piece + i] - left) / width
+    """A B-spline's pieces."""
+    table, count = np.zeros((len(c) - degree, TERMS + degree + 1)), 0
+    terms, local = np.empty((degree + 1, degree + 1)), np.empty(2 * degree + 2)
+    for piece in range(len(table)):
+        if _open_piece(t, degree, piece, table[count], local, terms):
             for power in range(degree + 1):
-                basis_row(local, degree, 0.0, ZERO, power, row)
-                total = 0.0
                 for i in range(degree + 1):  # About one coefficient, so that a large constant doesn't leak into slopes.
-                    total += row[i] * (c[piece + i] - c[piece])
-                table[count, TERMS + power] = total / factorial if power else total + c[piece]
-                factorial *= power + 1
+                    table[count, TERMS + power] += terms[power, i] * (c[piece + i] - c[piece])
+            table[count, TERMS] += c[piece]
             count += 1
     return table[:count]
+
+
+@brief
+def tabulate_variance(t: Floats, degree: int, covariance: Floats) -> Floats:
+    """The pieces of the spline's variance, which have twice its degree. covariance: its coefficients' band."""
+    table, count = np.zeros((len(covariance) - degree, TERMS + 2 * degree + 1)), 0
+    terms, local = np.empty((degree + 1, degree + 1)), np.empty(2 * degree + 2)
+    for piece in range(len(table)):
+        if _open_piece(t, degree, piece, table[count], local, terms):
+            for i in range(degree + 1):
+                for b in range(degree + 1):
+                    mixed = 0.0
+                    for k in range(degree + 1):
+                        mixed += covariance[piece + min(i, k), abs(i - k)] * terms[b, k]
+                    for a in range(degree + 1):
+                        table[count, TERMS + a + b] += terms[a, i] * mixed
+            count += 1
+    return table[:count]
+
+
+@brief
+def along(table: Floats, x: Floats) -> Floats:
+    """`values` at sorted x within the range, a piece at a time."""
+    out, start = np.zeros(len(x)), 0
+    for piece in range(len(table)):
+        stop, end = start, table[piece + 1, EDGE] if piece + 1 < len(table) else np.inf
+        while stop < len(x) and x[stop] < end:
+            stop += 1
+        own, into, origin, rate = x[start:stop], out[start:stop], table[piece, ORIGIN], table[piece, PER_X]
+        for k in range(table.shape[1] - 1, TERMS - 1, -1):
+            term = table[piece, k]
+            for i in range(len(own)):
+                into[i] = into[i] * ((own[i] - origin) * rate) + term
+        start = stop
+    return out
 
 
 @brief

@@ -1,41 +1,54 @@
-"""The regression of variances on a design with two neighbouring columns in each row."""
+"""The regression of log variances on a broken line."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
-from .banded import back_substitute, triangulate
+from .._base.arrays import Floats
 from .compiler import brief
 
-# Steps of Fisher scoring, and the most that one may change a log variance.
+# Steps of Fisher scoring at most, and the most that one may change a log variance.
 STEPS, LONGEST_STEP = 8, 1.5
 
 
 @brief
-def gamma_regression(values: Floats, first: Ints, variances: Floats, counts: Floats) -> tuple[float, Floats]:
-    """Of log variance on the banded design. Returns the deviance that it saves, and its coefficients.
+def gamma_regression(places: Floats, pieces: int, variances: Floats, counts: Floats) -> tuple[float, Floats]:
+    """The log variance is linear between whole `places`, from 0 to `pieces`. All arrays but the result are (groups,).
 
-    The variances have a mean of 1. Heavy tails scatter them more than normal noise does, and so buy less.
+    Returns the deviance that it saves, and its values there. The variances have a mean of 1. Heavy tails scatter them
+    more than normal noise does, and so buy less.
     """
-    groups, size = len(counts), first[-1] + 2
-    c, logs, weighted, misses = np.zeros(size), np.zeros(groups), np.empty((groups, 2)), np.empty((groups, 1))
-    for i in range(groups):
-        weighted[i, 0], weighted[i, 1] = values[i, 0] * np.sqrt(counts[i]), values[i, 1] * np.sqrt(counts[i])
-    for done in range(STEPS + 1):
-        for i in range(groups):
-            logs[i] = values[i, 0] * c[first[i]] + values[i, 1] * c[first[i] + 1]
-            misses[i, 0] = (variances[i] * np.exp(-logs[i]) - 1) * np.sqrt(counts[i])
-        if done < STEPS:
-            r, z, _ = triangulate(weighted, first, misses, c[:0], size)
-            step, longest = back_substitute(r, z), LONGEST_STEP
-            for i in range(groups):
-                longest = max(longest, abs(values[i, 0] * step[first[i], 0] + values[i, 1] * step[first[i] + 1, 0]))
-            for j in range(size):
-                c[j] += step[j, 0] * LONGEST_STEP / longest
-    saved, squares, shared = 0.0, 0.0, 0.0
-    for i in range(groups):
-        saved -= counts[i] * logs[i] + misses[i, 0] * np.sqrt(counts[i])
-        squares += misses[i, 0] ** 2
-        shared += misses[i, 0] * misses[i - 1, 0] if i else 0.0  # Neighbours share a difference.
-    return saved / max((squares + 2 * max(shared, 0.0)) / 2 / max(groups - size, 1), 1.0), c
+    c, pivots, ties, step = np.zeros((4, pieces + 1))
+    for i in range(len(counts)):  # The information is tridiagonal, and the same at every step.
+        j = min(int(places[i]), pieces - 1)
+        share = places[i] - j
+        pivots[j] += counts[i] * (1 - share) ** 2
+        pivots[j + 1] += counts[i] * share**2
+        ties[j] += counts[i] * share * (1 - share)
+    for j in range(pieces):
+        pivots[j + 1] -= ties[j] ** 2 / pivots[j]
+    saved = scatter = 0.0
+    for _ in range(STEPS):
+        saved = squares = shared = before = 0.0
+        for i in range(len(counts)):
+            j = min(int(places[i]), pieces - 1)
+            share = places[i] - j
+            level = c[j] + share * (c[j + 1] - c[j])
+            miss = variances[i] * np.exp(-level) - 1
+            step[j] += counts[i] * miss * (1 - share)
+            step[j + 1] += counts[i] * miss * share
+            saved -= counts[i] * (level + miss)
+            miss *= np.sqrt(counts[i])
+            squares, shared, before = squares + miss**2, shared + miss * before, miss  # Neighbours share a difference.
+        scatter = (squares + 2 * max(shared, 0.0)) / 2 / max(len(counts) - pieces - 1, 1)
+        for j in range(pieces):
+            step[j + 1] -= step[j] * ties[j] / pivots[j]
+        longest = 0.0
+        for j in range(pieces, -1, -1):
+            step[j] = (step[j] - ties[j] * step[min(j + 1, pieces)]) / pivots[j]
+            longest = max(longest, abs(step[j]))
+        for j in range(pieces + 1):
+            c[j], step[j] = c[j] + step[j] * LONGEST_STEP / max(longest, LONGEST_STEP), 0.0
+        if longest < 0.02:
+            break
+    return saved / max(scatter, 1.0), c

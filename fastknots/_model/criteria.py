@@ -45,24 +45,28 @@ class Criterion(NamedTuple):
     folds: int = 10
     correlation: float | None = None
 
+    def charge(self, n: int, edf: float, count: float = 0, degree: int = 3) -> float:
+        """What is added to n log(RSS/n) under independent noise. `count` is the number of knots."""
+        if self.name in IN_LOGS:
+            return {
+                "aic": 2 * edf,
+                "bic": log(n) * edf,
+                "aicc": 2 * edf + 2 * edf * (edf + 1) / (n - edf - 1) if edf + 1 < n else inf,
+                "adj_aic": 2 * (2 * edf - degree - 1),
+            }[self.name]
+        size = edf + {"gcv": 0, "adj_gcv": 3, "auto": 1}[self.name] * count
+        if size >= n - 1e-9:
+            return inf
+        return size_charge(n, edf, count, degree) if self.name == "auto" else -2 * n * log(1 - size / n)
+
     def value(self, rss: float, n: int, edf: float, count: float = 0, degree: int = 3) -> float:
-        """`count` is the number of knots. Under correlation each parameter absorbs more noise, and costs more."""
-        name, mean, inflation = self.name, rss / n, variance_inflation(self.correlation or 0.0)
-        if name == "rss":
+        """Under correlation each parameter absorbs more noise, and costs more."""
+        if self.name == "rss":
             return rss
-        if name not in IN_LOGS:
-            size = edf + {"gcv": 0, "adj_gcv": 3, "auto": 1}[name] * count
-            if size >= n - 1e-9:
-                return inf
-            charge = inflation * (size_charge(n, edf, count, degree) / n if name == "auto" else -2 * log(1 - size / n))
-            return mean * exp(charge) if charge < _HUGE else inf
-        charge = {
-            "aic": 2 * edf,
-            "bic": log(n) * edf,
-            "aicc": 2 * edf + 2 * edf * (edf + 1) / (n - edf - 1) if edf + 1 < n else inf,
-            "adj_aic": 2 * (2 * edf - degree - 1),
-        }[name]
-        return n * log(max(mean, 1e-300)) + inflation * charge
+        charge = variance_inflation(self.correlation or 0.0) * self.charge(n, edf, count, degree)
+        if self.name in IN_LOGS:
+            return n * log(max(rss / n, 1e-300)) + charge
+        return rss / n * exp(charge / n) if charge / n < _HUGE else inf
 
     def deviance(self, value: float, n: int) -> float:
         """A value on the scale of n log RSS."""

@@ -13,7 +13,7 @@ MIN_PAIRED = 0.1
 
 def is_zero_or_one(rows: Rows) -> bool:
     """Whether all observations are, which their sums show even after merging."""
-    return bool(abs(rows.w @ (rows.y * (1 - rows.y)) - rows.spread.sum()) < 1e-9 * rows.w.sum())
+    return bool(abs(rows.w @ (rows.y * (1 - rows.y)) - rows.scatter) < 1e-9 * rows.w.sum())
 
 
 def as_trials(rows: Rows) -> Rows:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, median
 from .._data.predictor import Predictor
 from .._data.rows import LAST_DIGITS, Rows
 from .._model.criteria import variance_inflation
@@ -16,7 +16,7 @@ from .._model.losses.families import Family
 from .._model.losses.loss import MEstimator
 from .._model.losses.robust import Robust
 from .response import Response
-from .tails import MIN_BOUND, neighbour_sd, normal_bounds, robust_sd
+from .tails import neighbour_sd, normal_bounds, robust_sd
 from .variance import Order, variance_function
 
 # Rounding sets a floor under the variance if y spans this many of its steps. Fewer may be the signal itself.
@@ -71,7 +71,7 @@ class NoiseModel:
         dispersion = _dispersion(response, eta, float(squares.sum()))
         is_exact = dispersion <= (LAST_DIGITS * np.abs(working.z).max()) ** 2
         if not (is_even or is_exact or isinstance(response.loss, MEstimator)):
-            mean, residuals = response.loss.link.mean(eta) if response.y.min() >= 0 else None, working.residuals(eta)
+            mean, residuals = response.loss.link.mean(eta) if response.y.min() >= 0 else None, response.residuals(eta)
             shape = variance_function(residuals, response.count, working.spread, orders, mean, floor.least, False)
             shape *= np.sum(squares / shape) / squares.sum()
         free = max(response.n - parameters * variance_inflation(correlation), (response.n - parameters) / 3, 1e-9)
@@ -93,23 +93,15 @@ class NoiseModel:
         if isinstance(response.loss, MEstimator):
             return response
         mean, variances = response.loss.link.mean(eta), self.dispersion * self.shape
-
-        def standardised(y: Floats) -> Floats:
-            deviance = replace(response, y=y).deviance(eta)
-            return np.sign(y - mean) * np.sqrt(np.maximum(deviance, 0.0) / variances)
-
-        y, residuals = response.y, standardised(response.y)
-        if np.abs(residuals).max() <= MIN_BOUND:
+        y, residuals = response.y, response.residuals(eta) / np.sqrt(variances)
+        if (bounds := normal_bounds(residuals, along)) is None:
             return response
         # Replicates that agree are no outliers. One odd observation among them would show in their spread.
         odd = np.sqrt(response.working(eta).spread / np.maximum(response.count - 1, 1e-9) / variances)
         vouched = np.where((response.count > 1) | (odd > 0), np.abs(residuals) - odd, 0.0)
-        bounds = np.maximum(normal_bounds(residuals, along), vouched)
-        for _ in range(3 if isinstance(response.loss, Family) else 1):  # Its deviance grows more slowly than a square.
-            sizes = np.maximum(np.abs(residuals), bounds)
-            y = np.where(sizes > bounds, mean + (y - mean) * bounds / sizes, y)
-            residuals = standardised(y)
-        return replace(response, y=y)
+        bounds = np.maximum(bounds, vouched)
+        shares = bounds / np.maximum(np.abs(residuals), bounds)
+        return replace(response, y=np.where(shares < 1, mean + (y - mean) * shares, y))
 
     def draw(self, rows: Rows, rng: np.random.Generator, columns: int) -> Floats:
         """Noise like the data's for each row, (m, columns). A node averages over a long run of observations."""
@@ -167,7 +159,7 @@ def _scaled(response: Response, eta: Floats, orders: list[Order], n: int, is_eve
     along = [] if is_even else orders
     sd = np.sqrt(variance_function(residuals, response.count, response.spread, along, positive, least**2, True))
     sd = np.maximum(sd * max(robust_sd(residuals / sd), neighbour_sd((residuals / sd)[orders[0]])), least)
-    loss = loss.tuned(residuals / sd, response.w, step / float(np.median(sd)), n)
+    loss = loss.tuned(residuals / sd, response.w, step / median(sd), n)
     return replace(response, loss=loss, scale=sd / precision, emphasis=sd**-2.0 / np.mean(sd**-2.0))
 
 

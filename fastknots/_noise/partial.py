@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats
+from .._base.cached import cached_property
 from .._data.predictor import Predictor
 from .._data.rows import Rows
 from .._model.criteria import variance_inflation
@@ -112,6 +112,8 @@ class Partial:
 
     def deviance(self, fitted: Floats) -> float:
         """The loss's own, on the tamed y, with the term `fitted` at its x. `n` times its log is a likelihood."""
+        if self._is_plain:
+            return max(self._scored_rows.rss(fitted), self._floor)
         with np.errstate(over="ignore", invalid="ignore"):
             deviance = float(self._whitening @ self.tamed.deviance(self._with(fitted))) + self._scale[0]
         return max(deviance, self._floor) if np.isfinite(deviance) else np.inf
@@ -133,9 +135,16 @@ class Partial:
     def _whitened(self) -> Working:
         """A rare event's parabola would promise far more than its deviance. A steeper one has the same slope."""
         working, at, noise = self._working(self.tamed), self._at, self.noise
-        worth = np.maximum(self.tamed.deviance(at), noise.dispersion * noise.shape)
-        z, w, spread = working.steepened(at, np.maximum(working.residuals(at) ** 2 / worth, 1.0))
-        return Working(z, w / noise.shape, spread / noise.shape)
+        if not self._is_plain:
+            worth = np.maximum(self.tamed.deviance(at), noise.dispersion * noise.shape)
+            working = working.steepened(at, np.maximum(working.residuals(at) ** 2 / worth, 1.0))
+        return Working(working.z, working.w / noise.shape, working.spread / noise.shape)
+
+    @cached_property
+    def _scored_rows(self) -> Rows:
+        """Under least squares the deviance is their RSS, which costs nothing in the number of ties."""
+        y, w = self.tamed.y, self.tamed.w * self._whitening
+        return self._merged(Working(y, w, np.full(len(y), self._scale[0] / len(y))))
 
     @cached_property
     def _at(self) -> Floats:
@@ -191,4 +200,4 @@ class Partial:
     @cached_property
     def _floor(self) -> float:
         rounding = self.noise.rounding * float(self._whitening @ self.noise.response.w)
-        return max(CLOSE_ENOUGH * self.rows.total() * self._whitening.min(), self.rows.floor(), rounding)
+        return max(CLOSE_ENOUGH * self.rows.total * self._whitening.min(), self.rows.floor(), rounding)

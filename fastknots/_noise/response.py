@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats
+from .._base.cached import cached_property
 from .._data.predictor import Predictor
 from .._data.rows import Rows
 from .._model.losses.families import Binomial, Family
@@ -136,6 +136,10 @@ class Response:
     def deviance(self, eta: Floats) -> Floats:
         """Each row's, with its weight."""
         return self.w * self.emphasis * self.loss.deviance(self.y, eta, self.scale)
+
+    def residuals(self, eta: Floats) -> Floats:
+        """The signed roots of the rows' deviances. Unlike working residuals, they are nearly symmetric."""
+        return np.copysign(np.sqrt(np.maximum(self.deviance(eta), 0.0)), self.y - self.loss.link.mean(eta))
 
     def mean_deviance(self, eta: Floats) -> float:
         """For each observation. It is never quite 0, so that a penalty can be measured by it."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, median
 from .._data.predictor import Predictor
 
 # The median of the absolute value of a standard normal.
@@ -15,8 +15,6 @@ WINDOW = 5
 SHARED, SLACK = 1.5, 0.3
 # Nor is it within this many standard deviations.
 MIN_BOUND = 2.5
-# An end row is isolated if the gap to the next is this share of the range, on x's own scale.
-ISOLATED_SHARE = 0.05
 # A run of outliers is seen against a running median over this share of the rows, so it may be half as long.
 WIDE_WINDOW = 0.2
 # It lies this many standard deviations out, and jumps that share of the way at both of its ends. A peak doesn't.
@@ -26,12 +24,12 @@ RUN_ABRUPT = 4.0
 
 
 def robust_sd(residuals: Floats) -> float:
-    return float(np.median(np.abs(residuals - np.median(residuals)))) / NORMAL_MEDIAN
+    return median(np.abs(residuals - median(residuals))) / NORMAL_MEDIAN
 
 
 def neighbour_sd(residuals: Floats) -> float:
     """From the differences of neighbours, which no smooth misfit shows in."""
-    return float(np.median(np.abs(np.diff(residuals)))) / NORMAL_MEDIAN / np.sqrt(2)
+    return median(np.abs(residuals[1:] - residuals[:-1])) / NORMAL_MEDIAN / np.sqrt(2)
 
 
 def running_median(values: Floats, window: int) -> Floats:
@@ -60,34 +58,27 @@ def local_scatter(residuals: Floats, along: Predictor, window: int) -> Floats:
     bends = np.abs(np.diff(medians, 2)) / 2
     usual = running_median(bends, window)
     for row in range(window // 2):  # As `shared_level` narrows its windows.
-        usual[row], usual[-1 - row] = np.median(bends[: 2 * row + 1]), np.median(bends[-1 - 2 * row :])
+        usual[row], usual[-1 - row] = median(bends[: 2 * row + 1]), median(bends[-1 - 2 * row :])
     return along.spread_out(np.pad(usual, 1, "edge"))
 
 
-def normal_bounds(residuals: Floats, along: Predictor | None) -> Floats:
+def normal_bounds(residuals: Floats, along: Predictor | None) -> Floats | None:
     """How large each standardised residual may be: no larger than under normal noise, unless it is shared.
 
-    One residual of 20 standard deviations would pay for any knots that reach it.
+    One residual of 20 standard deviations would pay for any knots that reach it. None if all are within their bounds.
     """
     from scipy.special import ndtri
 
-    ranks = np.empty(len(residuals))
-    ranks[np.argsort(residuals, kind="stable")] = np.arange(len(residuals))
-    bounds = np.abs(ndtri((ranks + 0.5) / len(ranks))) + SLACK
-    bounds = np.maximum(bounds, MIN_BOUND)
+    sizes, bounds = np.abs(residuals), np.full(len(residuals), MIN_BOUND)
+    far = np.flatnonzero(sizes > MIN_BOUND)
+    far = far[np.argsort(residuals[far], kind="stable")]
+    ranks = np.arange(len(far)) + (residuals[far] > 0) * (len(residuals) - len(far))
+    bounds[far] = np.maximum(np.abs(ndtri((ranks + 0.5) / len(residuals))) + SLACK, MIN_BOUND)
+    if not (sizes[far] > bounds[far]).any():
+        return None
     if along is None:
         return bounds
-    bounds = np.maximum(bounds, SHARED * shared_level(residuals, along) * np.sign(residuals))
-    return np.where(along.spread_out(_is_isolated(along)), np.abs(residuals) + 1, bounds)
-
-
-def _is_isolated(along: Predictor) -> np.ndarray:
-    """An end row far from the others has no neighbours to be an outlier among."""
-    m, isolated = len(along.x), np.zeros(len(along.x), bool)
-    if m > WINDOW:
-        first, second, before, last = along.scale.of(along.x[[0, 1, -2, -1]])
-        isolated[[0, -1]] = np.array([second - first, last - before]) > max(ISOLATED_SHARE, WINDOW / m) * (last - first)
-    return isolated
+    return np.maximum(bounds, SHARED * shared_level(residuals, along) * np.sign(residuals))
 
 
 def outlying_runs(y: Floats) -> np.ndarray:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 from math import log
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, median
 from .._kernels.variance import gamma_regression
-from .._spline.penalties import Band
 from .tails import NORMAL_MEDIAN, running_median
 
 # Neighbouring rows are pooled into at most this many groups. More follow finer changes, and take longer.
@@ -54,42 +52,31 @@ def variance_function(
         variances = np.maximum(np.add.reduceat(squares, starts) / counts, least)
         if not variances.any():
             continue
-        variances = np.maximum(variances / np.average(variances, weights=counts), QUIETEST)
-        for design, at_rows in _designs(starts, m, n, None if mean is None else mean[order]):
-            saved, c = gamma_regression(*design, variances, counts)
-            charge = PARAMETER_CHARGE * (len(c) - 1)
-            if charge - saved < best:
-                best, shape[order] = charge - saved, np.maximum(np.exp(at_rows(c)), QUIETEST)
+        variances = np.maximum(variances * (n / (variances @ counts)), QUIETEST)
+        for pieces, along in _lines(starts, m, n, None if mean is None else mean[order]):
+            saved, c = gamma_regression(pieces * along[0], pieces, variances, counts)
+            if (charged := PARAMETER_CHARGE * pieces - saved) < best:
+                logs = np.interp(pieces * along[1], np.arange(pieces + 1), c)
+                best, shape[order] = charged, np.maximum(np.exp(logs), QUIETEST)
     return shape
 
 
 def _local_squares(residuals: Floats, least: float, resistant: bool) -> Floats:
-    squares = np.diff(residuals) ** 2 / 2
+    squares = (residuals[1:] - residuals[:-1]) ** 2 / 2
     if resistant:
         usual = running_median(squares, CLIPPING_WINDOW) / NORMAL_MEDIAN**2
         squares = np.minimum(squares, CLIPPED_SDS**2 * np.maximum(usual, least))
-    return (np.append(squares[0], squares) + np.append(squares, squares[-1])) / 2
+    padded = np.concatenate([squares[:1], squares, squares[-1:]])
+    return (padded[1:] + padded[:-1]) / 2
 
 
-def _designs(starts: Ints, m: int, n: float, mean: Floats | None) -> Iterator[tuple[Band, Callable[[Floats], Floats]]]:
-    """Each model's design on the groups, and the map from its coefficients to the rows."""
+def _lines(starts: Ints, m: int, n: float, mean: Floats | None) -> Iterator[tuple[int, tuple[Floats, Floats]]]:
+    """Each model's number of pieces, and where the groups and the rows lie along it, from 0 to 1."""
     groups = len(starts)
     if mean is not None and mean.max() > 0:
-        level = np.log(np.maximum(mean, np.sqrt(QUIETEST) * np.median(mean[mean > 0])))
-        if np.ptp(level) > 1e-6:
-            level -= level.mean()
-            pooled = np.add.reduceat(level, starts) / np.diff(starts, append=m)
-            yield (
-                Band(np.column_stack([np.ones(groups), pooled]), np.zeros(groups, np.int64)),
-                lambda c: c[0] + c[1] * level,
-            )
-    for pieces in PIECES:
-        if (pieces + 1) * MIN_OBSERVATIONS <= n and 2 * pieces < groups:
-            yield _hats(groups, pieces), lambda c: np.interp(np.linspace(0, len(c) - 1, m), np.arange(len(c)), c)
-
-
-@cache
-def _hats(groups: int, pieces: int) -> Band:
-    places = np.linspace(0, pieces, groups)
-    first = np.minimum(places.astype(np.int64), pieces - 1)
-    return Band(np.column_stack([first + 1 - places, places - first]), first)
+        level = np.log(np.maximum(mean, np.sqrt(QUIETEST) * median(mean[mean > 0])))
+        if (span := level.max() - level.min()) > 1e-6:
+            level = (level - level.min()) / span
+            yield 1, (np.add.reduceat(level, starts) / np.diff(starts, append=m), level)
+    ranks = np.arange(groups) / (groups - 1), np.arange(m) / (m - 1)
+    yield from ((pieces, ranks) for pieces in PIECES if (pieces + 1) * MIN_OBSERVATIONS <= n and 2 * pieces < groups)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.arrays import Floats
+from .._base.cached import cached_property
 from .._base.checks import one_of, whole
 from .._data.axis import Axis
 from .._data.columns import read_floats

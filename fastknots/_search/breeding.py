@@ -20,9 +20,10 @@ HEATS = 0.25, 0.7
 MUTATION_SWEEPS = 0.3
 # Breeding stops once a generation gains less than this share of the RSS.
 WORTHWHILE = 3e-4
-# The last step for a chosen count: failed exchanges that end it for few knots, and for many, the generations that one
-# annealed mutant stands for and its sweeps.
-PATIENCE, GENERATIONS_PER_MUTANT, LAST_SWEEPS = 10, 10, 100
+# In the last step for a chosen count of few knots, so many failed exchanges end it. Breaks' places are read.
+PATIENCE, BREAK_PATIENCE = 1, 10
+# For many knots: the generations that one annealed mutant stands for, and its sweeps.
+GENERATIONS_PER_MUTANT, LAST_SWEEPS = 10, 100
 
 
 def sweeps(count: int) -> int:
@@ -71,15 +72,16 @@ def bred(optimiser: Optimiser, count: int, settings: Settings, starts: Sequence[
     return optimiser.descend(best, CLOSE)
 
 
-def improved(optimiser: Optimiser, found: KnotSet, relatives: Sequence[Floats], settings: Settings) -> KnotSet:
+def improved(optimiser: Optimiser, found: KnotSet, relatives: Sequence[KnotSet], settings: Settings) -> KnotSet:
     """The genetic algorithm's last step for a count that has been chosen, from the sets that led to it."""
     count = found.size
     if count <= FEW_KNOTS:
-        founders = [found, *(optimiser.resize(optimiser.scored(knots), count) for knots in relatives)]
+        founders = [found, *(optimiser.resize(other, count) for other in relatives)]
         children = [
             optimiser.evolve(count, settings, founders if i == 0 else ()) for i in range(settings.restarts or 1)
         ]
-        return optimiser.descend(best_of([found, *(optimiser.exchange(child, PATIENCE) for child in children)]))
+        patience = BREAK_PATIENCE if optimiser.objective.degree <= 1 else PATIENCE
+        return optimiser.descend(best_of([found, *(optimiser.exchange(child, patience) for child in children)]))
     price = price_at([found, optimiser.resize(found, count - count // 8)], count)
     for _ in range(-(-settings.generations // GENERATIONS_PER_MUTANT) if settings.mutation else 0):
         mutant = optimiser.descend(optimiser.anneal(found, price, LAST_SWEEPS, count=count, heat=HEATS[0]), ROUGH)

@@ -1,10 +1,11 @@
 """Rows, a model and `min_points`, packed into the one problem that the search kernels see."""
 
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from .._base.arrays import Floats, Ints
+from .._base.cached import cached_property
 from .._data.rows import Rows
 from .._kernels.jit import algebra
 from .._kernels.jit.scorer import Scorer
@@ -43,7 +44,7 @@ class Objective:
         y = _without_polynomial(x, rows, 1 if penalty == "curvature" or natural else degree)
         y, self._unseen = _principal(y, rows.w)
         self.unit = float(rows.w @ (y * y).sum(axis=1))
-        self.spread = float(rows.spread.sum())
+        self.spread = rows.scatter
         self.floor, self.formula = rows.floor(self.unit), algebra.Formula(degree, penalty, y.shape[1])
         y = y / (np.sqrt(self.unit) or 1.0)
 
@@ -58,10 +59,10 @@ class Objective:
     def score(self, knots: Floats) -> float:
         return float(self.scores(knots[None])[0])
 
-    def rss(self, score: float, count: int = 0) -> float:
+    def rss(self, score: Any, count: Any = 0) -> Any:
         """What the principal components leave out is taken for noise, of which each knot absorbs its share."""
-        unseen = self._unseen * (1 - count / max(len(self.x) - self.degree - 1, 1))
-        return max(score, 0.0) * self.unit + self.spread + unseen
+        unseen = self._unseen and self._unseen * (1 - count / max(len(self.x) - self.degree - 1, 1))
+        return np.maximum(score, 0.0) * self.unit + (self.spread + unseen)
 
     @cached_property
     def far(self) -> Floats:
@@ -104,7 +105,7 @@ def _carry(knots: Floats, source: Floats, target: Floats) -> Floats:
 
 def _scaled(x: Floats, widest: float) -> Floats:
     """x about its median, with a range of 1 and no overwhelming gap."""
-    middle, gaps = len(x) // 2, np.diff(x)
+    middle, gaps = len(x) // 2, x[1:] - x[:-1]
     x = x - x[middle]
     if gaps.max() > WIDE_GAP * (x[-1] - x[0]) and len(x) > FEWEST_ROWS:
         ordered = np.sort(gaps)
@@ -126,6 +127,5 @@ def _principal(y: Floats, w: Floats) -> tuple[Floats, float]:
 
 def _without_polynomial(x: Floats, rows: Rows, degree: int) -> Floats:
     """What the least-squares polynomial leaves of y, (m, columns). Scores are differences of its sums."""
-    y = rows.y - rows.y[len(x) // 2]
-    system = System(rows._replace(x=x, y=y), Space(degree), np.empty(0))
-    return (y - system.curve(system.trial().c)(x)).reshape(len(x), -1)
+    system = System(Rows(x, *rows[1:]), Space(degree), np.empty(0))
+    return system.misses(system.trial().c)

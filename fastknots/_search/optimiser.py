@@ -1,18 +1,18 @@
 """One task's hold on the search kernels: its own memory and random stream, in batches short enough for Ctrl-C."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats
+from .._base.cached import cached_property
 from .._base.threads import ThreadPool
 from .._kernels.chance import new_stream
+from .._kernels.room import tightest
 from .._kernels.search import anneal, climb, exchange, genetic, refine
 from .._kernels.search.splice import HEAD_ROWS, splice
 from .objective import Objective
-from .room import tightest
 from .settings import Settings
 
 # Knots that a kernel sweeps over before it returns to Python: about a tenth of a second.
@@ -75,7 +75,7 @@ class Optimiser:
         self.price = 0.0  # Where the last annealing's steering left it.
 
     def _tape(self, count: int) -> Floats:
-        if not self._room // 8 <= count + 8 <= self._room:
+        if not count + 8 <= self._room <= 8 * count + SHORT:
             self._room = count + 16
             self._memory = self.objective.tape(self._room), refine.new_work(self._room + 8)
         return self._memory[0]
@@ -94,7 +94,7 @@ class Optimiser:
     def even(self, count: int) -> KnotSet:
         """Knots with equal numbers of rows between them. At the most, they are those that interpolate."""
         x, m, margin = self.objective.x, len(self.objective.x), (self.objective.degree - 1) / 2
-        ranks = np.linspace(margin, m - 1 - margin, count + 2)[1:-1].round(6)
+        ranks = margin + np.arange(1, count + 1) * (m - 1 - 2 * margin) / (count + 1)
         found = self.scored(np.interp(ranks, np.arange(m), x))
         if found.score < np.inf:
             return found

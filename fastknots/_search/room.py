@@ -2,30 +2,13 @@
 
 import numpy as np
 
+from .._base.arrays import writable
 from .._data.rows import Rows
+from .._kernels.room import reach, tightest
 
 
 def reach_of(rows: Rows, min_points: int, min_width: float = 0.0) -> np.ndarray:
-    """(2, m + 1): the nearest end for a run of rows that starts at each place, and the nearest start."""
-    # A node's observations lie around it and not at it, so it never fills an interval alone.
-    count = np.where(rows.exact, rows.count, np.minimum(0.98 * rows.count, 0.5 * min_points + 1e-3))
-    total = np.append(0.0, np.cumsum(count))
-    places = np.arange(len(total))
-    after = np.maximum(np.searchsorted(total, total + min_points), places)
-    if min_width:  # The run itself spans the width, so the knots around it do.
-        after = np.maximum(after, np.append(np.searchsorted(rows.x, rows.x + min_width) + 1, len(total)))
-    before = np.minimum(np.searchsorted(after, places, side="right") - 1, places)
-    return np.array([after, np.maximum(before, 0)], np.int32)
-
-
-def tightest(reach: np.ndarray) -> np.ndarray:
-    """The number of rows before each knot, when the knots are packed as closely as they can be."""
-    m = reach.shape[1] - 1
-    after = np.maximum(reach[0], np.arange(m + 1) + 1)
-    cuts, jump = after[:1], np.append(after, m + 1)
-    while cuts[-1] < m:  # Each round doubles the chain.
-        cuts, jump = np.append(cuts, jump[cuts]), jump[jump]
-    return cuts[cuts <= m][:-1]
+    return reach(writable(rows.x), writable(rows.count), np.array(rows.exact), int(min_points), float(min_width))
 
 
 def capacity(rows: Rows, degree: int, min_points: int) -> int:

@@ -19,9 +19,10 @@ from .._search.settings import FEW_KNOTS, Search
 from .._solve.solver import straightened, with_room
 from .compare import best_count
 from .constrained import NEARBY, within_constraints
-from .counts import Counts, bred
+from .counts import Counts
 from .fixed import Counted
-from .selector import Job, Selection, Selector
+from .job import Job
+from .selector import Selection, Selector
 
 # A range with at most this many counts gets a full search for each.
 SHORT_RANGE = 24
@@ -46,7 +47,7 @@ class Chosen(Selector):
         criterion = self.criterion if is_direct else self.criterion._replace(name="auto")
         rows = job.partial.search if job.partial and criterion.name == "auto" else job.rows
         guide = Counts(job._replace(rows=rows), None if period else self.counts, min_points, criterion)
-        correlation, too_smooth = guide.allow_for_correlation()
+        correlation, too_smooth = guide.allow_for_correlation(job.partial)
         if period:
             chosen = self._on_a_circle(job, guide)
         elif not is_direct:
@@ -59,14 +60,14 @@ class Chosen(Selector):
 
     def _on_the_path(self, guide: Counts) -> Selection:
         path, job = guide.path, guide.job
-        found = path.climb(guide.value)
+        found = path.climb(guide.deviances)
         if self.counts is None:
-            knots = bred(job, guide.knots(found), tuple(guide.near(found.size, found.size <= FEW_KNOTS)), self.search)
+            knots = guide.bred(guide.knots(found), self.search)
             path.offer(path.optimiser.scored(guide.objective.inward(knots)))
         elif len(path.counts) <= SHORT_RANGE or found.size <= FEW_KNOTS:
             for count in path.counts if len(path.counts) <= SHORT_RANGE else [found.size]:
                 path.search_fully(count, self.search)
-        knots = finished(guide.objective, path.climb(guide.value, anneal=False), job.pool)
+        knots = finished(guide.objective, path.climb(guide.deviances, anneal=False), job.pool)
         return Selection(Knots(knots), job.term, criteria=guide.criteria)
 
     def _on_a_circle(self, job: Job, guide: Counts) -> Selection:

@@ -9,7 +9,7 @@ from .._data.rows import Rows
 from .._model.term import Term
 from .._spline.circle import around
 from .._spline.space import Space
-from .selector import Job
+from .job import Job
 
 # The unrolled cycle repeats this share of itself at each end. More hides the ends better, and takes longer.
 OVERLAP = 0.25

@@ -9,7 +9,8 @@ import numpy as np
 from .._data.rows import Rows
 from .._model.criteria import GCV, Criterion
 from .._solve.solver import solve
-from .selector import Job, Selection
+from .job import Job
+from .selector import Selection
 
 # Places that many knots on some rows, or returns None where they have no room.
 Placer = Callable[[Rows, int], Selection | None]
@@ -18,7 +19,7 @@ Placer = Callable[[Rows, int], Selection | None]
 def best_count(job: Job, counts: Iterable[int], place: Placer, criterion: Criterion) -> Selection:
     """Under cross-validation each fold places its own knots."""
     rows, term, results, criteria = job.rows, job.term, {}, {}
-    floor = rows.floor(rows.total())
+    floor = rows.floor(rows.total)
     folds = list(rows.folds(criterion.folds)) if criterion.name == "cv" else []
 
     def held_out(count: int, train: Rows, test: Rows) -> float:

@@ -12,7 +12,7 @@ from .._search.room import reach_of
 from .._solve.constrained import Infeasible, constrained
 from .._solve.solver import unguarded
 from .._solve.system import System
-from .selector import Job
+from .job import Job
 
 # Beyond this many knots, each matters too little to be worth moving.
 MAX_MOVED = 16

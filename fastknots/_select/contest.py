@@ -12,11 +12,11 @@ from .._model.knots import Knots
 from .._model.term import Term
 from .._noise.correlation import Autoregression
 from .._solve.constrained import Infeasible
-from .._solve.overshoot import overshoots
 from .._solve.solver import straightened, unguarded
+from .job import Job
 from .pspline import p_spline
-from .score import Score
-from .selector import Candidate, Job
+from .score import HOPELESS, Score
+from .selector import Candidate
 
 POLYNOMIAL, SEARCHED, NATURAL, P_SPLINE = "polynomial", "searched knots", "straight ends", "P-spline"
 BROKEN_LINE, STEPS = "broken line", "steps"
@@ -49,10 +49,10 @@ class Contest:
             self.enter(kind, searched, term, charge)
 
     def offer_p_spline(self) -> None:
-        """It gets no more knots where a curve that leaves no pattern already has fewer parameters."""
         rows, leader, best = self.view.rows, self.ranked[0], None
-        leaves_a_pattern = Autoregression.of(np.sqrt(rows.w) * (rows.y - leader.solution.fitted)).pays
-        ample_edf = np.inf if leaves_a_pattern else leader.solution.edf + len(leader.knots.searched) / 2
+        ample_edf = leader.solution.edf + len(leader.knots.searched) / 2
+        if Autoregression.of(np.sqrt(rows.w) * (rows.y - leader.solution.fitted)).pays:
+            ample_edf = np.inf
         system, term = p_spline(rows, self.view.predictor, self.job.term, self.inflation, ample_edf)
         with suppress(Infeasible):
             while True:
@@ -60,14 +60,11 @@ class Contest:
                 score = self.score(solution, 0)[0] + HANDICAPS[P_SPLINE]
                 if best and not score < best.score - TIE:
                     break
-                best, term = (
-                    Candidate(P_SPLINE, score, Knots(fixed=system.basis.knots), solution),
-                    term.stiffer(STIFFER),
-                )
-        if best:
-            sd = min(np.sqrt(best.solution.variance), self.view.max_sd)
-            if not len(overshoots(rows.x, best.solution.curve, sd, term.space.period)):
-                self.candidates.append(best)
+                best = Candidate(P_SPLINE, score, Knots(fixed=system.basis.knots), solution)
+                term = term.stiffer(STIFFER)
+                if score > leader.score + HOPELESS:
+                    break
+        self.candidates += [best] if best else []
 
     def criteria(self, path: dict[int, float], count: int) -> dict[int, float]:
         """The best score for each count, as a variance. The path's counts bear the charges of its best, at `count`."""

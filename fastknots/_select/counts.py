@@ -6,23 +6,24 @@ from functools import cache, partial
 
 import numpy as np
 
-from .._base.arrays import Floats
-from .._model.criteria import Criterion, size_charge
+from .._base.arrays import Floats, Ints
+from .._model.criteria import Criterion, size_charge, variance_inflation
 from .._model.knots import Knots
 from .._model.term import Term
 from .._noise.correlation import SLOWEST, Autoregression, Reading, likeliest_correlation
+from .._noise.partial import Partial
 from .._search.breeding import improved
 from .._search.exact import finished
 from .._search.objective import WIDEST_FREE_GAP, WIDEST_GAP, Objective
 from .._search.optimiser import KnotSet, Optimiser
 from .._search.path import Path
-from .._search.settings import Search
+from .._search.settings import FEW_KNOTS, Search
 from .._solve.solver import positions, unguarded
 from .._solve.system import Solution, System
 from .._spline.circle import around
 from .circle import opened, rolled_up, seam_of
 from .constrained import MAX_MOVED, within_constraints
-from .selector import Job
+from .job import Job
 
 # False knots hide the very noise that bought them, so correlation is looked for as if it were already this much.
 SUSPECTED_CORRELATION = 0.5
@@ -36,67 +37,73 @@ class Counts:
     """The best set for each count on the job's rows. `criteria` gains the value of each that is weighed."""
 
     def __init__(self, job: Job, counts: range | None, min_points: int, criterion: Criterion) -> None:
-        self.job, self.min_points, self.criterion = job, min_points, criterion
+        self.job, self.min_points, self.criterion = job._replace(partial=None), min_points, criterion
         self.period = job.term.space.period
         line = opened(job, seam_of(job.rows)) if self.period else job
         self.objective = Objective(line.rows, line.term.plain, min_points, WIDEST_GAP if counts else WIDEST_FREE_GAP)
         self.path = Path(self.objective, counts, job.pool, job.rng)
         rounding = job.partial.noise.rounding if job.partial and criterion.name == "auto" else 0.0
         self._rounding, self._on_circle = rounding * float(job.rows.w.mean()), dict[int, float]()
-        self._values: dict[tuple[float, int, float | None], float] = {}
         self._floor = max(self.objective.floor, self._rounding * len(line.rows.x))
+        self._charge = cache(lambda size: criterion.charge(line.rows.n, *self._parameters(size), line.term.degree))
 
-    def value(self, found: KnotSet, correlation: float | None = None) -> float:
-        """correlation: in the place of the criterion's own."""
-        key = found.score, len(found.knots), self.criterion.correlation if correlation is None else correlation
-        if key not in self._values:
-            objective, criterion = self.objective, Criterion(self.criterion.name, correlation=key[2])
-            rss = max(objective.rss(found.score, found.size), self._floor)
-            places = found.size / objective.formula.columns**0.5  # Columns share the cost of the knots' places.
-            size = objective.term.space.size(found.size)
-            self._values[key] = criterion.value(rss, objective.n, size, places, objective.degree)
-        return self._values[key]
+    def deviances(self, scores: Floats, sizes: Ints, correlation: float | None = None) -> Floats:
+        """The criterion on the scale of n log RSS. correlation: in the place of its own."""
+        inflation = variance_inflation((self.criterion.correlation or 0.0) if correlation is None else correlation)
+        charges = np.fromiter(map(self._charge, sizes.tolist()), float, len(sizes))
+        return self.objective.n * np.log(self._rss(scores, sizes)) + inflation * charges
 
     @property
     def criteria(self) -> dict[int, float]:
-        return dict(sorted(self._on_circle.items())) if self.period else self.path.values(self.value)
+        if self.period:
+            return dict(sorted(self._on_circle.items()))
+        (scores, sizes), n, degree = self.path.table(), self.objective.n, self.objective.degree
+        each = zip(sizes.tolist(), self._rss(scores, sizes).tolist())
+        return {size: self.criterion.value(rss, n, *self._parameters(size), degree) for size, rss in each}
+
+    def _rss(self, scores: Floats, sizes: Ints) -> Floats:
+        return np.maximum(self.objective.rss(scores, sizes), self._floor)
+
+    def _parameters(self, size: int) -> tuple[int, float]:
+        """The coefficients, and the places, whose cost y's columns share."""
+        return self.objective.term.space.size(size), size / self.objective.formula.columns**0.5
 
     def knots(self, found: KnotSet) -> Floats:
         """In x's own units, and for a cycle on its circle."""
         knots = self.objective.outward(found.knots)
         return min(rolled_up(self.job.rows, self.period, knots), key=self._on_the_circle) if self.period else knots
 
-    def best(self, thorough: bool = True) -> Floats:
-        knots = self.knots((self.path.climb if thorough else self.path.skim)(self.value))
-        return self._pruned(knots) if self.period else knots
+    def best(self, exchange: bool = True, prune: bool = True) -> Floats:
+        """prune: on a circle, take the time to find fewer knots."""
+        knots = self.knots(self.path.climb(self.deviances, exchange=exchange))
+        return self._pruned(knots) if self.period and prune else knots
 
-    def near(self, count: int, reach: int) -> list[Floats]:
+    def near(self, count: int, reach: int, exchange: bool = True) -> list[Floats]:
         """The sets with up to so many knots more or fewer."""
         sizes = [] if self.period else range(count - reach, count + reach + 1)
-        return [self.knots(self.path.at(size)) for size in sizes if size in self.path.counts]
+        return [self.knots(self.path.at(size, exchange)) for size in sizes if size in self.path.counts]
 
-    def allow_for_correlation(self) -> tuple[float, bool]:
+    def allow_for_correlation(self, view: Partial | None) -> tuple[float, bool]:
         """The noise's correlation, which the criterion then charges for, and whether signal is left in it."""
-        view = self.job.partial
         if view is None:
             return self.criterion.correlation or 0.0, False
-        correlation, too_smooth = self._correlation() if view.reads_correlation else (view.noise.correlation, False)
+        correlation, too_smooth = self._correlation(view) if view.reads_correlation else (view.noise.correlation, False)
         self.criterion = self.criterion._replace(correlation=correlation * view.persistence if correlation else 0.0)
         return correlation, too_smooth
 
-    def _correlation(self) -> tuple[float, bool]:
-        view, path = self.job.view, self.path
+    def _correlation(self, view: Partial) -> tuple[float, bool]:
         assert view.timeline is not None
-        best, follows_drift = path.skim(partial(self.value, correlation=0.0)), view.timeline.follows_drift
+        path = self.path
+        best, follows_drift = path.skim(partial(self.deviances, correlation=0.0)), view.timeline.follows_drift
 
-        read = cache(lambda count: self._reading(path.sets[count]))
+        read = cache(lambda count: self._reading(view, path.sets[count]))
 
         def best_under(correlation: float) -> Autoregression:
-            return Autoregression.of(*read(path.best(partial(self.value, correlation=correlation)).size)[:2])
+            return Autoregression.of(*read(path.best(partial(self.deviances, correlation=correlation)).size)[:2])
 
         if self.objective.rss(best.score) <= 2 * self._floor or not best_under(SUSPECTED_CORRELATION).pays:
             return 0.0, False
-        sizes = [count for count in path.values(self.value) if count <= best.size]
+        sizes = [count for count in path.table()[1].tolist() if count <= best.size]
         some = np.unique(np.geomspace(1, len(sizes), READINGS).round().astype(int)) - 1
         readings = [partial(read, sizes[i]) for i in some]
         correlation, too_smooth = likeliest_correlation(readings, follows_drift)
@@ -107,11 +114,11 @@ class Counts:
             correlation = max(correlation, best_under(correlation * view.persistence).correlation)
         return correlation, too_smooth
 
-    def _reading(self, found: KnotSet) -> Reading:
+    def _reading(self, view: Partial, found: KnotSet) -> Reading:
         knots, n = self.knots(found), self.job.rows.n
         solution = self._solved(Knots(knots) if self.period else Knots(knots, crossed=self.objective.far))
         charge = size_charge(n, solution.edf, len(knots), self.job.term.degree)
-        return Reading(self.job.view.serial(solution.curve), (solution.edf + len(knots)) / n, charge / n)
+        return Reading(view.serial(solution.curve), (solution.edf + len(knots)) / n, charge / n)
 
     def _solved(self, knots: Knots) -> Solution:
         rows, term = self.job.rows, self.job.term
@@ -119,7 +126,7 @@ class Counts:
 
     def _on_the_circle(self, knots: Floats) -> float:
         rows, solution = self.job.rows, self._solved(Knots(knots))
-        rss = max(solution.rss, rows.floor(rows.total()), self._rounding * len(rows.x))
+        rss = max(solution.rss, rows.floor(rows.total), self._rounding * len(rows.x))
         value = self.criterion.value(rss, rows.n, solution.edf, len(knots), self.job.term.degree)
         self._on_circle[len(knots)] = min(value, self._on_circle.get(len(knots), np.inf))
         return value
@@ -140,18 +147,34 @@ class Counts:
             best = fewer
         return min(best, np.empty(0), key=self._on_the_circle)
 
+    def bred(self, knots: Floats, search: Search) -> Floats:
+        """A set of the same size, after the genetic algorithm's last step. The path's sets around it are its founders."""
+        if self.period:
+            return _bred_on_a_circle(self.job, knots, search)
+        sizes = range(len(knots) - 1, len(knots) + 2) if len(knots) <= FEW_KNOTS else []
+        return _bred(
+            self.path.optimiser, knots, [self.path.sets[size] for size in sizes if size in self.path.sets], search
+        )
 
-def bred(job: Job, knots: Floats, relatives: tuple[Floats, ...], search: Search) -> Floats:
-    """A set of the same size, after the genetic algorithm's last step. A circle is cut at its first knot."""
-    if period := job.term.space.period:
-        if len(knots) < 3:
-            return knots
-        inner = bred(opened(job, knots[0], 0.0), knots[1:], (), search)
-        return within_constraints(job, around(np.append(inner, knots[0]), period), search.min_points)
+
+def bred(job: Job, knots: Floats, search: Search) -> Floats:
+    """The same step, where no path has led to the knots."""
+    if job.term.space.period:
+        return _bred_on_a_circle(job, knots, search)
     objective = Objective(job.rows, job.term.plain, search.min_points, WIDEST_FREE_GAP)
-    optimiser = Optimiser(objective, job.pool, job.rng)
-    found = optimiser.scored(objective.inward(knots))
+    return _bred(Optimiser(objective, job.pool, job.rng), knots, [], search)
+
+
+def _bred(optimiser: Optimiser, knots: Floats, relatives: list[KnotSet], search: Search) -> Floats:
+    found = optimiser.scored(optimiser.objective.inward(knots))
     if not (len(knots) and found.score < np.inf):
         return knots
-    found = improved(optimiser, found, [objective.inward(other) for other in relatives], search.settings)
-    return finished(objective, found, job.pool)
+    return finished(optimiser.objective, improved(optimiser, found, relatives, search.settings), optimiser.pool)
+
+
+def _bred_on_a_circle(job: Job, knots: Floats, search: Search) -> Floats:
+    """It is cut at its first knot."""
+    if len(knots) < 3:
+        return knots
+    inner = bred(opened(job, knots[0], 0.0), knots[1:], search)
+    return within_constraints(job, around(np.append(inner, knots[0]), job.term.space.period or 0.0), search.min_points)

@@ -3,30 +3,35 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import log
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats
-from .._model.criteria import PLACE, Criterion
-from .._model.term import Term
-from .._noise.correlation import Autoregression
+from .._data.rows import Rows
+from .._model.criteria import Criterion
+from .._search.pooling import pooled
 from .._search.settings import FEW_KNOTS, Search
 from .._solve.solver import straightened, unguarded
 from .._solve.system import System
+from .._spline.space import Space
 from .constrained import NEARBY, binds, within_constraints
 from .contest import BROKEN_LINE, NATURAL, P_SPLINE, POLYNOMIAL, SEARCHED, STEPS, TIE, Contest
 from .counts import Counts, bred
+from .job import Job
 from .pspline import compressed
-from .score import ACCEPTED_PLACE
-from .selector import Job, Selection, Selector
+from .score import HOPELESS
+from .selector import Selection, Selector
 
 # Straight ends are tried where free ones, and the rows that decide their own fit, are charged this much.
 UNSOUND_ENDS = 2.0
-# Lower degrees are tried on this few rows, where two knots lie within so many rows, or past a residual of so many sds.
-FEW_ROWS, CLOSE_ROWS, JUMP_SDS = 40, 4, 4.0
-# Neither is searched again after it has lost a round by this much.
-OUT_OF_REACH = 20.0
+# Lower degrees are tried on this few rows, and past a squared residual that exceeds chance's largest by so many variances.
+FEW_ROWS, JUMP_VARIANCES = 40, 6.0
+# So they are where two knots lie within this many rows, if a broken line on the knots leaves at most that many times the RSS.
+CLOSE_ROWS, BROKEN_RSS = 4, 1.25
+# Knots that breeding has moved by less than this share of the interval beside them give the same curve.
+SAME_PLACE = 0.02
 
 
 class Freedom(NamedTuple):
@@ -44,49 +49,71 @@ class Default(Selector):
     free_count: ClassVar[bool] = True
     reads_noise: ClassVar[bool] = True
 
+    def drafted(self, job: Job) -> Selection:
+        """The searched knots alone."""
+        return self._opened(job, self._counts(job), is_draft=True)[1]
+
+    def completed(self, job: Job, draft: Selection) -> Selection:
+        assert draft.counts is not None
+        return self._contested(job, draft.counts)
+
     def select(self, job: Job) -> Selection:
-        job, term = job._replace(rows=job.view.search), job.term
-        counts = Counts(job, None, self.search.min_points, Criterion("auto"))
-        correlation, too_smooth = counts.allow_for_correlation()
-        contest, knots = Contest(job, correlation), counts.best()
-        contest.enter(SEARCHED, knots, term)
-        relatives = counts.near(len(knots), 1) if len(knots) <= FEW_KNOTS else []
-        self._offer_other_counts(contest, counts, knots, relatives)
-        degrees = range(1, term.degree) if self.freedom.degree and not counts.period else []
-        for degree in [*degrees, term.degree] if len(knots) else degrees:
+        return self._contested(job, self._counts(job))
+
+    def _contested(self, job: Job, counts: Counts) -> Selection:
+        contest, draft = self._opened(job, counts)
+        term, knots = job.term, draft.knots.searched
+        self._offer_other_counts(contest, counts, knots)
+        lowest = 1 if self.freedom.degree and not counts.period else term.degree
+        for degree in range(term.degree - (not len(knots)), lowest - 1, -1):
             contest.offer(POLYNOMIAL, np.empty(0), term.on(degree=degree))
+            if contest.candidates[-1].score > contest.ranked[0].score + HOPELESS:
+                break
         knots_are_read = term.constraints.min_width or term.constraints.has_flat_end
         if self.freedom.penalty and not knots_are_read and 2 <= term.degree < len(job.rows.x) - 1:
             contest.offer_p_spline()
         if not counts.period and len(knots) <= FEW_KNOTS:
-            self._offer_other_spaces(contest, counts.criterion, knots)
-        ranked = contest.ranked
-        if correlation and job.view.reads_correlation and ranked[0].kind == STEPS:
-            correlation *= Autoregression.of(job.view.serial(ranked[0].solution.curve)).pays
-        return Selection(
-            ranked[0].knots,
-            ranked[0].solution.term,
-            criteria=contest.criteria(counts.criteria, len(knots)),
-            correlation=correlation,
-            too_smooth=too_smooth,
-            candidates=tuple(ranked),
-            relatives=tuple(relatives),
+            self._offer_other_spaces(contest, counts, knots)
+        ranked, criteria = contest.ranked, contest.criteria(counts.criteria, len(knots))
+        return draft._replace(
+            knots=ranked[0].knots, term=ranked[0].solution.term, criteria=criteria, candidates=tuple(ranked)
         )
 
     def finished(self, job: Job, selection: Selection) -> Selection:
         """A P-spline becomes a small spline, and searched knots are bred."""
-        job, best = job._replace(term=selection.term.plain), selection.candidates[0]
+        job, best, counts = job._replace(term=selection.term.plain), selection.candidates[0], selection.counts
         if best.kind == P_SPLINE:
             return self._as_a_small_spline(job._replace(rows=job.view.real), selection)
-        if not len(best.knots.searched):
+        if not len(knots := best.knots.searched):
             return selection
-        job = job._replace(rows=job.view.search)
-        contest, relatives = Contest(job, selection.correlation or 0.0), selection.relatives
-        contest.offer(best.kind, best.knots.searched, job.term)
+        if counts and best.kind == SEARCHED:
+            better = counts.bred(knots, self.search)
+        else:
+            better = bred(job._replace(rows=job.view.search), knots, self.search)
+        gaps = np.diff(np.concatenate([job.rows.x[:1], knots, job.rows.x[-1:]]))
+        if (np.abs(better - knots) <= SAME_PLACE * np.minimum(gaps[1:], gaps[:-1])).all():
+            return selection._replace(knots=best.knots._replace(searched=better))
+        contest = Contest(job, selection.correlation or 0.0)
+        contest.offer(best.kind, knots, job.term)
         # A lower deviance may be bought with a hook at an end. Exact fits tie, and there the bred one is finer.
-        contest.offer(best.kind, bred(job, best.knots.searched, relatives, self.search), job.term, -TIE)
+        contest.offer(best.kind, better, job.term, -TIE)
         best = contest.ranked[0] if contest.candidates else best
         return selection._replace(knots=best.knots, term=best.solution.term)
+
+    def _counts(self, job: Job) -> Counts:
+        """Breaks are placed among the rows themselves."""
+        rows = job.view.search if job.term.degree <= 1 or job.term.space.period else pooled(job.view.search)
+        return Counts(job._replace(rows=rows), None, self.search.min_points, Criterion("auto"))
+
+    def _opened(self, job: Job, counts: Counts, is_draft: bool = False) -> tuple[Contest, Selection]:
+        """The contest with its first candidate, which is the path's best set."""
+        correlation, too_smooth = counts.allow_for_correlation(job.view)
+        contest = Contest(job, correlation)
+        contest.enter(SEARCHED, counts.best(job.term.degree <= 1 and not is_draft, not is_draft), job.term)
+        first = contest.candidates[0]
+        return contest, Selection(
+            first.knots, first.solution.term, correlation=correlation, too_smooth=too_smooth, counts=counts
+        )
 
     def _as_a_small_spline(self, job: Job, selection: Selection) -> Selection:
         rows, view, criteria = job.rows, job.view, dict(selection.criteria or {})
@@ -98,40 +125,43 @@ class Default(Selector):
         criteria = dict(sorted((criteria | {len(small.curve.basis.knots): least}).items()))
         return selection._replace(knots=knots, term=term, criteria=criteria, p_spline=(selection.knots, selection.term))
 
-    def _offer_other_counts(self, contest: Contest, counts: Counts, knots: Floats, relatives: list[Floats]) -> None:
+    def _offer_other_counts(self, contest: Contest, counts: Counts, knots: Floats) -> None:
         job, term, min_points = counts.job, counts.job.term, self.search.min_points
-        if len(knots) > 1 and relatives:  # The last knot may have bought only a hook at an end.
-            contest.offer(SEARCHED, relatives[0], term)
-        # Under a link, the parabolas about a tall feature understate what it is worth, so the path may drop it.
-        for before in job.incumbent.candidates[:1] if job.incumbent and job.view.has_link else ():
-            if before.kind == SEARCHED and (more := len(before.knots.searched) - len(knots)) > 0:
-                contest.offer(
-                    SEARCHED, before.knots.searched, term, (PLACE - ACCEPTED_PLACE) * more * contest.inflation
-                )
-        if len(knots) <= FEW_KNOTS and binds(job.rows, term, contest.candidates[0].solution.curve.basis.knots):
-            for near in counts.near(len(knots), NEARBY):  # A flat end needs its knots moved for each count.
+        if len(knots) > FEW_KNOTS:
+            return
+        if len(knots) > 1:  # The last knot may have bought only a hook at an end.
+            for fewer in counts.near(len(knots) - 1, 0, exchange=False):
+                contest.offer(SEARCHED, fewer, term)
+        if binds(job.rows, term, contest.candidates[0].solution.curve.basis.knots):
+            for near in counts.near(len(knots), NEARBY, exchange=False):  # A flat end needs its knots moved each time.
                 moved = within_constraints(job, near, min_points) if term.constraints.has_flat_end else near
                 contest.offer(SEARCHED, moved, term)
             contest.offer(SEARCHED, within_constraints(job, contest.ranked[0].knots.searched, min_points), term)
 
-    def _offer_other_spaces(self, contest: Contest, criterion: Criterion, knots: Floats) -> None:
-        """Each takes a search of its own, so it is tried only where the searched curve shows a need for it."""
-        job, rows, searched, others = contest.job, contest.job.rows, contest.candidates[0], dict[str, Term]()
+    def _offer_other_spaces(self, contest: Contest, counts: Counts, knots: Floats) -> None:
+        """A lower degree takes a search of its own, so it is tried only where the searched curve shows a need for it."""
+        job, searched = counts.job, contest.candidates[0]
         if self.freedom.natural and job.term.degree == 3 and len(knots) and searched.end_charge > UNSOUND_ENDS:
-            others[NATURAL] = job.term.on(natural=True)
-        squares = rows.w * (rows.y - searched.solution.fitted) ** 2
-        are_close = (np.diff(np.searchsorted(rows.x, knots)) <= CLOSE_ROWS).any()
-        misses_a_jump = squares.max() > JUMP_SDS**2 * (squares.sum() + rows.spread.sum()) / rows.n
-        if self.freedom.degree and (are_close or misses_a_jump or len(rows.x) <= FEW_ROWS):
-            lower = {BROKEN_LINE: 1, STEPS: 0}
-            others |= {kind: job.term.on(degree=degree) for kind, degree in lower.items() if degree < job.term.degree}
-        for kind, term in others.items():
-            if job.incumbent and job.incumbent.scores.get(kind, 0.0) > OUT_OF_REACH:
-                continue
-            is_small = term.degree == 0 and len(rows.x) <= FEW_ROWS  # Then a step one row off is a large error.
+            contest.offer(NATURAL, knots, job.term.on(natural=True))
+        if not (self.freedom.degree and _may_break(contest.view.search, knots, searched.solution.fitted)):
+            return
+        for kind, degree in {BROKEN_LINE: 1, STEPS: 0}.items():
             # Steps that the user didn't ask for hold two rows at least. One row alone would be a spike.
-            min_points = max(self.search.min_points, 2 * (term.degree == 0))
-            # A jump that the searched curve missed looks like correlation, so the score alone charges for that.
-            plain = criterion._replace(correlation=0.0) if term.degree == 0 else criterion
-            if len(found := Counts(job._replace(term=term), None, min_points, plain).best(thorough=is_small)):
+            term, min_points = job.term.on(degree=degree), max(self.search.min_points, 2 * (degree == 0))
+            lower = (
+                Counts(job._replace(term=term), None, min_points, counts.criterion)
+                if degree < job.term.degree
+                else None
+            )
+            if lower and len(found := lower.best(exchange=False)):
                 contest.offer(kind, found, term)
+
+
+def _may_break(rows: Rows, knots: Floats, fitted: Floats) -> bool:
+    """Whether a curve with these knots may stand for one with kinks or jumps."""
+    squares, cuts = rows.w * (rows.y - fitted) ** 2, rows.x.searchsorted(knots)
+    rss = squares.sum() + rows.scatter
+    if len(rows.x) <= FEW_ROWS or squares.max() > (2 * log(len(rows.x)) + JUMP_VARIANCES) * rss / rows.n:
+        return True
+    are_close = (cuts[1:] - cuts[:-1] <= CLOSE_ROWS).any()
+    return bool(are_close and System(rows, Space(1), knots).least_rss < BROKEN_RSS * rss)

@@ -19,7 +19,8 @@ from .._solve.solver import solve
 from .._spline.circle import around
 from .circle import opened, seam_of
 from .constrained import within_constraints
-from .selector import Job, Selection, Selector
+from .job import Job
+from .selector import Selection, Selector
 
 # Places at which a circle is cut for a given count, and the restarts at each.
 CUTS, CUT_RESTARTS = 5, 2

@@ -13,7 +13,8 @@ from .._search.optimiser import CAREFUL, KnotSet, Optimiser, price_at
 from .._search.settings import FEW_KNOTS, Search
 from .._solve.solver import unguarded
 from .._solve.system import Solution, System
-from .selector import Job, Selection, Selector
+from .job import Job
+from .selector import Selection, Selector
 from .tolerance import fewest, rounding, settled, unreachable
 
 # Rounds of reweighting, the sweeps of annealing in each, and rounds of insertion after it. More save few knots.

@@ -14,17 +14,14 @@ from .._model.criteria import Criterion
 from .._model.knots import Knots
 from .._model.term import Penalty, Term
 from .._noise.correlation import Autoregression
-from .._search.exact import polished
-from .._search.room import reach_of
 from .._search.settings import Search
 from .._solve.lam import closest_lam, reml_lam
 from .._solve.solver import positions, unguarded, with_room
 from .._solve.system import Solution, System
 from .._spline.circle import around
 from .circle import OVERLAP, even_knots, seam_of
-from .constrained import MAX_MOVED
-from .counts import Counts, bred
-from .selector import Job
+from .counts import Counts
+from .job import Job
 
 # Knots at first, and the factor by which they grow while the curve uses more than that share of them.
 FIRST_KNOTS, GROWTH, USED_SHARE = 20, 3, 0.45
@@ -42,7 +39,7 @@ def p_spline(rows: Rows, along: Predictor, term: Term, inflation: float, ample_e
     """The system on enough knots, and the term with its penalty. It gets no more knots past `ample_edf`."""
     period, m = term.space.period, len(rows.x)
     most = min(MAX_CYCLIC_KNOTS if period else MAX_KNOTS, max(m, 2 * min(m, FEW_ROWS) - 3, FIRST_KNOTS))
-    penalty, count = Penalty("curvature" if period else "bends"), FIRST_KNOTS
+    penalty, count = _penalty(term), FIRST_KNOTS
     while True:
         system = System(rows, term.space, even_knots(rows, period, count) if period else along.even_knots(count))
         rough = penalty.rows(system.basis)
@@ -59,18 +56,15 @@ def p_spline(rows: Rows, along: Predictor, term: Term, inflation: float, ample_e
 def compressed(job: Job, solution: Solution, variance: float, search: Search) -> tuple[Knots, Term]:
     """Few knots, searched on the P-spline's own curve, and the penalty that comes closest to it on the job's rows."""
     rows, term, target = job.rows, job.term, _curve_as_rows(solution)
-    along = job.view.predictor
+    along, name = job.view.predictor, _penalty(term).name
     on_curve = Job(target, term.plain, job.pool, job.rng)
     counts = Counts(on_curve, None, search.min_points, Criterion("auto"))
 
-    def nearest(knots: Floats, names: tuple[str, ...] = ("curvature", "bends")) -> tuple[float, Floats, Term]:
+    def nearest(knots: Floats) -> tuple[float, Floats, Term]:
         system = System(rows, term.space, positions(rows, term, with_room(rows, term, Knots(knots))))
-        tried = []
-        for name in ("curvature",) if term.space.period else names:
-            penalty = Penalty(name, closest_lam(system, Penalty(name).rows(system.basis), target))
-            small = unguarded(system, replace(term, penalty=penalty))
-            tried.append((float(target.w @ (small.curve(target.x) - target.y) ** 2), knots, small.term))
-        return min(tried, key=lambda one: one[0])
+        penalty = Penalty(name, closest_lam(system, Penalty(name).rows(system.basis), target))
+        small = unguarded(system, replace(term, penalty=penalty))
+        return float(target.w @ (small.curve(target.x) - target.y) ** 2), knots, small.term
 
     best = None
     for share in KNOTS_PER_EDF:
@@ -80,21 +74,22 @@ def compressed(job: Job, solution: Solution, variance: float, search: Search) ->
         one = nearest(_of_size(counts, count))
         if not term.space.period and one[0] > CLOSE * variance * solution.edf:
             # A stiff curve takes its shape from its knots' spacing, so those of the P-spline are a start too.
-            one = min(one, nearest(along.even_knots(count), ("bends",)), key=lambda one: one[0])
+            one = min(one, nearest(along.even_knots(count)), key=lambda one: one[0])
         best = one if best is None or one[0] < best[0] else best
-    assert best is not None and best[2].penalty is not None
-    moved = [bred(on_curve, best[1], (), search)]
-    if len(best[1]) <= MAX_MOVED and np.array_equal(best[1], along.even_knots(len(best[1]))):
-        moved.append(polished(target, best[2], best[1], reach_of(target, 0)[0], job.pool, 0.8))
-    _, knots, term = min(best, *(nearest(knots, (best[2].penalty.name,)) for knots in moved), key=lambda one: one[0])
+    assert best is not None
+    _, knots, term = min(best, nearest(counts.bred(best[1], search)), key=lambda one: one[0])
     return Knots(knots), term
+
+
+def _penalty(term: Term) -> Penalty:
+    return Penalty("curvature" if term.space.period else "bends")
 
 
 def _of_size(counts: Counts, count: int) -> Floats:
     path, period = counts.path, counts.period
     if not period:
-        return counts.knots(path.at(min(count, path.counts[-1])))
-    knots = counts.objective.outward(path.at(min(ceil((count + 2) * (1 + 2 * OVERLAP)), path.counts[-1])).knots)
+        return counts.knots(path.at(min(count, path.counts[-1]), exchange=False))
+    knots = counts.objective.outward(path.at(min(ceil((count + 2) * (1 + 2 * OVERLAP)), path.counts[-1]), False).knots)
     seam = seam_of(counts.job.rows)
     return around(knots[(knots >= seam) & (knots < seam + period)], period)
 

@@ -11,7 +11,8 @@ from .._model.knots import Knots
 from .._search import rules
 from .._solve.solver import solve
 from .compare import best_count
-from .selector import Job, Selection, Selector
+from .job import Job
+from .selector import Selection, Selector
 
 
 @dataclass(frozen=True)

@@ -8,17 +8,15 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from .._base.arrays import Floats
-from .._base.threads import ThreadPool
 from .._data.predictor import Predictor
 from .._data.rows import Rows
 from .._model.knots import Knots
 from .._model.term import Term
-from .._noise.partial import Partial
-from .._search.objective import Objective
-from .._search.optimiser import Optimiser
 from .._search.settings import Search
 from .._solve.solver import positions
 from .._solve.system import Solution
+from .counts import Counts
+from .job import Job
 
 
 class Candidate(NamedTuple):
@@ -43,7 +41,7 @@ class Selection(NamedTuple):
     correlation: float | None = None  # Where it was settled along with the count.
     too_smooth: bool = False  # The residuals still hold signal.
     candidates: tuple[Candidate, ...] = ()  # The best comes first.
-    relatives: tuple[Floats, ...] = ()  # The path's sets around the chosen count.
+    counts: Counts | None = None  # The path that the default's searched knots came from.
     p_spline: tuple[Knots, Term] | None = None  # Where the knots were searched to follow one.
 
     @property
@@ -54,31 +52,10 @@ class Selection(NamedTuple):
 
     def slim(self) -> Selection:
         """Without what only a selector needs."""
-        return self._replace(candidates=(), relatives=())
+        return self._replace(candidates=(), counts=None)
 
     def positions(self, rows: Rows | Predictor) -> Floats:
         return positions(rows, self.term, self.knots)
-
-
-class Job(NamedTuple):
-    """What a selector works on. `start` holds the knots that coarser cells gave, and `incumbent` the last round's."""
-
-    rows: Rows
-    term: Term
-    pool: ThreadPool
-    rng: np.random.Generator
-    partial: Partial | None = None
-    start: Floats | None = None
-    incumbent: Selection | None = None
-
-    @property
-    def view(self) -> Partial:
-        """The `partial`, for a selector that reads the noise."""
-        assert self.partial is not None
-        return self.partial
-
-    def optimiser(self, min_points: int) -> Optimiser:
-        return Optimiser(Objective(self.rows, self.term, min_points), self.pool, self.rng)
 
 
 class Selector(ABC):
@@ -88,6 +65,14 @@ class Selector(ABC):
 
     @abstractmethod
     def select(self, job: Job) -> Selection: ...
+
+    def drafted(self, job: Job) -> Selection:
+        """A selection that is good enough to estimate the noise by."""
+        return self.select(job)
+
+    def completed(self, job: Job, draft: Selection) -> Selection:
+        """The selection itself, on nearly the rows that gave the draft."""
+        return draft
 
     def finished(self, job: Job, selection: Selection) -> Selection:
         """The steps that are worth taking only for the last selection."""

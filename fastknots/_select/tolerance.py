@@ -17,7 +17,8 @@ from .._search.rules import interpolating
 from .._search.settings import FEW_KNOTS, Search
 from .._solve.solver import solve, straightened, unguarded
 from .._solve.system import Solution, System
-from .selector import Job, Selection, Selector
+from .job import Job
+from .selector import Selection, Selector
 
 # The rounding that an interpolating spline may leave: shares of y's range, and of its size.
 ROUNDING = 1e-12, 1e-14

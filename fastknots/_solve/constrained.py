@@ -27,16 +27,18 @@ def constrained(system: System, trial: Trial, constraints: Constraints) -> Trial
     """The trial, moved as little as its own loss allows. Each condition that binds takes a degree of freedom."""
     if not constraints.names:
         return trial
-    spread = system.spread(trial)
-    c, free = nearest(constraints, system.basis, trial.c[:, 0] + system.level[0], spread)
+    c = trial.c[:, 0] + system.level[0]
+    if constraints.conditions(system.basis, int(c.argmax())).hold_at(c):
+        return trial
+    c, free = nearest(constraints, system.basis, c, system.spread(trial))
     return Trial(c[:, None] - system.level, trial.r, max(trial.edf * free, min(trial.edf, 1.0)))
 
 
 def nearest(constraints: Constraints, basis: Basis, c: Floats, spread: Floats) -> tuple[Floats, float]:
     """c + spread @ d for the shortest d, and the share of the coefficients that are left free."""
     peaks = np.argsort(-c, kind="stable")[:PEAKS] if "unimodal" in constraints.shapes else [0]
-    sizes = np.linalg.norm(spread, axis=0)
-    spread = spread * np.minimum(FREEST * np.quantile(sizes, 0.25) / np.maximum(sizes, 1e-300), 1.0)
+    sizes = np.sqrt(np.square(spread).sum(axis=0))
+    spread = spread * np.minimum(FREEST * np.sort(sizes)[len(sizes) // 4] / np.maximum(sizes, 1e-300), 1.0)
     results = []
     for peak in peaks:
         with suppress(Infeasible):

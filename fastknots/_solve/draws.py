@@ -27,7 +27,7 @@ def linear_draws(
     system = System(rows, term.space, basis.knots, basis.ends)
     extra = term.penalty_rows(basis)
     if term.damping or system.singular:  # As a prior it may be too faint. y's own spread bounds it.
-        extra.append(steps(basis).times(np.sqrt(noise.variance * rows.n / (rows.total() + rows.floor()))))
+        extra.append(steps(basis).times(np.sqrt(noise.variance * rows.n / (rows.total + rows.floor()))))
     count = min(count, CONSTRAINED_DRAWS) if constraints.names else count
     block = min(max(BLOCK // len(rows.x), 1), count)
     sd, blocks = np.sqrt(noise.variance), range(count // block)

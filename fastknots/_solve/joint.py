@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats
+from .._base.cached import cached_property
 from .._data.predictor import Predictor
-from .._kernels import gram
 from .._model.constraints.conditions import Conditions
 from .._model.term import Term
 from .._noise.response import Working
 from .._spline.curve import Basis, Curve
-from .._spline.penalties import steps
+from .._spline.penalties import Band, steps
+from .absorbed import Absorbed
+from .columns import Columns
 from .constrained import least_distance
 
-# Rows times non-zero columns in one block of the design.
-BLOCK = 1 << 20
+# A factor with more levels than this is absorbed, and stays out of the dense matrices.
+MAX_DENSE_LEVELS = 100
 # A prior's least weight and a penalty's greatest, beside that of all rows. Wider ones cost digits.
 FAINTEST, STIFFEST = 1e-9, 1e5
+# The least for an absorbed level, beside the weight of an average one. The intercept is settled by this alone.
+FAINTEST_LEVEL = 1e-6
 
 
 class Block(NamedTuple):
@@ -37,51 +39,71 @@ class Block(NamedTuple):
     shrinkage: float = 0.0
     peak: int = 0  # A unimodal term's top coefficient.
 
+    @property
+    def is_absorbed(self) -> bool:
+        return self.is_factor and self.basis.size > MAX_DENSE_LEVELS
+
 
 class Joint:
     """The first coefficient is the intercept, and each term is centred on the rows.
 
     `ridge` is the weight of a weak prior on a step between coefficients, on a level, and on a line's rise over one
     standard deviation. It settles features that repeat each other or outnumber the rows, and moves no other.
+    The levels of absorbed factors come last, and `gram`, `penalty` and `spread` have no rows for them.
     """
 
-    def __init__(self, blocks: list[Block], w: Floats, ridge: float) -> None:
-        from scipy.linalg import block_diag
-
-        self.blocks, self._weight, self._n = blocks, float(w.sum()), len(w)
-        ends = np.cumsum([1] + [block.basis.size for block in blocks])
-        self.parts, self.size = [slice(a, b) for a, b in pairwise(ends)], int(ends[-1])
-        self.ridge = ridge = max(ridge, FAINTEST * self._weight)
-        self.penalty = block_diag([[0.0]], *(self._penalty(block, w, ridge) for block in blocks))
-        self._free = _free_coefficients(blocks)
+    def __init__(self, blocks: list[Block], w: Floats, ridge: float, like: Joint | None = None) -> None:
+        """like: one with the same bases, whose design is used again."""
+        self.blocks, self._w, self._weight = blocks, w, float(w.sum())
+        self.ridge = max(ridge, FAINTEST * self._weight)
+        self._dense, self._absorbed = (
+            [j for j, block in enumerate(blocks) if block.is_absorbed == kind] for kind in (False, True)
+        )
+        dense = [blocks[j] for j in self._dense]
+        self._columns: Columns = (
+            like._columns if like else Columns([one.predictor for one in dense], [one.basis for one in dense], len(w))
+        )
+        self._free = like._free if like else _free_coefficients(dense)
+        self._means: Floats = like._means if like else self._columns.sums(np.full(len(w), 1 / len(w)))
+        parts, size = dict(zip(self._dense, self._columns.parts)), self._columns.size
+        for j in self._absorbed:
+            parts[j], size = slice(size, size + blocks[j].basis.size), size + blocks[j].basis.size
+        self.parts = [parts[j] for j in range(len(blocks))]
 
     def eta(self, c: Floats) -> Floats:
-        return sum((self.values(j, c) for j in range(len(self.blocks))), np.full(self._n, c[0]))
+        return sum((self.values(j, c) for j in self._absorbed), self._columns.times(c))
 
     def values(self, j: int, c: Floats) -> Floats:
-        predictor = self.blocks[j].predictor
-        return predictor.spread_out(self.curve(j, c)(predictor.x))
+        if j in self._absorbed:
+            return self.blocks[j].predictor.spread_out(c[self.parts[j]])
+        return self._columns.values(self._dense.index(j), c)
 
     def curve(self, j: int, c: Floats) -> Curve:
         return Curve(self.blocks[j].basis, c[self.parts[j]].copy())
 
     def roughness(self, c: Floats) -> float:
-        return float(c @ self.penalty @ c)
+        dense = c[: self._columns.size]
+        levels = sum(
+            self._level_lam(self.blocks[j]) * np.var(own := c[self.parts[j]]) * len(own) for j in self._absorbed
+        )
+        return float(dense @ self.penalty @ dense + levels)
 
     def solve(self, working: Working) -> Floats:
-        """The coefficients. `spread` and `edf` are then those of this solve."""
-        from scipy.linalg import block_diag, cho_solve, cholesky
-
-        level = float(np.average(working.z, weights=working.w))
-        self.gram, moments = self._normal_equations(working.z - level, working.w)
-        free, matrix = self._free, self.gram + self.penalty
-        self._factor = cholesky(free.T @ (free.T @ matrix).T, check_finite=False)
-        vars(self).pop("spread", None)
-        c = free @ cho_solve((self._factor, False), free.T @ moments, check_finite=False)
-        if any(block.term.constraints.shapes for block in self.blocks):
-            each = [block.term.constraints.conditions(block.basis, block.peak) for block in self.blocks]
-            above, equal = (block_diag(np.empty((0, 1)), *(one[i] for one in each)) for i in (0, 2))
-            c = least_distance(Conditions(above, np.zeros(len(above)), equal, np.zeros(len(equal))), c, self.spread)[1]
+        """The coefficients. `gram`, `spread` and `edf` are then those of this solve."""
+        level = float(working.w @ working.z / working.w.sum())
+        self.gram, moments = self._columns.gram(working.w), self._columns.sums(working.w * (working.z - level))
+        if not self._absorbed:
+            c = self._dense_solution(moments)
+        else:
+            factors = [self.blocks[j] for j in self._absorbed]
+            lams = [max(self._level_lam(one), FAINTEST_LEVEL * self._weight / one.basis.size) for one in factors]
+            absorbed = Absorbed([one.predictor for one in factors], lams, self._sparse, working.z - level, working.w)
+            self.gram, self._absorbed_edf = self.gram - absorbed.gram, absorbed.edf
+            c = self._dense_solution(moments - absorbed.moments)
+            c = np.append(c, absorbed.effects(c))
+        for j in self._absorbed:
+            c[0] += (mean := self.values(j, c).mean())
+            c[self.parts[j]] -= mean
         c[0] += level
         return c
 
@@ -90,50 +112,64 @@ class Joint:
         """A root of the coefficients' covariance, over the noise's variance."""
         from scipy.linalg import solve_triangular
 
-        return self._free @ solve_triangular(self._factor, np.eye(len(self._factor)), check_finite=False)
+        inverse = solve_triangular(self._factor, np.eye(len(self._factor)), check_finite=False)
+        return inverse if self._free is None else self._free @ inverse
 
     @property
     def edf(self) -> Floats:
         """Of each term."""
-        shares = (self.spread * (self.gram @ self.spread)).sum(axis=1)
-        return np.array([shares[part].sum() for part in self.parts])
+        shares, edf = (self.spread * (self.gram @ self.spread)).sum(axis=1), np.empty(len(self.blocks))
+        edf[self._dense] = [shares[part].sum() for part in self._columns.parts]
+        edf[self._absorbed] = self._absorbed_edf if self._absorbed else []
+        return edf
 
-    def _normal_equations(self, z: Floats, w: Floats) -> tuple[Floats, Floats]:
-        matrix, moments = np.zeros((self.size, self.size)), np.zeros(self.size)
-        step = BLOCK // (1 + sum(block.basis.degree + 1 for block in self.blocks))
-        for rows in (slice(start, start + step) for start in range(0, len(z), step)):
-            values, columns = [np.ones((len(z[rows]), 1))], [np.zeros((len(z[rows]), 1), np.int64)]
-            for block, part in zip(self.blocks, self.parts):
-                own, first = block.basis.rows(block.predictor.spread_out(block.predictor.x)[rows])
-                values.append(own)
-                columns.append((part.start + first)[:, None] + np.arange(own.shape[1]))
-            gram.accumulate(np.hstack(columns), np.hstack(values), w[rows], z[rows], matrix, moments)
-        return matrix + np.triu(matrix, 1).T, moments
+    @cached_property
+    def penalty(self) -> Floats:
+        matrix = np.zeros((self._columns.size, self._columns.size))
+        for i, (j, part) in enumerate(zip(self._dense, self._columns.parts)):
+            block, means = self.blocks[j], self._means[part]
+            matrix[part, part] = self._weight * np.outer(means, means) + self._prior(block)
+            matrix[part, part] += block.shrinkage * self._columns.own_gram(i, self._w) if block.shrinkage else 0.0
+        return matrix
 
-    def _penalty(self, block: Block, w: Floats, ridge: float) -> Floats:
+    @cached_property
+    def _sparse(self) -> Any:
+        return self._columns.sparse()
+
+    def _dense_solution(self, moments: Floats) -> Floats:
+        from scipy.linalg import block_diag, cho_solve, cholesky
+
+        free, matrix, blocks = self._free, self.gram + self.penalty, [self.blocks[j] for j in self._dense]
+        self._factor = cholesky(matrix if free is None else free.T @ (free.T @ matrix).T, check_finite=False)
+        vars(self).pop("spread", None)
+        c = cho_solve((self._factor, False), moments if free is None else free.T @ moments, check_finite=False)
+        c = c if free is None else free @ c
+        if not any(block.term.constraints.shapes for block in blocks):
+            return c
+        each = [block.term.constraints.conditions(block.basis, block.peak) for block in blocks]
+        above, equal = (block_diag(np.empty((0, 1)), *(one[i] for one in each)) for i in (0, 2))
+        return least_distance(Conditions(above, np.zeros(len(above)), equal, np.zeros(len(equal))), c, self.spread)[1]
+
+    def _level_lam(self, factor: Block) -> float:
+        return self.ridge + min(factor.term.penalty.lam or 0.0 if factor.term.penalty else 0.0, STIFFEST * self._weight)
+
+    def _prior(self, block: Block) -> Floats:
         predictor, term, basis = block[:3]
-        values, first = basis.rows(predictor.x)
-        columns, shares = first[:, None] + np.arange(values.shape[1]), predictor.sums(np.ones(len(w))) / len(w)
-        means = np.bincount(columns.ravel(), (values * shares[:, None]).ravel(), basis.size)
-        matrix, most = self._weight * np.outer(means, means), STIFFEST * self._weight
         if block.is_factor:
-            lam = term.penalty.lam or 0.0 if term.penalty else 0.0
-            return matrix + (ridge + min(lam, most)) * (np.eye(basis.size) - 1 / basis.size)
+            return self._level_lam(block) * (np.eye(basis.size) - 1 / basis.size)
+        ridge = self.ridge
         if basis.size == 2 and basis.degree == 1:
-            ridge *= shares @ values[:, 1] ** 2 - means[1] ** 2
-        for rows in [steps(basis).times(np.sqrt(ridge)), *term.penalty_rows(basis)]:
-            dense = rows.dense(basis.size)
-            dense *= np.minimum(np.sqrt(most) / (np.abs(dense).max(axis=1, keepdims=True, initial=0.0) + 1e-100), 1.0)
-            matrix += dense.T @ dense
-        if block.shrinkage:
-            upper = np.zeros_like(matrix)
-            gram.accumulate(columns, values, block.shrinkage * predictor.sums(w), shares, upper, np.zeros(basis.size))
-            matrix += upper + np.triu(upper, 1).T
-        return matrix.astype(float, copy=False)
+            ridge *= np.var((predictor.spread_out(predictor.x) - basis.ends[0]) / (basis.ends[1] - basis.ends[0]))
+        dense = Band.joined([steps(basis).times(np.sqrt(ridge)), *term.penalty_rows(basis)]).dense(basis.size)
+        largest = np.abs(dense).max(axis=1, keepdims=True, initial=0.0)
+        dense *= np.minimum(np.sqrt(STIFFEST * self._weight) / (largest + 1e-100), 1.0)
+        return dense.T @ dense
 
 
 def _free_coefficients(blocks: list[Block]) -> Any:
-    """The sparse map to all coefficients from those that cycles and straight ends leave free."""
+    """The sparse map to all coefficients from those that cycles and straight ends leave free. None if all are."""
+    if not any(block.term.space.period or block.term.space.straightened for block in blocks):
+        return None
     from scipy import sparse
     from scipy.linalg import block_diag, null_space
 

@@ -58,7 +58,7 @@ def reml_lam(system: System, penalty: Band, rank: int, inflation: float) -> tupl
     Correlated rows count as fewer, by the `inflation` of their variance.
     """
     rows, tried = system.rows, dict[float, tuple[float, float]]()
-    floor, free = rows.floor(rows.total()), max(rows.n / inflation - 2, 1.0)
+    floor, free = rows.floor(rows.total), max(rows.n / inflation - 2, 1.0)
 
     def deviances(lams: Floats) -> Floats:
         ladder = system.ladder(penalty, lams)

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.arrays import Floats, writable
 from .._data.rows import Rows
 from .._kernels import piecewise
-from .._kernels.piecewise import EDGE, ORIGIN
+from .._kernels.piecewise import EDGE, ORIGIN, TERMS
 from .._kernels.turns import INSIDE, turns
 from .._model.constraints.conditions import Constraints
 from .._spline.curve import Curve
@@ -21,6 +21,7 @@ WILD, CALM = 0.8, 0.1
 # A turn between two rows that they don't show is an overshoot, if it is larger than this share of the curve's range
 # and than that many standard deviations of the noise. Smaller values straighten true peaks.
 MIN_TURN_SHARE, MIN_TURN_SDS = 0.03, 1.5
+_NO_GAPS = np.empty((0, 2))
 
 
 class Extent(NamedTuple):
@@ -34,7 +35,7 @@ class Extent(NamedTuple):
     def of(cls, rows: Rows) -> Extent:
         """Observations scatter about the means of tied rows."""
         y = rows.columns
-        low, high, scatter = y.min(axis=0), y.max(axis=0), np.sqrt(rows.spread.sum() / rows.w.sum() / y.shape[1])
+        low, high, scatter = y.min(axis=0), y.max(axis=0), np.sqrt(rows.scatter / rows.w.sum() / y.shape[1])
         return cls(np.minimum(low, (low + high) / 2 - scatter), np.maximum(high, (low + high) / 2 + scatter))
 
     def widened(self, constraints: Constraints) -> Extent:
@@ -62,18 +63,22 @@ class Extent(NamedTuple):
         return beyond(curve((breaks[:-1, None] + np.diff(breaks)[:, None] * INSIDE).ravel()))
 
 
-def overshoots(x: Floats, curve: Curve, sd: float, period: float | None) -> Floats:
-    """The two ends of each gap between the sorted x in which the curve makes a turn that the rows don't show."""
-    if curve.basis.degree == 0 or curve.basis.size <= 2:
-        return np.empty((0, 2))
-    places, found = np.append(x, x[0] + period) if period else writable(x), np.zeros(len(x) - (not period), bool)
-    for c in curve.c.reshape(len(curve.c), -1).T:
-        table = curve._replace(c=c).table()
-        if period:  # The gap across the seam lies in two periods.
-            table = np.vstack([table, table + period * np.isin(np.arange(table.shape[1]), (EDGE, ORIGIN))])
-        fitted = piecewise.values(table, places)
-        low, high = fitted.min(), fitted.max()
-        limit = max(MIN_TURN_SHARE * (high - low), MIN_TURN_SDS * sd) + 1e-12 * max(-low, high)
-        found |= turns(table, places, fitted) > limit
-    rows = np.flatnonzero(found)
+def overshoots(x: Floats, table: Floats, sd: float, period: float | None) -> Floats:
+    """The two ends of each gap between the sorted x in which a curve makes a turn that the rows don't show.
+
+    table: the curve's pieces.
+    """
+    degree = table.shape[1] - TERMS - 1
+    if degree == 0 or degree == len(table) == 1:
+        return _NO_GAPS
+    places = writable(x)
+    if period:  # The gap across the seam lies in two periods.
+        places = np.append(x, x[0] + period)
+        table = np.vstack([table, table + period * np.isin(np.arange(table.shape[1]), (EDGE, ORIGIN))])
+    fitted = piecewise.along(table, places)
+    sizes = turns(table, places, fitted)
+    if not sizes.max() > MIN_TURN_SDS * sd:
+        return _NO_GAPS
+    low, high = fitted.min(), fitted.max()
+    rows = np.flatnonzero(sizes > max(MIN_TURN_SHARE * (high - low), MIN_TURN_SDS * sd) + 1e-12 * max(-low, high))
     return np.column_stack([x[rows], x[(rows + 1) % len(x)]])

@@ -17,7 +17,7 @@ from .._data.predictor import Predictor
 from .._data.rows import Rows
 from .._model.knots import Knots
 from .._model.term import Term
-from .._spline.curve import Basis
+from .._spline.curve import Basis, Curve
 from .constrained import Infeasible, constrained
 from .lam import best_lam
 from .overshoot import CALM, WILD, Extent, overshoots
@@ -64,7 +64,7 @@ def straightened(rows: Rows, term: Term, knots: Knots, max_sd: float = np.inf) -
     for _ in range(STRAIGHTENINGS):
         knots = with_room(rows, term, knots)
         solution = unguarded(System(rows, term.space, positions(rows, term, knots)), term)
-        gaps = overshoots(rows.x, solution.curve, min(np.sqrt(solution.variance), max_sd), term.space.period)
+        gaps = _overshoots(solution, min(solution.variance**0.5, max_sd))
         if term.constraints.min_width or (len(gaps) and _is_exact(rows, solution)):
             break
         if not len(gaps) or not len(gaps := gaps[~np.isin(gaps[:, 0], knots.crossed[:, 0])]):
@@ -96,13 +96,19 @@ def with_room(rows: Rows, term: Term, knots: Knots) -> Knots:
     return knots
 
 
+def _overshoots(solution: Solution, sd: float) -> Floats:
+    """Of any of its columns."""
+    x, period, (basis, c) = solution.system.rows.x, solution.term.space.period, solution.curve
+    if c.ndim == 1:
+        return overshoots(x, solution.table, sd, period)
+    return np.unique(np.vstack([overshoots(x, Curve(basis, column).table(), sd, period) for column in c.T]), axis=0)
+
+
 def _is_exact(rows: Rows, solution: Solution) -> bool:
     """It leaves no residuals, has rows to spare, and stays near them."""
     spare = len(rows.x) - solution.edf - len(solution.curve.basis.knots)
     return (
-        spare > 0
-        and solution.rss <= rows.floor(rows.total() / 10)
-        and Extent.of(rows).excursion(solution.curve) <= CALM
+        spare > 0 and solution.rss <= rows.floor(rows.total / 10) and Extent.of(rows).excursion(solution.curve) <= CALM
     )
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, writable
+from .._base.arrays import Floats, Ints, writable
+from .._base.cached import cached_property
 from .._data.rows import Rows
-from .._kernels import banded
+from .._kernels import banded, piecewise
 from .._kernels.condense import condense
 from .._model.term import Term
 from .._spline.curve import Curve
@@ -54,17 +54,22 @@ class System:
         y = rows.columns
         self.level = y[len(y) // 2]
         if rows.y.ndim == 1:
-            x, y, w = (writable(column) for column in (rows.x, rows.y, rows.w))
-            values, first, z = condense(self.basis.t, space.degree, x, y, w, self.level[0])
+            values, first, z = condense(
+                *self.basis, writable(rows.x), writable(rows.y), writable(rows.w), self.level[0]
+            )
         else:
             (values, first), z = self._design, (y - self.level) * self._root
         self.r, self.z, _ = banded.triangulate(values, first, z, _NONE, self.basis.size)
+        self._periodic, self._size = None, self.basis.size
         if space.period:
             self._check_dense()
-        self._periodic = space.periodic(self.basis) if space.period else None
-        self._size = self.basis.size if self._periodic is None else self._periodic.shape[1]
-        self._places = np.arange(self.basis.size)
+            self._periodic = writable(space.periodic(self.basis))
+            self._size = self._periodic.shape[1]
         self._ties = [tie.times(TIGHT * np.sqrt(rows.w.sum())) for tie in space.ties(self.basis)]
+
+    @cached_property
+    def _places(self) -> Ints:
+        return np.arange(self.basis.size)
 
     @cached_property
     def _root(self) -> Floats:
@@ -75,14 +80,12 @@ class System:
         values, first = self.basis.rows(self.rows.x)
         return Band(values * self._root, first)
 
-    @property
+    @cached_property
     def singular(self) -> bool:
-        r = self.r if self._periodic is None else self.trial().r
-        norms = r[:, 0] ** 2
-        for k in range(1, min(r.shape[1], len(r))):
-            norms[k:] += r[: len(norms) - k, k] ** 2
-        pivots = (self.trial().r if self._ties else r)[:, 0]
-        return bool((pivots <= SINGULAR * np.sqrt(norms)).any())
+        if not self._ties:
+            return banded.least_pivot(self.trial().r) <= SINGULAR
+        light = [tie.times(1 / TIGHT) for tie in self._ties]  # At their own weight they would swamp the norms.
+        return banded.least_pivot(banded.triangulate(*self._stack(light)[:3], _NONE, self._size)[0]) <= SINGULAR
 
     @cached_property
     def least_rss(self) -> float:
@@ -95,41 +98,55 @@ class System:
 
     def trial(self, *extra: Band) -> Trial:
         """Least squares, with the extra rows as a penalty."""
-        if not (extra or self._ties or self.space.period):
-            return Trial(banded.back_substitute(self.r, self.z), self.r, self.basis.size)
-        values, first, y, part = self._stack([*self._ties, *extra])
-        r, z, edf = banded.triangulate(values, first, y, (part == 0).astype(float), self._size)
+        if not extra:
+            return self._plain_trial
+        return self._stacked_trial([*self._ties, *extra])
+
+    @cached_property
+    def _plain_trial(self) -> Trial:
+        if self._ties or self.space.period:
+            return self._stacked_trial(self._ties)
+        return Trial(banded.back_substitute(self.r, self.z), self.r, self.basis.size)
+
+    def _stacked_trial(self, extra: list[Band]) -> Trial:
+        values, first, y, origin = self._stack(extra)
+        r, z, edf = banded.triangulate(values, first, y, 1.0 * (origin < 0), self._size)
         return Trial(self._expanded(banded.back_substitute(r, z)), r, edf)
 
-    def ladder(self, penalty: Band, lams: Floats, *extra: Band) -> Ladder:
-        values, first, y, part = self._stack([penalty, *self._ties, *extra])
-        stacked = values, first, y, (part == 0).astype(float)
-        c, edf, logdet = banded.ladder(stacked, (part == 1).astype(float), lams, self._size)
-        c = self._expanded(c)
-        flat, shape = np.ascontiguousarray(c.transpose(1, 0, 2)).reshape(self.basis.size, -1), (-1, *c.shape[::2])
-        misses = banded.multiply(self.r, self._places, flat).reshape(shape) - self.z[:, None]
-        bends = banded.multiply(*penalty, flat).reshape(shape)
-        return Ladder(c, (misses**2).sum(axis=(0, 2)), (bends**2).sum(axis=(0, 2)), edf, logdet)
+    def ladder(self, penalty: Band, lams: Floats) -> Ladder:
+        values, first, y, origin = self._stack([penalty, *self._ties])
+        is_data = 1.0 * (origin < 0)
+        c, figures = banded.ladder(
+            (values, first, y, is_data), (origin < len(penalty.first)) - is_data, lams, self._size
+        )
+        return Ladder(self._expanded(c), *figures)
 
     def curve(self, c: Floats) -> Curve:
-        return Curve(self.basis, (c + self.level).reshape(len(c), *self.rows.y.shape[1:]))
+        return Curve(self.basis, c[:, 0] + self.level[0] if self.rows.y.ndim == 1 else c + self.level)
+
+    def misses(self, c: Floats) -> Floats:
+        """y less the curve, (m, columns)."""
+        if self.rows.y.ndim > 1:
+            return self.rows.y - self.level - Curve(self.basis, c)(self.rows.x)
+        fitted = piecewise.along(Curve(self.basis, c[:, 0]).table(), writable(self.rows.x))
+        return (self.rows.y - self.level[0] - fitted)[:, None]
 
     def residuals(self, c: Floats) -> Floats:
-        """Times the roots of the weights, (m, columns)."""
-        fitted = Curve(self.basis, c[:, 0] if self.rows.y.ndim == 1 else c)(self.rows.x)
-        return (self.rows.columns - self.level - fitted.reshape(len(fitted), -1)) * self._root
+        """The misses times the roots of the weights."""
+        return self.misses(c) * self._root
 
     def leverages(self, trial: Trial) -> Floats:
         """Each row's share in its own fitted value."""
-        return np.clip(np.nan_to_num(self.variances(trial, self._design), nan=1.0), 0.0, 1.0)
+        table = piecewise.tabulate_variance(*self.basis, self._covariance(trial))
+        return np.fmin(np.abs(piecewise.along(table, writable(self.rows.x)) * self.rows.w), 1.0)
 
-    def variances(self, trial: Trial, design: Band) -> Floats:
-        """Of the curve at each row of a design, over the noise's."""
+    def _covariance(self, trial: Trial) -> Floats:
+        """The band of the coefficients', over the noise's variance."""
         if self._periodic is None:
-            return banded.variances(trial.r, *design)
-        spread, columns = self.spread(trial), design.first[:, None] + np.arange(design.values.shape[1])
-        covariances = (spread @ spread.T)[columns[:, :, None], columns[:, None]]
-        return np.einsum("ri,rij,rj->r", design.values, covariances, design.values)
+            return banded.inverse(trial.r)
+        spread = self.spread(trial)
+        later = np.minimum(self._places[:, None] + np.arange(self.basis.degree + 1), self.basis.size - 1)
+        return np.take_along_axis(spread @ spread.T, later, axis=1)
 
     def spread(self, trial: Trial) -> Floats:
         """A dense root of the coefficients' covariance, over the noise's variance."""
@@ -137,7 +154,7 @@ class System:
         return self._expanded(banded.back_substitute(trial.r, np.eye(self._size)))
 
     def rss(self, c: Floats) -> float:
-        return float(np.square(self.residuals(c)).sum() + self.rows.spread.sum())
+        return float((self.rows.w @ np.square(self.misses(c))).sum()) + self.rows.scatter
 
     def excess(self, c: Floats) -> float:
         return float(((banded.multiply(self.r, self._places, c) - self.z) ** 2).sum())
@@ -148,8 +165,8 @@ class System:
             self._design.values, self._design.first, noise * self._root, _NONE, self.basis.size
         )
         if extra or self._ties or self.space.period:
-            values, first, y, part = self._stack([*extra, *self._ties], z)
-            prior = (part > 0) & (part <= len(extra))
+            values, first, y, origin = self._stack([*extra, *self._ties], z)
+            prior = (origin >= 0) & (origin < sum(len(band.first) for band in extra))
             y[prior] = sd * rng.standard_normal(y[prior].shape)
             r, z, _ = banded.triangulate(values, first, y, _NONE, self._size)
         return self._expanded(banded.back_substitute(r, z))
@@ -164,21 +181,19 @@ class System:
             )
 
     def _stack(self, extra: list[Band], z: Floats | None = None) -> tuple[np.ndarray, ...]:
-        """The triangle and the extra rows in order of their first columns, and the part that each row came from."""
-        z = self.z if z is None else z
-        parts = [Band(self.r, self._places), *extra]
+        """The triangle and the extra rows in order of their first columns, and each row's place among the extra ones.
+
+        That place is negative for the triangle's.
+        """
+        data, z = Band(self.r, self._places), self.z if z is None else z
+        if self._periodic is None and len(extra) == 1:
+            return banded.interleave(*data, z, *extra[0])
         if self._periodic is not None:
-            parts = [Band.of(banded.multiply(*part, writable(self._periodic))) for part in parts]
-        first = np.concatenate([part.first for part in parts])
-        values = np.zeros((len(first), max(part.values.shape[1] for part in parts)))
-        y, done, origin = np.zeros((len(first), z.shape[1])), 0, np.empty(len(first), int)
+            data, *extra = (Band.of(banded.multiply(*part, self._periodic)) for part in (data, *extra))
+        more = Band.joined([data, *extra])
+        order, y = more.first.argsort(kind="stable"), np.zeros((len(more.first), z.shape[1]))
         y[: len(z)] = z
-        for i, part in enumerate(parts):
-            values[done : done + len(part.first), : part.values.shape[1]] = part.values
-            origin[done : done + len(part.first)] = i
-            done += len(part.first)
-        order = np.argsort(first, kind="stable")
-        return values[order], first[order], y[order], origin[order]
+        return *more.take(order), y[order], order - len(z)
 
 
 @dataclass(frozen=True)
@@ -194,8 +209,14 @@ class Solution:
         return self.system.curve(self.trial.c)
 
     @cached_property
+    def table(self) -> Floats:
+        """The pieces of a curve with one column."""
+        return self.curve.table()
+
+    @cached_property
     def fitted(self) -> Floats:
-        return self.curve(self.system.rows.x)
+        x = self.system.rows.x
+        return piecewise.along(self.table, writable(x)) if self.curve.c.ndim == 1 else self.curve(x)
 
     @cached_property
     def rss(self) -> float:
@@ -207,7 +228,8 @@ class Solution:
 
     @property
     def variance(self) -> float:
-        return self.rss / max(self.system.rows.n - self.edf, 1.0)
+        rows = self.system.rows
+        return rows.rss(self.fitted) / max(rows.n - self.edf, 1.0)
 
     @property
     def lam(self) -> float | None:

@@ -16,7 +16,9 @@ class Basis(NamedTuple):
 
     @classmethod
     def on(cls, knots: Floats, ends: tuple[float, float], degree: int) -> "Basis":
-        return cls(np.concatenate([[ends[0]] * (degree + 1), knots, [ends[1]] * (degree + 1)]), degree)
+        t, repeats = np.empty(len(knots) + 2 * degree + 2), degree + 1
+        t[:repeats], t[repeats:-repeats], t[-repeats:] = ends[0], knots, ends[1]
+        return cls(t, degree)
 
     @property
     def knots(self) -> Floats:
@@ -49,7 +51,7 @@ class Basis(NamedTuple):
 
     def rows(self, x: Floats, nu: int = 0) -> tuple[Floats, Ints]:
         """The design matrix at x, banded. Outside the ends, the end pieces go on."""
-        first = np.searchsorted(self.knots, x, side="right")
+        first = self.knots.searchsorted(x, "right")
         return banded.basis(self.t, self.degree, writable(x), first, nu), first
 
     def samples(self) -> Floats:

@@ -1,11 +1,11 @@
 """A fit's curve as its user sees it: on y's own scale, and beyond the data too."""
 
-from functools import cached_property
 from math import inf
 
 import numpy as np
 
 from .._base.arrays import Floats
+from .._base.cached import cached_property
 from .._kernels.piecewise import EDGE
 from .curve import Curve
 from .links import IDENTITY, Link

@@ -1,14 +1,17 @@
 """Penalties as banded rows, whose squares add up to them, for x scaled to [0, 1]."""
 
-from functools import cache
+from functools import cache, lru_cache
 from math import factorial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, writable
 from .._kernels import banded
 from .curve import Basis
+
+# A matrix with no more columns than this is as quick when it is full.
+NARROW = 14
 
 
 class Band(NamedTuple):
@@ -17,20 +20,51 @@ class Band(NamedTuple):
 
     @classmethod
     def of(cls, matrix: Floats) -> "Band":
-        """The narrowest band that holds each row of a dense matrix."""
+        """A band that holds each row of a dense matrix."""
+        if matrix.shape[1] <= NARROW:
+            return cls(matrix, np.zeros(len(matrix), np.int64))
         used = matrix != 0
         first, last = used.argmax(axis=1), matrix.shape[1] - 1 - used[:, ::-1].argmax(axis=1)
         width = int((last - first)[used.any(axis=1)].max(initial=0)) + 1
-        return cls(
-            np.take_along_axis(np.pad(matrix, ((0, 0), (0, width))), first[:, None] + np.arange(width), 1), first
-        )
+        first = np.minimum(first, matrix.shape[1] - width)
+        return cls(np.take_along_axis(matrix, first[:, None] + np.arange(width), 1), first)
 
-    def times(self, factor: float | Floats) -> "Band":
-        return Band(self.values * np.reshape(factor, (-1, 1)), self.first)
+    @classmethod
+    def joined(cls, bands: list["Band"]) -> "Band":
+        """One below the other."""
+        first = np.concatenate([np.empty(0, np.int64), *(band.first for band in bands)])
+        values, done = np.zeros((len(first), max((band.values.shape[1] for band in bands), default=1))), 0
+        for band in bands:
+            values[done : done + len(band.first), : band.values.shape[1]] = band.values
+            done += len(band.first)
+        return cls(values, first)
+
+    def take(self, rows: Ints) -> "Band":
+        return Band(self.values.take(rows, axis=0), self.first[rows])
+
+    def applied(self, c: Floats) -> Floats:
+        """The matrix times a vector."""
+        return banded.multiply(*self, writable(c[:, None]))[:, 0]
+
+    def sums(self, values: Floats, size: int) -> Floats:
+        """Its transpose times a vector."""
+        return np.bincount(self._columns().ravel(), (self.values * values[:, None]).ravel(), size)
+
+    def sparse(self, size: int) -> Any:
+        from scipy.sparse import csr_array
+
+        starts = np.arange(len(self.first) + 1) * self.values.shape[1]
+        return csr_array((self.values.ravel(), self._columns().ravel(), starts), (len(self.first), size))
+
+    def _columns(self) -> Ints:
+        return self.first[:, None] + np.arange(self.values.shape[1])
+
+    def times(self, factor: float) -> "Band":
+        return Band(self.values * factor, self.first)
 
     def dense(self, size: int) -> Floats:
         matrix = np.zeros((len(self.first), size + self.values.shape[1]))
-        np.put_along_axis(matrix, self.first[:, None] + np.arange(self.values.shape[1]), self.values, axis=1)
+        matrix[np.arange(len(matrix))[:, None], self._columns()] = self.values
         return matrix[:, :size]
 
 
@@ -58,7 +92,7 @@ def straight_ends(basis: Basis) -> Band:
 
 def steps(basis: Basis) -> Band:
     """The differences of neighbouring coefficients, which the curve can't outrun."""
-    return Band(np.tile([-1.0, 1.0], (basis.size - 1, 1)), np.arange(basis.size - 1))
+    return Band(np.full((basis.size - 1, 2), (-1.0, 1.0)), np.arange(basis.size - 1))
 
 
 def bends(basis: Basis) -> Band:
@@ -66,14 +100,21 @@ def bends(basis: Basis) -> Band:
 
     So the knots' spacing sets the local smoothness, and on geometric knots a logarithm is nearly free.
     """
-    if basis.size < 3:
+    return _bends(basis.size, basis.degree)
+
+
+@lru_cache(64)
+def _bends(size: int, degree: int) -> Band:
+    if size < 3:
         return Band(np.empty((0, 3)), np.empty(0, np.int64))
     # The coefficients crowd toward the ends, as the averages of their knots do.
-    rises = np.minimum(np.minimum(np.arange(1, basis.size), np.arange(basis.size - 1, 0, -1)), len(basis.knots) + 1)
-    slopes = 1 / np.minimum(rises / max(basis.degree, 1), 1.0)
+    rises = np.minimum(np.minimum(np.arange(1, size), np.arange(size - 1, 0, -1)), size - degree)
+    slopes = 1 / np.minimum(rises / max(degree, 1), 1.0)
     before, after = slopes[:-1], slopes[1:]
-    rows = Band(np.column_stack([before, -before - after, after]), np.arange(basis.size - 2))
-    return rows.times(np.sqrt(2 / (1 / before + 1 / after)))
+    return Band(
+        (np.array([before, -before - after, after]) * np.sqrt(2 / (1 / before + 1 / after))).T.copy(),
+        np.arange(size - 2),
+    )
 
 
 PENALTIES = {"jump": jumps, "curvature": curvature, "steps": steps, "bends": bends}
@@ -83,14 +124,14 @@ _gauss_rule = cache(np.polynomial.legendre.leggauss)
 
 def _scaled(basis: Basis) -> Floats:
     """Scaled by the range but not shifted, so that differences of knots keep their digits."""
-    return (basis.t - basis.t[len(basis.t) // 2]) / np.ptp(basis.ends)
+    return (basis.t - basis.t[len(basis.t) // 2]) / (basis.t[-1] - basis.t[0])
 
 
 def _squared_derivative(basis: Basis, left: Floats, right: Floats, nu: int) -> Band:
     nodes, weights = _gauss_rule(max(basis.degree - nu + 1, 1))
-    span = np.ptp(basis.ends)
+    span = basis.t[-1] - basis.t[0]
     first = np.repeat(np.searchsorted(basis.knots, left, side="right"), len(nodes))
     half = (right - left)[:, None] / (2 * span)
     x = (left - basis.t[len(basis.t) // 2])[:, None] / span + half * (nodes + 1)
     values = banded.basis(_scaled(basis), basis.degree, x.ravel(), first, nu)
-    return Band(values, first).times(np.sqrt(half * weights).ravel())
+    return Band(values * np.sqrt(half * weights).reshape(-1, 1), first)

@@ -1,10 +1,9 @@
 """A spline as polynomial pieces, cut further into monotone stretches for roots and extrema."""
 
-from functools import cached_property
-
 import numpy as np
 
 from .._base.arrays import Floats
+from .._base.cached import cached_property
 from .._kernels import piecewise
 from .._kernels.piecewise import TERMS
 from .curve import Curve

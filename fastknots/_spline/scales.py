@@ -7,9 +7,11 @@ import numpy as np
 from .._base.arrays import Floats
 
 # The widths of the linear part of a logarithmic scale that are tried, as shares of the range.
-WIDTHS = np.geomspace(1e-12, 10.0, 90)
+WIDTHS = np.geomspace(1e-12, 10.0, 45)
 # Rows that stand for all when the width is chosen.
 SAMPLED = 32
+# x is even enough where no row lies further than this share of the range from its place on an even grid.
+EVEN_ENOUGH = 0.1
 
 
 class Scale(NamedTuple):
@@ -21,9 +23,11 @@ class Scale(NamedTuple):
     @classmethod
     def evening(cls, x: Floats) -> "Scale":
         """The one that brings the sorted x nearest to even spacing."""
-        some = np.linspace(0, len(x) - 1, min(len(x), SAMPLED)).astype(int)
+        count, span = min(len(x), SAMPLED), x[-1] - x[0]
+        some, widths = np.arange(count) * (len(x) - 1) // (count - 1), WIDTHS * span
+        if np.abs((x[some] - x[0]) / span - some / some[-1]).max() < EVEN_ENOUGH:
+            return cls(float(x[0] + span / 2), float(widths[-1]))
         # The middle is rounded, since knots that are saved must not tell a row's x.
-        span, widths = x[-1] - x[0], WIDTHS * (x[-1] - x[0])
         step = span * 2.0 ** np.floor(np.log2((x[3 * len(x) // 4] - x[len(x) // 4]) / span / 8))
         centres = np.array([x[0], x[0] + np.round((x[len(x) // 2] - x[0]) / step) * step, x[-1]])
         tried = _signed_log((x[some] - centres[:, None, None]) / widths[:, None])

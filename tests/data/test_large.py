@@ -30,7 +30,7 @@ def test_cells_leave_the_same_rss_as_their_rows(seed, degree, digits):
     grid = Grid.cut(np.append(rng.random(10), np.nextafter(knots, 0)), (0.0, 1.0), degree, 0.3)
     halves = [grid.tally(Chunk(x[part], y[part], w[part])) for part in (slice(100), slice(100, None))]
     rows = Cells(grid, halves[0].plus(halves[1]).sums, 1.0).rows
-    found = naive.rss(rows.x, rows.y, knots, degree, rows.w) + rows.spread.sum()
+    found = naive.rss(rows.x, rows.y, knots, degree, rows.w) + rows.scatter
     assert found == pytest.approx(naive.rss(x, y, knots, degree, w), rel=1e-8)
     assert rows.n == 600 and rows.ends == (0, 1)
 

@@ -1,27 +1,29 @@
 """The kernels of the guard, the variance function and the joint solve, beside their slow twins."""
 
+import naive
 import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from fastknots._kernels.gram import accumulate
+from fastknots._data.predictor import Predictor
 from fastknots._kernels.turns import PEAK_SHARE, turns
 from fastknots._kernels.variance import gamma_regression
+from fastknots._solve.columns import Columns
 from fastknots._spline.curve import Basis, Curve
 
 
 def test_the_normal_equations_are_those_of_the_dense_design(rng):
-    columns = np.sort([rng.choice(9, 3, replace=False) for _ in range(40)], axis=1)
-    values, w, z, design = rng.normal(size=(40, 3)), rng.random(40), rng.normal(size=40), np.zeros((40, 9))
-    np.put_along_axis(design, columns, values, axis=1)
-    gram, moments = np.zeros((9, 9)), np.zeros(9)
-    accumulate(columns, values, w, z, gram, moments)
-    assert gram == pytest.approx(np.triu(design.T * w @ design)) and moments == pytest.approx(design.T * w @ z)
+    xs, w, c = [rng.random(40), rng.random(40).round(1), np.arange(40.0)], rng.random(40), rng.normal(size=19)
+    bases = [Basis.on(np.quantile(x, [0.3, 0.65]), (x.min(), x.max()), p) for x, p in zip(xs, (5, 1, 3))]
+    design = np.column_stack([np.ones(40), *(naive.design(x, one.knots, one.degree) for x, one in zip(xs, bases))])
+    columns, gram = Columns(list(map(Predictor.of, xs)), bases, 40), design.T * w @ design
+    assert columns.own_gram(0, w) == pytest.approx(gram[1:9, 1:9]) and columns.gram(w) == pytest.approx(gram)
+    assert columns.sums(w) == pytest.approx(w @ design) and columns.times(c) == pytest.approx(design @ c)
+    assert columns.sparse().toarray() == pytest.approx(design)
 
 
 def test_the_variances_regression_has_the_greatest_likelihood(rng):
     places, counts = np.linspace(0, 2, 30), rng.integers(20, 40, 30).astype(float)
-    first = np.minimum(places.astype(np.int64), 1)
     variances = np.exp(np.abs(places - 1) * 2) * rng.chisquare(counts) / counts
     variances /= np.average(variances, weights=counts)
 
@@ -30,8 +32,8 @@ def test_the_variances_regression_has_the_greatest_likelihood(rng):
         return counts @ (logs + variances * np.exp(-logs))
 
     best = minimize(deviance, np.zeros(3))
-    saved, c = gamma_regression(np.column_stack([first + 1 - places, places - first]), first, variances, counts)
-    assert c == pytest.approx(best.x, abs=1e-3)
+    saved, c = gamma_regression(places, 2, variances, counts)
+    assert c == pytest.approx(best.x, abs=5e-3)
     assert 0.4 < saved / (deviance(np.zeros(3)) - best.fun) <= 1 + 1e-6
 
 

@@ -108,7 +108,10 @@ def test_leverages_and_the_ladder_are_the_dense_ones(rng):
     for i, lam in enumerate(lams):
         gram = design.T @ design + lam * rough.T @ rough
         hat = design @ np.linalg.solve(gram, design.T)
-        assert system.leverages(system.trial(steps(system.basis).times(lam**0.5))) == pytest.approx(np.diag(hat))
+        trial = system.trial(steps(system.basis).times(lam**0.5))
+        assert system.leverages(trial) == pytest.approx(np.diag(hat))
+        assert ladder.roughness[i] == pytest.approx(np.sum((rough @ ladder.c[i]) ** 2))
+        assert system.least_rss + ladder.excess[i] == pytest.approx(rows.rss(system.curve(trial.c)(rows.x)))
         assert (ladder.edf[i], ladder.logdet[i]) == pytest.approx((np.trace(hat), np.linalg.slogdet(gram)[1]))
         assert system.curve(ladder.c[i])(rows.x) == pytest.approx(hat @ (rows.y * np.sqrt(rows.w)) / np.sqrt(rows.w))
 

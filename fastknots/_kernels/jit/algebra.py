@@ -286,20 +286,20 @@ def end_messages(formula: Formula, m: int, ends: tuple[float, float], straighten
     For a cubic, `straighten` is a weight on f″ there, as in a natural spline. Knots at δ and 2δ
     beyond an end make c₀ - 3c₁ + 2c₂ equal to δ²f″/3.
     """
-    messages, near = np.array([_blank_message(formula, straighten)] * 2), max(formula.degree, 1)
+    messages = _blank_messages(formula, straighten).copy()
     messages[1, ROW] = m
-    messages[:, KNOT : KNOT + near] = np.array(ends)[:, None] + np.outer([-0.1, 0.1], np.arange(near)) * (
-        straighten > 0
-    )
-    return np.repeat(messages, LANES, axis=1)
+    messages[:, KNOT : KNOT + max(formula.degree, 1)] += np.array(ends)[:, None, None]
+    return messages.reshape(2, -1)
 
 
 @lru_cache(64)
-def _blank_message(formula: Formula, straighten: float) -> list[float]:
+def _blank_messages(formula: Formula, straighten: float) -> Floats:
     message = Message(formula)
     if straighten:
         message.penalise({0: 1.0, 1: -3.0, 2: 2.0}, straighten)
     if formula.penalty == "jump":  # No piece lies beyond the end, so a dummy stands for its coefficient.
         message.fit[-1, -1], message.scalars["edf"] = 1.0, -1.0
     values = [0.0, *message.values()]
-    return values + [0.0] * (MIN_SLOTS - len(values))
+    messages, near = np.array([values + [0.0] * (MIN_SLOTS - len(values))] * 2), max(formula.degree, 1)
+    messages[:, KNOT : KNOT + near] = np.outer([-0.1, 0.1], np.arange(near)) * (straighten > 0)
+    return np.repeat(messages[:, :, None], LANES, axis=2)

@@ -33,12 +33,12 @@ class Problem(NamedTuple):
     join: int
 
 
+@brief
 def new_tape(ends: Floats, max_knots: int) -> Floats:
-    """ends: the messages at the two ends, (2, slots·lanes). The tape is aligned for vector loads."""
-    rows, width = STACK + max_knots + 1, ends.shape[1]
-    room = np.empty(rows * width + LANES)
-    tape = room[-room.ctypes.data // 8 % LANES :][: rows * width].reshape(rows, width)
-    tape[:2] = ends
+    """ends: the messages at the two ends, (2, slots·lanes). Numba allocates it, since it aligns it for vector loads."""
+    tape = np.empty((STACK + max_knots + 1, ends.shape[1]))
+    for k in range(ends.shape[1]):
+        tape[LEFT_END, k], tape[RIGHT_END, k] = ends[0, k], ends[1, k]
     return tape
 
 

@@ -43,7 +43,7 @@ class Scorer:
         x, y, w = rows
         self.code, self._steps = _once(algebra.machine_code, formula), _once(steps.compiled)
         self._table = moments.build_table(x, y, writable(w), formula.degree, formula.width)
-        self._constants = np.repeat(constants, LANES).reshape(-1, LANES)
+        self._constants = np.array(constants).repeat(LANES).reshape(-1, LANES)
         self._ends = algebra.end_messages(formula, len(x), (x[0], x[-1]), straighten)
         among = locator(x)
         arrays = [array.ctypes.data for array in (among.points, among.guide, self._table, reach, self._constants)]

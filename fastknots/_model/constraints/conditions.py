@@ -23,6 +23,9 @@ class Conditions(NamedTuple):
     equal: Floats
     targets: Floats
 
+    def hold_at(self, c: Floats) -> bool:
+        return not len(self.equal) and bool((self.above @ c >= self.floors).all())
+
 
 class Constraints(NamedTuple):
     """`bounds` and `through` are on the link's scale. `min_width` is the least distance between searched knots."""

@@ -53,7 +53,7 @@ class Quantile(MEstimator):
         low, at, high = weighted_quantile(u, w, [fitted - span, self.share, fitted + span])
         form = replace(self, fitted_share=fitted, reach=max(WIDTH * (high - low), step / 2, MIN_WIDTH))
         corner = brentq(lambda at: w @ form._slope(u - at), u.min() - form.reach, u.max() + form.reach, xtol=1e-6)
-        density = max(np.average(np.abs(u - corner) <= form.reach, weights=w), span) / (2 * form.reach)
+        density = max(w @ (np.abs(u - corner) <= form.reach) / w.sum(), span) / (2 * form.reach)
         # A sample's own shift would bring its error into a fit of all rows, which needs next to none.
         return replace(form, shift=corner - at if n == len(u) or n * rarer <= MIN_BEYOND else 0.0, density=density)
 
@@ -82,4 +82,4 @@ class Quantile(MEstimator):
         return float(weighted_quantile(y, w, self.share))
 
     def _slope(self, u: Floats) -> Floats:
-        return np.clip(u / (2 * self.reach) + self.fitted_share - 0.5, self.fitted_share - 1, self.fitted_share)
+        return np.minimum(np.maximum(u / (2 * self.reach), -0.5), 0.5) + (self.fitted_share - 0.5)

@@ -40,7 +40,7 @@ class Robust(MEstimator):
 
     def pull(self, y: Floats, eta: Floats, scale: Any) -> Floats:
         u = (y - eta) / scale
-        return np.clip(u, -LINEAR, LINEAR) * self._kept(u) * scale / self.slope
+        return u.clip(-LINEAR, LINEAR) * self._kept(u) * scale / self.slope
 
     def information(self, y: Floats, eta: Floats, scale: Any) -> Any:
         return self._kept((y - eta) / scale)
@@ -57,4 +57,6 @@ class Robust(MEstimator):
         return np.where(self.outliers(y, eta, scale), 0.0, (y - eta) ** 2)
 
     def _kept(self, u: Floats) -> Floats:
-        return np.clip((GONE - np.abs(u)) / (GONE - HELD), _LEAST_WEIGHT if self.redescends else 1.0, 1.0)
+        if not self.redescends:
+            return np.ones(len(u))
+        return np.minimum(np.maximum((GONE - np.abs(u)) / (GONE - HELD), _LEAST_WEIGHT), 1.0)

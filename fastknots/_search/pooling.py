@@ -1,0 +1,35 @@
+"""Fewer rows for the search of a free count. Where a stiff spline follows the data, neighbours can be one row."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._data.rows import Rows, runs_of
+from .._noise.correlation import Autoregression
+from .._solve.system import System
+from .._spline.space import Space
+
+# Rows are pooled into about this many runs, of at most that many each. More and shorter ones follow finer features.
+RUNS, LONGEST_RUN = 160, 16
+# Runs for each knot of the stiff spline.
+RUNS_PER_KNOT = 3
+# A run stays as it is if its residuals are this many standard deviations more alike than noise would be.
+PATTERN_SDS = 3.5
+
+
+def pooled(rows: Rows) -> Rows:
+    """Rows on which any smooth curve has nearly the RSS that it has on these."""
+    m = len(rows.x)
+    if m < 2 * RUNS:
+        return rows
+    starts = runs_of(rows.x, max(RUNS, m // LONGEST_RUN))
+    system = System(rows, Space(3), rows.x[starts[RUNS_PER_KNOT:-RUNS_PER_KNOT:RUNS_PER_KNOT]])
+    c = system.trial(system.faint()).c
+    z, sizes = system.residuals(c)[:, 0], np.diff(starts, append=m)
+    variance = float(np.square(z[1:] - z[:-1]).mean()) / 2 + rows.floor() / m
+    has_pattern = np.add.reduceat(z[1:] * z[:-1], np.minimum(starts, m - 2)) > PATTERN_SDS * variance * np.sqrt(sizes)
+    stays = np.repeat(np.convolve(has_pattern, np.ones(3), "same") > 0, sizes)
+    if Autoregression.of(z[~stays]).pays:  # The pattern is faint, but it is everywhere.
+        return rows
+    stays[starts] = True
+    return rows.pooled(np.flatnonzero(stays), system.curve(c))
