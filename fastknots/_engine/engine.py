@@ -1,8 +1,8 @@
-"""The engine: from a pilot, two rounds of the noise model and each term's selection, and then the fit on the real rows."""
+"""The engine: from a pilot, rounds of the noise model and each term's selection, and then the fit on the real rows."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import operator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -26,8 +26,8 @@ from .model import Model
 from .pilot import pilot
 from .shrinkage import straightened
 
-# Turns that an M-estimator's scale or a lam takes with the reported curve.
-TURNS = 3
+# Rounds of selection at most, and turns that an M-estimator's scale or a lam takes with the reported curve.
+ROUNDS, TURNS = 4, 3
 # The last step of a fit on the way, and of the one that is reported, in the noise's variances.
 ROUGH, EXACT = 0.05, 1e-6
 # A term is selected again if its rows, in so many groups, have moved by that many variances.
@@ -66,38 +66,41 @@ class Engine:
     correlation: float | None = None
 
     def selected(self, state: State, start: Floats | None = None) -> State:
-        """A draft of each term, the noise about the drafts, and then each term's selection under that noise.
+        """A draft of each term, and then the noise and the selections in turn until they agree.
 
-        The fit in the result is still the drafts'. start: the knots that coarser cells gave.
+        The fit in the result may still be that of the round before. start: the knots that coarser cells gave.
         """
-        features, seen = self.model.features, dict[int, Rows]()
-
-        def drafted(j: int, job: Job, _: Selection) -> Selection:
-            seen[j] = job.view.search
-            return features[j].selector.drafted(job)
-
-        def settled(j: int, job: Job, draft: Selection) -> Selection:
-            selector = features[j].selector
-            is_stale = type(selector) is not Given and _has_moved(job.view, seen[j])
-            selection = selector.select(job) if is_stale else selector.completed(job, draft)
-            return selection._replace(too_smooth=selection.too_smooth or draft.too_smooth)
-
+        seen = dict[int, Rows]()
         state = state._replace(noise=self._with_correlation(state.noise, state.fitted.eta, 0.0))
-        state = self._round(state, drafted, start)
-        assert state.views is not None
-        tamed = state.noise.tamed(state.fitted.eta, None) if self.model.is_joint else state.views[0].tamed
-        state = self._round(self._refitted(state, tamed), settled, start)
-        return state._replace(selections=straightened(state.selections), views=None) if self.model.is_joint else state
+        for turn in range(2 if self._is_plain else ROUNDS):  # The rows of least squares don't follow the curve.
+            if turn:
+                tamed = state.views[0].tamed if state.views else state.noise.tamed(state.fitted.eta, None)
+                state = self._refitted(state, tamed)
+            before, state = state.selections, self._round(state, turn, seen, start)
+            if all(map(operator.is_, before, state.selections)):
+                break
+        return state
 
-    def _round(self, state: State, select: Callable[[int, Job, Selection], Selection], start: Floats | None) -> State:
-        """The term that settles the correlation goes first."""
+    def _round(self, state: State, turn: int, seen: dict[int, Rows], start: Floats | None) -> State:
+        """The term that settles the correlation goes first. `seen` has the rows that each was last selected on."""
         views, selections, noise = self.views(state), list(state.selections), state.noise
         for j in self.pool.each(sorted(range(len(views)), key=lambda j: not views[j].reads_correlation), "fitting"):
             view = replace(views[j], noise=noise)  # Of several, none is kept with all that it has worked out.
-            selections[j] = select(j, self._job(j, view)._replace(start=start), selections[j])
+            selector, before = self.model.features[j].selector, selections[j]
+            job = self._job(j, view)._replace(start=before.knots.searched if before.candidates else start)
+            if not turn:
+                selections[j], seen[j] = selector.drafted(job), view.search
+            elif type(selector) is not Given and _has_moved(view, seen[j]):
+                selections[j], seen[j] = selector.select(job), view.search
+            elif turn == 1:
+                selections[j] = selector.completed(job, before)
+            if before.too_smooth and not selections[j].too_smooth and not view.reads_correlation:
+                selections[j] = selections[j]._replace(too_smooth=True)
             if view.reads_correlation:
                 noise = replace(noise, correlation=selections[j].correlation or 0.0)
-        return State(selections, state.fitted, noise, views if self.model.is_joint else [view])
+        if self.model.is_joint:
+            return State(straightened(selections), state.fitted, noise)
+        return State(selections, state.fitted, noise, [view])
 
     def refitted(self, state: State) -> State:
         """On y as it is."""
@@ -162,9 +165,12 @@ class Engine:
         found = Autoregression.of(self.timeline.pooled(noise.standardised(eta)), parameters / noise.response.n)
         return replace(noise, correlation=found.correlation if found.pays else 0.0)
 
+    @property
+    def _is_plain(self) -> bool:
+        return self.model.response.loss is SQUARED_ERROR and not self.model.is_joint
+
     def _job(self, j: int, view: Partial) -> Job:
-        is_plain = self.model.response.loss is SQUARED_ERROR and not self.model.is_joint
-        return Job(view.real if is_plain else view.search, self.model.features[j].term, self.pool, self.rng, view)
+        return Job(view.real if self._is_plain else view.search, self.model.features[j].term, self.pool, self.rng, view)
 
 
 def _has_moved(view: Partial, before: Rows | None) -> bool:

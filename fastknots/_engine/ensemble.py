@@ -34,15 +34,16 @@ MIN_ROWS = 10
 # An average's weight is its odds times exp(-Cp/TEMPERATURE). Higher blends more evenly.
 TEMPERATURE = 4.0
 # The odds of a sampled average, of the warped one, and of the default's own candidates.
-SAMPLED_ODDS, WARPED_ODDS, CANDIDATE_ODDS = 1.0, 2.0, 8.0
+SAMPLED_ODDS, WARPED_ODDS, CANDIDATE_ODDS = 1.0, 4.0, 12.0
 # Beyond this many rows the candidates' odds fall, as its square. The other two are then better even at the ends.
+# Under a link they aren't: they see the loss as a parabola, which blunts a tall peak.
 FEW_ROWS = 40
 # The candidates share their weight by exp(-score/this).
 CANDIDATE_TEMPERATURE = 6.0
 # Their ends count this many times more, since even a small share of a hook is a hook.
 END_WEIGHT = 2.0
 # The degrees of freedom that the place of one searched knot takes.
-PLACE_DF = 2.0
+PLACE_DF = 1.0
 # So many rows at each end are taken to lie within that many standard deviations of the best candidate.
 END_ROWS, END_SDS = 2, 1.5
 # They are held closer if the last gap is narrow beside this many.
@@ -67,7 +68,7 @@ def averaged(task: Task, selector: Selector) -> Estimate:
     def blend(x: Floats) -> Floats:
         level, on_line = rows.y[0], seam + (x - seam) % period if period else x
         members = [(member, share / len(one.members)) for one, share in zip(averages, shares) for member in one.members]
-        parts = (share * (member(np.clip(on_line, *member.basis.ends)) - level) for member, share in members if share)
+        parts = (share * (member(on_line.clip(*member.basis.ends)) - level) for member, share in members if share)
         return level + sum(parts) + restored(x)
 
     knots, sd = carrier_knots(rows, term, averages, shares, seam), min(np.sqrt(view.noise.variance), view.max_sd)
@@ -135,7 +136,7 @@ def _averages(job: Job, selection: Selection, seam: float) -> tuple[list[Average
     among = shares_of(scores, np.ones(len(scores)), CANDIDATE_TEMPERATURE)
     plain, among = [_as_average(one, job) for one, share in zip(selection.candidates, among) if share], among[among > 0]
     risks.append(cp(plain, among))
-    odds.append(CANDIDATE_ODDS * min(FEW_ROWS / len(view.rows.x), 1.0) ** 2)
+    odds.append(CANDIDATE_ODDS * (1.0 if view.has_link else min(FEW_ROWS / len(view.rows.x), 1.0) ** 2))
     shares = shares_of(np.array(risks), np.array(odds), TEMPERATURE)
     return averages + plain, np.append(shares[:-1], shares[-1] * among)
 

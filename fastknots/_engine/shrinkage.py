@@ -68,7 +68,7 @@ def straightened(selections: list[Selection]) -> list[Selection]:
             lines[j],
             [one._replace(score=one.score + charge) for one in selections[j].candidates if one is not lines[j]],
         )
-        result[j] = selections[j]._replace(knots=line.knots, term=line.solution.term, candidates=(line, *others))
+        result[j] = selections[j].among([line, *others])
     return result
 
 

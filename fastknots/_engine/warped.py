@@ -24,12 +24,12 @@ from .blend import Average
 # Knots of the spline: this many and two for each edf of the pilot, up to that many. They can follow so many edf.
 FEWEST_KNOTS, MAX_KNOTS, MAX_EDF = 8, 44, 36
 # A warp's slope is (FLOOR + the pilot's relative squared bend, averaged over a width) to a power.
-FLOOR = 0.3
+FLOOR = 0.5
 WARPS = ((0.15, 0.0), (0.15, 0.6), (0.06, 0.6))
 # Warps also stretch by this power of the noise's variance, or the quiet rows would set the smoothness for all.
 NOISY = 0.45
 # In units of the warped range, and of y's variance.
-LENGTHS, AMPLITUDES = np.array([0.08, 0.2, 0.45]), np.geomspace(0.01, 100, 12)
+LENGTHS, AMPLITUDES = np.array([0.06, 0.15, 0.36]), np.geomspace(0.01, 100, 12)
 # The prior odds of a straight line against all other curves together.
 LINE = 0.3
 # The band's draws favour a fit by this much in log odds for each edf. Noise hides features, and never adds them.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import log
 from typing import ClassVar, NamedTuple
 
@@ -10,7 +10,9 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._data.rows import Rows
-from .._model.criteria import Criterion
+from .._model.criteria import PLACE, Criterion
+from .._model.term import UNCONSTRAINED
+from .._model.knots import Knots
 from .._search.pooling import pooled
 from .._search.settings import FEW_KNOTS, Search
 from .._solve.solver import straightened, unguarded
@@ -21,7 +23,7 @@ from .contest import BROKEN_LINE, NATURAL, P_SPLINE, POLYNOMIAL, SEARCHED, STEPS
 from .counts import Counts, bred
 from .job import Job
 from .pspline import compressed
-from .score import HOPELESS
+from .score import ACCEPTED_PLACE, HOPELESS
 from .selector import Selection, Selector
 
 # Straight ends are tried where free ones, and the rows that decide their own fit, are charged this much.
@@ -50,8 +52,9 @@ class Default(Selector):
     reads_noise: ClassVar[bool] = True
 
     def drafted(self, job: Job) -> Selection:
-        """The searched knots alone."""
-        return self._opened(job, self._counts(job), is_draft=True)[1]
+        """The searched knots, or a polynomial. On few knots, constraints would leave a misfit that passes for noise."""
+        free = replace(job.term, constraints=UNCONSTRAINED)
+        return self._opened(job._replace(term=free), self._counts(job), is_draft=True)[1]
 
     def completed(self, job: Job, draft: Selection) -> Selection:
         assert draft.counts is not None
@@ -62,22 +65,14 @@ class Default(Selector):
 
     def _contested(self, job: Job, counts: Counts) -> Selection:
         contest, draft = self._opened(job, counts)
-        term, knots = job.term, draft.knots.searched
+        term, knots = job.term, contest.candidates[0].knots.searched
         self._offer_other_counts(contest, counts, knots)
-        lowest = 1 if self.freedom.degree and not counts.period else term.degree
-        for degree in range(term.degree - (not len(knots)), lowest - 1, -1):
-            contest.offer(POLYNOMIAL, np.empty(0), term.on(degree=degree))
-            if contest.candidates[-1].score > contest.ranked[0].score + HOPELESS:
-                break
         knots_are_read = term.constraints.min_width or term.constraints.has_flat_end
         if self.freedom.penalty and not knots_are_read and 2 <= term.degree < len(job.rows.x) - 1:
             contest.offer_p_spline()
         if not counts.period and len(knots) <= FEW_KNOTS:
             self._offer_other_spaces(contest, counts, knots)
-        ranked, criteria = contest.ranked, contest.criteria(counts.criteria, len(knots))
-        return draft._replace(
-            knots=ranked[0].knots, term=ranked[0].solution.term, criteria=criteria, candidates=tuple(ranked)
-        )
+        return draft.among(contest.ranked)._replace(criteria=contest.criteria(counts.criteria, len(knots)))
 
     def finished(self, job: Job, selection: Selection) -> Selection:
         """A P-spline becomes a small spline, and searched knots are bred."""
@@ -106,14 +101,16 @@ class Default(Selector):
         return Counts(job._replace(rows=rows), None, self.search.min_points, Criterion("auto"))
 
     def _opened(self, job: Job, counts: Counts, is_draft: bool = False) -> tuple[Contest, Selection]:
-        """The contest with its first candidate, which is the path's best set."""
+        """The contest with its first candidates: the path's best set, and polynomials."""
         correlation, too_smooth = counts.allow_for_correlation(job.view)
         contest = Contest(job, correlation)
-        contest.enter(SEARCHED, counts.best(job.term.degree <= 1 and not is_draft, not is_draft), job.term)
-        first = contest.candidates[0]
-        return contest, Selection(
-            first.knots, first.solution.term, correlation=correlation, too_smooth=too_smooth, counts=counts
-        )
+        contest.enter(SEARCHED, knots := counts.best(job.term.degree <= 1 and not is_draft, not is_draft), job.term)
+        lowest = 1 if self.freedom.degree and not counts.period else job.term.degree
+        for degree in range(job.term.degree - (not len(knots)), lowest - 1, -1):
+            contest.offer(POLYNOMIAL, np.empty(0), job.term.on(degree=degree))
+            if contest.candidates[-1].score > contest.ranked[0].score + HOPELESS:
+                break
+        return contest, Selection(Knots(), job.term, correlation=correlation, too_smooth=too_smooth, counts=counts).among(contest.ranked)
 
     def _as_a_small_spline(self, job: Job, selection: Selection) -> Selection:
         rows, view, criteria = job.rows, job.view, dict(selection.criteria or {})
@@ -127,6 +124,9 @@ class Default(Selector):
 
     def _offer_other_counts(self, contest: Contest, counts: Counts, knots: Floats) -> None:
         job, term, min_points = counts.job, counts.job.term, self.search.min_points
+        # Under a link, the parabolas about a tall feature understate what it is worth, so the path may drop it.
+        if contest.view.has_link and (before := contest.job.start) is not None and len(before) > len(knots):
+            contest.offer(SEARCHED, before, term, (PLACE - ACCEPTED_PLACE) * (len(before) - len(knots)) * contest.inflation)
         if len(knots) > FEW_KNOTS:
             return
         if len(knots) > 1:  # The last knot may have bought only a hook at an end.

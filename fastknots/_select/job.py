@@ -16,7 +16,7 @@ from .._search.optimiser import Optimiser
 
 
 class Job(NamedTuple):
-    """`start` holds the knots that coarser cells gave."""
+    """`start` holds the knots that coarser cells or the last round gave."""
 
     rows: Rows
     term: Term

@@ -28,7 +28,7 @@ FIRST_KNOTS, GROWTH, USED_SHARE = 20, 3, 0.45
 # The most knots, on a line and on a circle. There is one for each row at most, or two for each of a few.
 MAX_KNOTS, MAX_CYCLIC_KNOTS, FEW_ROWS = 1500, 180, 30
 # The small spline is tried with these multiples of the P-spline's edf as knots, less two.
-KNOTS_PER_EDF = (1.0, 1.25, 1.5, 2.5)
+KNOTS_PER_EDF = (1.0, 1.25, 1.5, 2.5, 5.0)
 # It is close enough within this share of the P-spline's own variance. Past 1.5 knots for each edf, within that.
 CLOSE, TOLERATED = 0.05, 2.0
 # Places between the rows have this share of the weight when the two are compared, and at most so many rows do.

@@ -50,6 +50,10 @@ class Selection(NamedTuple):
         best = {candidate.kind: candidate.score - self.candidates[0].score for candidate in self.candidates[::-1]}
         return dict(sorted(best.items(), key=lambda pair: pair[1]))
 
+    def among(self, ranked: list[Candidate]) -> Selection:
+        """With the first of these as its curve."""
+        return self._replace(knots=ranked[0].knots, term=ranked[0].solution.term, candidates=tuple(ranked))
+
     def slim(self) -> Selection:
         """Without what only a selector needs."""
         return self._replace(candidates=(), counts=None)
