@@ -10,7 +10,7 @@ from .._base.arrays import Floats
 from .._model.knots import Knots
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
 from .._model.losses.quantile import Quantile
-from .._model.losses.robust import Robust
+from .._model.losses.robust import OUTLYING, Robust
 from .._model.term import Penalty, Term
 from .._noise.model import NoiseModel
 from .._noise.response import Response
@@ -33,6 +33,8 @@ FEATURE_SCALES = 2.5
 FEATURE_WINDOWS = 5, 21
 # Its rows scatter by at most this share of its height, beyond the noise. Outliers that meet don't agree.
 FEATURE_SCATTER = 0.2
+# Two rows make a steep end only where under this share of all are outliers. Otherwise they too may have met.
+CLEAN_SHARE = 0.03
 
 
 def pilot(model: Model) -> tuple[list[Selection], Fitted]:
@@ -109,7 +111,9 @@ def _near_enough(model: Model, huber: Response, eta: Floats) -> Floats:
     scale, loss = NoiseModel.estimate(huber, eta, 0.0, model.along).response.scale, model.response.loss
     if not model.is_joint:
         window, sd = int(np.clip(np.sqrt(len(eta)) / 2, *FEATURE_WINDOWS)), float(np.median(scale))
-        level, scatter = (of(huber.y - eta, model.along[0], window) for of in (shared_level, local_scatter))
+        residuals, along = huber.y - eta, model.along[0]
+        is_clean = np.mean(np.abs(residuals - shared_level(residuals, along, window)) > OUTLYING * scale) < CLEAN_SHARE
+        level, scatter = shared_level(residuals, along, window, is_clean), local_scatter(residuals, along, window)
         is_smooth = scatter < FEATURE_SCALES * sd + FEATURE_SCATTER * np.abs(level)
         eta = eta + np.where((np.abs(level) > FEATURE_SCALES * sd) & is_smooth, level, 0.0)
     return eta + scale * loss.level((huber.y - eta) / scale, model.response.w) if isinstance(loss, Quantile) else eta

@@ -38,16 +38,19 @@ def running_median(values: Floats, window: int) -> Floats:
     return median_filter(values, min(window, len(values) - 1) | 1, mode="mirror")
 
 
-def shared_level(residuals: Floats, along: Predictor, window: int = WINDOW) -> Floats:
-    """The part of each residual that its neighbours along x have too."""
+def shared_level(residuals: Floats, along: Predictor, window: int = WINDOW, narrows: bool = True) -> Floats:
+    """The part of each residual that its neighbours along x have too, or a window's worth of its own ties.
+
+    narrows: toward the ends fewer neighbours are asked for, so that a steep end is followed.
+    """
     medians = along.medians(residuals)
     level = running_median(medians, window)
-    for inward in (slice(None), slice(None, None, -1)) if len(medians) > window else ():
+    for inward in (slice(None), slice(None, None, -1)) if narrows and len(medians) > window else ():
         own, smoothed = medians[inward], level[inward]
         for row in range(1, window // 2):  # Shorter windows, and Tukey's rule at the very end, follow a steep end.
             smoothed[row] = sorted(own[: 2 * row + 1])[row]
         smoothed[0] = sorted([own[0], smoothed[1], 3 * smoothed[1] - 2 * smoothed[2]])[1]
-    return along.spread_out(level)
+    return along.spread_out(np.where(along.sums(np.ones(len(residuals))) >= window, medians, level))
 
 
 def local_scatter(residuals: Floats, along: Predictor, window: int) -> Floats:
@@ -59,7 +62,7 @@ def local_scatter(residuals: Floats, along: Predictor, window: int) -> Floats:
     usual = running_median(bends, window)
     for row in range(window // 2):  # As `shared_level` narrows its windows.
         usual[row], usual[-1 - row] = median(bends[: 2 * row + 1]), median(bends[-1 - 2 * row :])
-    return along.spread_out(np.pad(usual, 1, "edge"))
+    return along.spread_out(np.pad(usual, 1, "edge") * (along.sums(np.ones(len(residuals))) < window))
 
 
 def normal_bounds(residuals: Floats, along: Predictor | None) -> Floats | None:

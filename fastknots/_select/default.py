@@ -11,8 +11,9 @@ import numpy as np
 from .._base.arrays import Floats
 from .._data.rows import Rows
 from .._model.criteria import PLACE, Criterion
-from .._model.term import UNCONSTRAINED
 from .._model.knots import Knots
+from .._model.losses.loss import MEstimator
+from .._model.term import UNCONSTRAINED
 from .._search.pooling import pooled
 from .._search.settings import FEW_KNOTS, Search
 from .._solve.solver import straightened, unguarded
@@ -53,12 +54,14 @@ class Default(Selector):
 
     def drafted(self, job: Job) -> Selection:
         """The searched knots, or a polynomial. On few knots, constraints would leave a misfit that passes for noise."""
+        if isinstance(job.view.noise.response.loss, MEstimator):  # It would never find again what a draft had missed.
+            return self.select(job)
         free = replace(job.term, constraints=UNCONSTRAINED)
         return self._opened(job._replace(term=free), self._counts(job), is_draft=True)[1]
 
     def completed(self, job: Job, draft: Selection) -> Selection:
         assert draft.counts is not None
-        return self._contested(job, draft.counts)
+        return draft if draft.criteria else self._contested(job, draft.counts)
 
     def select(self, job: Job) -> Selection:
         return self._contested(job, self._counts(job))
@@ -81,10 +84,13 @@ class Default(Selector):
             return self._as_a_small_spline(job._replace(rows=job.view.real), selection)
         if not len(knots := best.knots.searched):
             return selection
-        if counts and best.kind == SEARCHED:
-            better = counts.bred(knots, self.search)
-        else:
-            better = bred(job._replace(rows=job.view.search), knots, self.search)
+        assert counts is not None
+        search = replace(self.search, min_points=counts.min_points)
+        better = (
+            counts.bred(knots, search)
+            if best.kind == SEARCHED
+            else bred(job._replace(rows=job.view.search), knots, search)
+        )
         gaps = np.diff(np.concatenate([job.rows.x[:1], knots, job.rows.x[-1:]]))
         if (np.abs(better - knots) <= SAME_PLACE * np.minimum(gaps[1:], gaps[:-1])).all():
             return selection._replace(knots=best.knots._replace(searched=better))
@@ -98,7 +104,8 @@ class Default(Selector):
     def _counts(self, job: Job) -> Counts:
         """Breaks are placed among the rows themselves."""
         rows = job.view.search if job.term.degree <= 1 or job.term.space.period else pooled(job.view.search)
-        return Counts(job._replace(rows=rows), None, self.search.min_points, Criterion("auto"))
+        min_points = max(self.search.min_points, job.view.noise.response.loss.fewest_rows)
+        return Counts(job._replace(rows=rows), None, min_points, Criterion("auto"))
 
     def _opened(self, job: Job, counts: Counts, is_draft: bool = False) -> tuple[Contest, Selection]:
         """The contest with its first candidates: the path's best set, and polynomials."""
@@ -110,7 +117,9 @@ class Default(Selector):
             contest.offer(POLYNOMIAL, np.empty(0), job.term.on(degree=degree))
             if contest.candidates[-1].score > contest.ranked[0].score + HOPELESS:
                 break
-        return contest, Selection(Knots(), job.term, correlation=correlation, too_smooth=too_smooth, counts=counts).among(contest.ranked)
+        return contest, Selection(
+            Knots(), job.term, correlation=correlation, too_smooth=too_smooth, counts=counts
+        ).among(contest.ranked)
 
     def _as_a_small_spline(self, job: Job, selection: Selection) -> Selection:
         rows, view, criteria = job.rows, job.view, dict(selection.criteria or {})
@@ -123,10 +132,12 @@ class Default(Selector):
         return selection._replace(knots=knots, term=term, criteria=criteria, p_spline=(selection.knots, selection.term))
 
     def _offer_other_counts(self, contest: Contest, counts: Counts, knots: Floats) -> None:
-        job, term, min_points = counts.job, counts.job.term, self.search.min_points
+        job, term, min_points = counts.job, counts.job.term, counts.min_points
         # Under a link, the parabolas about a tall feature understate what it is worth, so the path may drop it.
         if contest.view.has_link and (before := contest.job.start) is not None and len(before) > len(knots):
-            contest.offer(SEARCHED, before, term, (PLACE - ACCEPTED_PLACE) * (len(before) - len(knots)) * contest.inflation)
+            contest.offer(
+                SEARCHED, before, term, (PLACE - ACCEPTED_PLACE) * (len(before) - len(knots)) * contest.inflation
+            )
         if len(knots) > FEW_KNOTS:
             return
         if len(knots) > 1:  # The last knot may have bought only a hook at an end.
@@ -147,7 +158,7 @@ class Default(Selector):
             return
         for kind, degree in {BROKEN_LINE: 1, STEPS: 0}.items():
             # Steps that the user didn't ask for hold two rows at least. One row alone would be a spike.
-            term, min_points = job.term.on(degree=degree), max(self.search.min_points, 2 * (degree == 0))
+            term, min_points = job.term.on(degree=degree), max(counts.min_points, 2 * (degree == 0))
             lower = (
                 Counts(job._replace(term=term), None, min_points, counts.criterion)
                 if degree < job.term.degree

@@ -65,7 +65,7 @@ def straightened(rows: Rows, term: Term, knots: Knots, max_sd: float = np.inf) -
         knots = with_room(rows, term, knots)
         solution = unguarded(System(rows, term.space, positions(rows, term, knots)), term)
         gaps = _overshoots(solution, min(solution.variance**0.5, max_sd))
-        if term.constraints.min_width or (len(gaps) and _is_exact(rows, solution)):
+        if term.constraints.min_width:
             break
         if not len(gaps) or not len(gaps := gaps[~np.isin(gaps[:, 0], knots.crossed[:, 0])]):
             break
@@ -102,14 +102,6 @@ def _overshoots(solution: Solution, sd: float) -> Floats:
     if c.ndim == 1:
         return overshoots(x, solution.table, sd, period)
     return np.unique(np.vstack([overshoots(x, Curve(basis, column).table(), sd, period) for column in c.T]), axis=0)
-
-
-def _is_exact(rows: Rows, solution: Solution) -> bool:
-    """It leaves no residuals, has rows to spare, and stays near them."""
-    spare = len(rows.x) - solution.edf - len(solution.curve.basis.knots)
-    return (
-        spare > 0 and solution.rss <= rows.floor(rows.total / 10) and Extent.of(rows).excursion(solution.curve) <= CALM
-    )
 
 
 def _has_hole(rows: Rows, basis: Basis) -> bool:

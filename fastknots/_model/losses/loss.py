@@ -20,6 +20,11 @@ class Loss:
     name: ClassVar[str] = "squared_error"
     link: ClassVar[Link] = IDENTITY
 
+    @property
+    def fewest_rows(self) -> int:
+        """That a free count keeps between two knots, whatever `min_points` is."""
+        return 0
+
     def check(self, low: float, high: float) -> None:
         """Refuse a range of y that the loss can't take."""
 

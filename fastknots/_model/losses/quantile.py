@@ -40,6 +40,11 @@ class Quantile(MEstimator):
     shift: float = 0.0
     density: float = 0.4
 
+    @property
+    def fewest_rows(self) -> int:
+        """Nearly so many that one lies beyond the curve. Among fewer, any that does would buy a needle."""
+        return int(1 / min(self.fitted_share, 1 - self.fitted_share)) - 2
+
     def tuned(self, u: Floats, w: Floats, step: float, n: int) -> Quantile:
         rarer = min(self.share, 1 - self.share)
         forms = [self._rounded(u, w, step, n, one) for one in {rarer, min(max(rarer, MIN_BEYOND / n), 0.5)}]
