@@ -13,7 +13,8 @@ STUDIES = {
     "real": "quality",
     "folder": "quality",
     "speed": "speed",
-    "gamrs": "paths",
+    "gamrs": "everyday",
+    "interfaces": "everyday",
     "calls": "paths",
     "operators": "paths",
     "limits": "speed",
@@ -34,7 +35,7 @@ STUDIES = {
 }
 # Those whose tables stand in the docs. They run by default.
 PUBLISHED = (
-    "real", "gamrs", "calls", "speed", "limits", "rows", "reference", "operators", "defaults", "models",
+    "real", "gamrs", "interfaces", "calls", "speed", "limits", "rows", "reference", "operators", "defaults", "models",
     "additive", "breaks", "bands",
 )  # fmt: skip
 
@@ -45,6 +46,7 @@ def main(arguments=None):
     parser.add_argument("--quick", action="store_true", help="tiny sizes, which only check that the studies run")
     parser.add_argument("--data", type=Path, help="a folder of CSV files with a header, then x and y")
     parser.add_argument("--real", type=Path, help="another such folder, for the study 'real'")
+    parser.add_argument("--models", type=Path, help="another, with an index.csv of each name and task, for 'gamrs'")
     parser.add_argument("--reference", type=Path, help="a CSV file of freeknotsplines' results on that data")
     parser.add_argument("--out", type=Path, default=Path("bench-results"), help="the folder for CSV and plots")
     parser.add_argument("--update-docs", action="store_true", help="put the tables and plots into docs/")

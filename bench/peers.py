@@ -54,11 +54,11 @@ def pygam(x, y):
     return LinearGAM(n_splines=60).gridsearch(x[:, None], y, progress=False).predict(x)
 
 
-def gamrs(x, y, **options):
+def gamrs(x, y, functions=40, **options):
     """The fitted curve, as a function."""
     from gamrs import CrTerm, Gam
 
-    model = Gam(terms=[CrTerm(0, 40)], **options).fit(x[:, None], y)
+    model = Gam(terms=[CrTerm(0, functions)], **options).fit(x[:, None], y)
     return lambda at: model.predict(at[:, None])
 
 

@@ -18,7 +18,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from ._api.additive import TERM_OPTIONS, additive
+from ._api.additive import MAX_FEATURES, TERM_OPTIONS, additive
 from ._api.fit import fit
 from ._api.options import MIN_POINTS, Seed
 from ._base.arrays import Floats
@@ -270,37 +270,39 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
             classes, y = np.unique(y, return_inverse=True)
             if len(classes) > 2:
                 raise ValueError(f"y must hold numbers or two classes, but it has {len(classes)} classes.")
-        X, residuals, weights = X[weights > 0], y[weights > 0].astype(float), weights[weights > 0]
-        parts, seed = np.zeros(X.shape), _seed(self.random_state)
-        sizes = [len(levels or ()) for levels in self._levels]
-        self._bases = [
-            Basis.on(np.arange(0.5, size - 1), (-0.5, size - 0.5), 0) if size else Basis.on(np.empty(0), (x, x + 1), 0)
-            for x, size in zip(X[0], sizes)
-        ]
-        fewest = MIN_POINTS if self.min_points is None else self.min_points
-        for _ in range(1 if X.shape[1] == 1 else 2):
-            for j, x in enumerate(X.T):
-                if (distinct := len(np.unique(x))) == 1:
-                    continue
-                residuals += parts[:, j]
-                if sizes[j]:
-                    codes = x.astype(int)
-                    parts[:, j] = np.bincount(codes, weights * residuals)[codes] / np.bincount(codes, weights)[codes]
-                    residuals -= parts[:, j]
-                    continue
-                degree, counts = min(self.degree, distinct - 1), self.n_knots
-                if isinstance(counts, Integral):
-                    counts = min(counts, capacity(merge_ties(x, x, weights), degree, fewest))
-                # Rows that are neighbours in one feature are no series, so their noise is not correlated.
-                result = fit(
-                    x, residuals, weights=weights, degree=degree, n_knots=counts, min_points=self.min_points,
-                    natural=False, penalty=None, correlation=0, seed=seed, n_jobs=self.n_jobs, progress=False,
-                )  # fmt: skip
-                parts[:, j], self._bases[j] = result.fitted, result._curve.basis
-                residuals -= parts[:, j]
+        X, y, weights = X[weights > 0], y[weights > 0].astype(float), weights[weights > 0]
+        common = {"weights": weights, "correlation": 0, "seed": _seed(self.random_state), "n_jobs": self.n_jobs}
+        targets = self._partial_residuals(X, y, common)
+        self._bases = [self._basis(*each, common) for each in zip(X.T, targets, self._levels)]
         self.knots_ = [axis.shown(basis.knots) for axis, basis in zip(self._axes, self._bases)]
         self.n_features_out_ = sum(self._sizes())
         return self
+
+    def _partial_residuals(self, X: Floats, y: Floats, common: dict[str, Any]) -> list[Floats]:
+        """For each feature, y less the others' terms in an additive model. Past that model's limit, it is y itself."""
+        if not 1 < X.shape[1] <= MAX_FEATURES:
+            return [y] * X.shape[1]
+        table = {j: x.astype(int).astype(str) if levels else x for j, (x, levels) in enumerate(zip(X.T, self._levels))}
+        model = additive(table, y, progress=False, **common)
+        return [model.residuals + (model.terms[j](x) if j in model.terms else 0.0) for j, x in enumerate(X.T)]
+
+    def _basis(self, x: Floats, y: Floats, levels: Any, common: dict[str, Any]) -> Basis:
+        if levels:
+            return Basis.on(np.arange(0.5, len(levels) - 1), (-0.5, len(levels) - 0.5), 0)
+        if (distinct := len(np.unique(x))) == 1:
+            return Basis.on(np.empty(0), (x[0], x[0] + 1), 0)
+        degree, counts = min(self.degree, distinct - 1), self.n_knots
+        if isinstance(counts, Integral):
+            fewest = MIN_POINTS if self.min_points is None else self.min_points
+            counts = min(counts, capacity(merge_ties(x, x, common["weights"]), degree, fewest))
+        options = {
+            "degree": degree,
+            "n_knots": counts,
+            "min_points": self.min_points,
+            "natural": False,
+            "penalty": None,
+        }
+        return fit(x, y, progress=False, **options, **common)._curve.basis
 
     @property
     def bsplines_(self) -> list[BSpline]:

@@ -25,7 +25,7 @@ from .options import CUBIC, MIN_POINTS, Options, Seed
 from .terms import Input, assembled
 
 # The joint solve is dense, so its time grows as the square of the features, and then as their cube.
-MAX_FEATURES, MAX_LEVELS = 200, 2000
+MAX_FEATURES, MAX_LEVELS = 200, 1_000_000
 # A factor with more levels than this share of its rows only names them.
 MAX_LEVEL_SHARE = 0.9
 # A factor with more levels than this is shrunk.

@@ -26,6 +26,11 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def is_watched() -> bool:
+    """Whether this runs in a terminal or a notebook."""
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
 def _threads(n_jobs: int | None) -> int:
     """As in joblib, -1 is every core, and -2 all but one."""
     count = -1 if n_jobs is None else whole(n_jobs, "n_jobs", -MAX_THREADS, MAX_THREADS)
@@ -43,9 +48,8 @@ class ThreadPool:
     def __init__(self, n_jobs: int | None = 1, progress: bool | None = False) -> None:
         self.threads = _threads(n_jobs)
         self.progress = progress
-        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self._bar_due = time.monotonic() + (QUIET if progress is None else 0.0)
-        self._shown = watched if progress is None else bool(progress)
+        self._shown = is_watched() if progress is None else bool(progress)
         self._bar: Any = None
         self._label, self._done = "", 0  # What the bar shows. A bar that is disabled keeps neither.
         self._executor: ThreadPoolExecutor | None = None

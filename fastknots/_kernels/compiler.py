@@ -6,9 +6,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 from .cache import cache_folder
+from .notice import CompileNotice
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -20,6 +22,7 @@ int64 = cast(Callable[[Any], int], np.int64)
 ZERO, ONE = int64(0), int64(1)
 
 CACHE = cache_folder()
+event.register("numba:compile", CompileNotice())
 
 
 def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:

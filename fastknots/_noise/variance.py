@@ -14,7 +14,7 @@ from .tails import NORMAL_MEDIAN, running_median
 # Neighbouring rows are pooled into at most this many groups. More follow finer changes, and take longer.
 GROUPS = 128
 # The log variance is a broken line in the rows' ranks, with one of these numbers of pieces.
-PIECES = (1, 2, 4, 8, 16)
+PIECES = (1, 3, 9)
 # The fewest observations for each of its parameters.
 MIN_OBSERVATIONS = 10
 # The deviance that an uneven variance must save: for being uneven, and for each parameter.
