@@ -78,7 +78,8 @@ def test_dates_mean_the_same_in_any_unit(hold, wave):
     dates = np.datetime64("2020-01-01") + (wave[0] * 1e6).astype("m8[s]")
     for model in (SplineRegressor(), make_pipeline(KnotTransformer(), LinearRegression())):
         model.fit(hold(dates), wave[1])
-        assert model.predict(hold(dates.astype("M8[ms]"))) == pytest.approx(np.sin(wave[0]), abs=0.15)
+        predicted = model.predict(hold(dates.astype("M8[ms]")))
+        assert predicted == pytest.approx(model.predict(hold(dates))) and np.std(predicted - np.sin(wave[0])) < 0.06
         with pytest.raises(TypeError, match="holds numbers"):
             model.predict(hold(wave[0]))
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, median
 from .._data.rows import Rows, merge_ties
 from .._model.knots import Knots
 from .._model.term import Term
 from .._solve.overshoot import Extent, overshoots
-from .._solve.solver import positions, solve, with_room
+from .._solve.solver import guarded, positions, unguarded, with_room
+from .._solve.system import Solution, System
 from .._spline.circle import around
 from .._spline.curve import Curve
 
@@ -75,18 +76,18 @@ def carried(
     """A spline that follows the blend at and between the rows, and crosses straight where that overshoots."""
     period = term.space.period
 
-    def following(knots: Knots, target: Callable[[Floats], Floats]) -> Curve:
+    def following(knots: Knots, target: Callable[[Floats], Floats]) -> Solution:
         places = positions(rows, term, with_room(rows, term, knots))
         x = np.append(rows.x, term.space.basis(places, rows.ends).samples())
-        points = merge_ties(x, target(x), np.append(rows.w / np.median(rows.w), np.full(len(x) - len(rows.x), BETWEEN)))
-        return solve(points, term, places, rows.ends, extent).curve
+        points = merge_ties(x, target(x), np.append(rows.w / median(rows.w), np.full(len(x) - len(rows.x), BETWEEN)))
+        return unguarded(System(points, term.space, places, rows.ends), term)
 
-    curve = following(Knots(knots), blend)
-    if not len(gaps := overshoots(rows.x, curve.table(), sd, period)):
-        return curve
+    solution = following(Knots(knots), blend)
+    if not len(gaps := overshoots(rows.x, solution.table, sd, period)):
+        return guarded(solution, extent).curve
 
     def straight(x: Floats) -> Floats:
         is_inside = np.isin(rows.x[np.searchsorted(rows.x, x) - 1], gaps[:, 0])
         return np.where(is_inside, np.interp(x, rows.x, blend(rows.x), period=period), blend(x))
 
-    return following(Knots(knots, crossed=gaps), straight)
+    return guarded(following(Knots(knots, crossed=gaps), straight), extent).curve

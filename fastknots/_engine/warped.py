@@ -21,7 +21,7 @@ from .._spline.penalties import Band
 from .._spline.space import Space
 from .blend import Average
 
-# Knots of the spline: this many and two for each edf of the pilot, up to that many. They can follow so many edf.
+# Knots of a smooth spline: this many and two for each edf of the pilot, up to that many. They can follow so many edf.
 FEWEST_KNOTS, MAX_KNOTS, MAX_EDF = 8, 44, 36
 # A warp's slope is (FLOOR + the pilot's relative squared bend, averaged over a width) to a power.
 FLOOR = 0.5
@@ -51,7 +51,7 @@ def average(
 ) -> Average:
     """pilot: another estimate on the same rows. shape: the noise's relative variance there."""
     (low, high), degree = rows.ends, term.degree
-    scaled, count = rows._replace(x=(rows.x - low) / (high - low)), min(FEWEST_KNOTS + 2 * int(pilot.edf), MAX_KNOTS)
+    scaled, count = rows._replace(x=(rows.x - low) / (high - low)), min(FEWEST_KNOTS + 2 * int(pilot.edf), MAX_KNOTS) if degree > 1 else MAX_KNOTS
     warps = _warps(scaled.x, pilot.fitted, shape)
     shares = np.interp(np.arange(1, count + 1) / (count + 1), warps[-1], _GRID)
     basis = Basis.on(low + shares * (high - low), rows.ends, degree)

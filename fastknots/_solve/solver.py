@@ -37,11 +37,15 @@ def solve(
     rows: Rows, term: Term, knots: Floats, ends: tuple[float, float] | None = None, extent: Extent | None = None
 ) -> Solution:
     """ends: the curve's range, where these rows are only part of those that set it. extent: y's, under a loss."""
-    system = System(rows, term.space, knots, ends)
-    solution, extent = unguarded(system, term), (extent or Extent.of(rows)).widened(term.constraints)
+    return guarded(unguarded(System(rows, term.space, knots, ends), term), extent or Extent.of(rows))
+
+
+def guarded(solution: Solution, extent: Extent) -> Solution:
+    """The same, or a damped one where it is wild."""
+    system, term, extent = solution.system, solution.term, extent.widened(solution.term.constraints)
     far = extent.excursion(solution.curve)
-    if far > WILD or (far > CALM and not term.penalty and (system.singular or _has_hole(rows, system.basis))):
-        return _damped(system, solution.term, extent)
+    if far > WILD or (far > CALM and not term.penalty and (system.singular or _has_hole(system.rows, system.basis))):
+        return _damped(system, term, extent)
     return solution
 
 

@@ -164,4 +164,5 @@ def test_streamed_long_integers_keep_their_digits():
 def test_losses_and_limits_stream(options, rng):
     y = rng.poisson(20 * np.exp(np.sin((4 if "shape" in options else 7) * X))).astype(float)
     fit = fk.fit(da.from_array(X, 40_000), da.from_array(y, 40_000), **options)
-    assert fit(X) == pytest.approx(fk.fit(X, y, **options)(X), rel=0.03)
+    differences = np.abs(fit(X) / fk.fit(X, y, **options)(X) - 1)
+    assert differences.mean() < 0.01 and differences.max() < 0.1

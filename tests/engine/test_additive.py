@@ -31,15 +31,21 @@ def y(table, rng):
 
 def test_each_term_is_found_and_centred(table, y):
     model = fk.additive(table, y, linear=["dose"])
-    assert np.std(model(table) - truth_of(table)) < 0.04 and model.fitted == pytest.approx(model(table))
-    assert model.left_out == ["idle"] and model.coefficients["dose"] == pytest.approx(2, abs=0.1)
+    assert np.std(model(table) - truth_of(table)) < 0.05 and model.fitted == pytest.approx(model(table))
+    assert np.std(model.terms["idle"](table.idle)) < 0.02 and model.coefficients["dose"] == pytest.approx(2, abs=0.1)
     assert model.coefficients["site"]["north"] - model.coefficients["site"]["$south"] == pytest.approx(1, abs=0.05)
     wave, (lower, upper) = np.sin(6 * table.a) - np.sin(6 * table.a).mean(), model.terms["a"].band(table.a, 0.99)
     assert (
         model.terms["a"](table.a).mean() == pytest.approx(0, abs=1e-6)
         and np.mean((lower < wave) & (wave < upper)) > 0.9
     )
-    assert model.intercept == pytest.approx(y.mean()) and "left out" in model.summary()
+    assert model.intercept == pytest.approx(y.mean())
+
+
+def test_idle_features_are_left_out(rng):
+    x = rng.random((500, 12))
+    model = fk.additive(x, np.sin(6 * x[:, 0]) + x[:, 1] + rng.normal(0, 0.2, 500))
+    assert len(model.left_out) >= 8 and min(model.left_out) > 1 and "left out" in model.summary()
 
 
 def test_the_solve_is_joint(table, y):

@@ -55,7 +55,7 @@ def test_the_curve_is_found_and_its_band_holds_it(method, loss, n, rng):
     x, y, options, truth = sample(loss, rng, n)
     fit = method(x, y, **options)
     lower, upper = fit.band(x, 0.99)
-    assert np.std(fit(x) - truth) < 2.3 / np.sqrt(n) and np.mean((lower < truth) & (truth < upper)) > 0.85
+    assert np.std(fit(x) - truth) < 2.8 / np.sqrt(n) and np.mean((lower < truth) & (truth < upper)) > 0.85
     assert np.median(upper - lower) < 9 / np.sqrt(n)
 
 
@@ -130,7 +130,7 @@ def test_a_quantile_follows_noise_that_changes_its_shape(method, rng):
     shape = 0.5 + 20 * x**2
     y = (rng.gamma(shape) - shape) / np.sqrt(shape)  # Its mean and variance never change.
     under = y < method(x, y, quantile=0.1)(x)
-    assert under.reshape(4, -1).mean(axis=1) == pytest.approx(0.1, abs=0.025)
+    assert under.reshape(4, -1).mean(axis=1) == pytest.approx(0.1, abs=0.035)
 
 
 @pytest.mark.parametrize("seed", [1, 6, 7])

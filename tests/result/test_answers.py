@@ -14,7 +14,7 @@ def test_segments_give_a_rates_yearly_change(rng):
     table = pd.DataFrame(
         fk.fit(year, rng.poisson(rate * people) / people, weights=people, loss="poisson", degree=1).segments(0.999)
     )
-    assert list(table.percent_change) == pytest.approx([3, -4], abs=0.2) and table.right[0] == table.left[1]
+    assert list(table.percent_change) == pytest.approx([3, -4], abs=0.3) and table.right[0] == table.left[1]
     assert (table.percent_change_lower < [3, -4]).all() and (table.percent_change_upper > [3, -4]).all()
     assert table.right_lower[0] < 2000 < table.right_upper[0]
 

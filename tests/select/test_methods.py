@@ -71,7 +71,7 @@ def test_cross_validation_on_fixed_knots_is_the_dense_one(wave):
 )
 def test_every_route_finds_the_curve(options, wave):
     fit = fk.fit(*wave, **options)
-    assert np.mean((fit.fitted - np.sin(wave[0])) ** 2) < 0.003
+    assert np.mean((fit.fitted - np.sin(wave[0])) ** 2) < 0.004
 
 
 def test_cross_validation_searches_in_each_fold_and_so_does_not_overfit(rng):

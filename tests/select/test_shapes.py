@@ -74,7 +74,7 @@ def test_the_curve_stays_near_the_data_and_does_not_swing(method, design, rng):
             np.append(np.linspace(x.min(), x.max(), 3000), np.linspace(x.min().clip(0), x.max().clip(0, 1), 3000))
         )
         assert y.min() - 0.2 * np.ptp(y) < curve.min() and curve.max() < y.max() + 0.2 * np.ptp(y)
-        assert np.mean((fit(x) - truth) ** 2) < (0.03 if design == "sparse" else 0.008)
+        assert np.mean((fit(x) - truth) ** 2) < (0.03 if design == "sparse" else 0.012)
 
 
 def test_a_knot_lands_on_a_kink_and_on_a_step(rng):

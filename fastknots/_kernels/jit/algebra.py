@@ -35,6 +35,8 @@ SCORED = ("jump", "curvature")
 EPS = float(np.finfo(float).eps)
 # A pivot this small beside the terms that it came from is singular.
 MIN_PIVOT = 1e-12
+# So is one under this. Its B-spline only grazes a row, and the huge coefficient that it needs has no digits.
+GRAZING = 1e-24
 # Added to differences of knots, so that coincident knots need no branch.
 TINY = 1e-25
 # The rounding that a score may carry up to degree 5, relative to Σwy². Less rejects more sets of close knots.
@@ -193,7 +195,7 @@ class Message:
     def eliminate(self, v: int, rest: list[int]) -> None:
         """One step of LDLᵀ. Its share of the hat matrix's trace is the data's share of the pivot."""
         pivot = self.fit[v, v]
-        inverse = pivot.if_above(MIN_PIVOT * self.size[v, v] + 1e-280, 1 / pivot, nan)
+        inverse = pivot.if_above(MIN_PIVOT * self.size[v, v] + GRAZING, 1 / pivot, nan)
         self.scalars["edf"] += 1.0 - self.penalty[v, v] * inverse
         ratios = {k: self.fit[v, k] * inverse for k in rest + self.ys}
         for form in self.forms:
@@ -272,7 +274,7 @@ def _join(formula: Formula, code: Code) -> None:
         free = 1.0 - left.scalars["edf"] * code.constant(PER_ROW)
         inverse = free.if_above(0.0, 1 / free, nan)
         score = (score + code.constant(SPREAD)) * inverse * inverse - code.constant(SPREAD)
-    code.write(0, (formula.max_rounding - rounding).if_above(0.0, score.if_above(-1.0, score, inf), inf))
+    code.write(0, (formula.max_rounding - rounding).if_above(0.0, score.if_above(-formula.max_rounding, score, inf), inf))
 
 
 def machine_code(formula: Formula) -> tuple[Code, Code]:
