@@ -9,6 +9,7 @@ import fastknots as fk
 
 from . import peers
 from .everyday import wave
+from .problems import peaked_wave
 from .run import NOT_RUN, duration, timed
 
 

@@ -95,7 +95,7 @@ def additive(
         overall.chosen_loss.check(survey.lows[1], survey.highs[1])
         inputs = {name: one.on(used) for name, one in inputs.items()}
         features = _features(inputs, linear)
-        times = [time for name in features if (time := _as_time(inputs[name])) is not None]
+        times = [time for name in features if (time := _as_time(inputs[name], features[name].predictor)) is not None]
         total = fitted_sum(
             [*features.values()], times, y, w / w.mean(), overall.chosen_loss, overall.correlation, pool, overall.seed
         )
@@ -171,11 +171,11 @@ def _feature(one: Input, predictor: Predictor, is_linear: bool) -> Feature:
     return Feature(predictor, options.term(distinct, len(one.x), one.axis), options.counter(min_points))
 
 
-def _as_time(one: Input) -> Predictor | None:
+def _as_time(one: Input, predictor: Predictor) -> Predictor | None:
     """Dates, or distinct and nearly even numbers."""
     if one.levels is not None:
         return None
-    time = Predictor.of(one.x)
+    time = Predictor.of(one.x) if one.axis.period else predictor
     gaps = np.diff(time.x)
     is_even = np.mean(np.abs(np.log(gaps / np.median(gaps))) < np.log(EVEN_GAPS)) >= 0.9
     return time if one.axis.kind == "dates" or (len(time.x) == len(one.x) and is_even) else None

@@ -37,11 +37,12 @@ def quantiles(
         raise ValueError("levels must hold at least one level, and each must be above 0.")
     each = [Options.named("quantiles", options | {"quantile": level}) for level in rising]
     with ThreadPool(n_jobs, progress) as pool:
-        fits = list(pool.map(lambda own: fitted(binned_rows(x, y, weights, own, pool), own, pool), each, "fitting"))
+        binned = binned_rows(x, y, weights, each[0], pool)
+        sample = binned.sample  # Read once, for all levels.
+        fits = list(pool.map(lambda own: fitted(binned.fork(), own, pool), each, "fitting"))
         apart = [fit._curve for fit in fits]
         curves = ordered(apart)
         if curves is not apart:  # Sorting pushes close levels away from each other, so each is found again.
-            sample = binned_rows(x, y, weights, each[0], pool).sample()
             among = ranks(curves, sample.x, sample.y)
             curves = [at_rank(curves, Quantile(level).level(among, sample.w)) for level in rising]
     turns = meeting(curves, int(np.argmin(np.abs(np.array(rising) - 0.5))))

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from .._base.arrays import Floats
+from .._base.cached import cached_property
 from .._spline.curve import Curve
 from .cells import Cells, Grid, Tally
 from .chunk import Chunk
@@ -33,7 +34,8 @@ SPLITS = 3
 ROWS_PER_CELL = 8
 # One even edge for so many at quantiles keeps the tails of skewed x from being too wide.
 EVEN_EDGES = 4
-
+# Rows that are transformed at once. Their arrays stay in the processor's cache.
+TRANSFORMED = 1 << 14
 
 # Turns observations into weighted least squares, and gives their deviance.
 Transform = Callable[[Chunk], tuple[Chunk, float]]
@@ -67,6 +69,13 @@ class BinnedRows:
         other = self.of(self.rows)
         other.probe, other.source, other._observed = self.probe, self.source.closed(), None
         other.survey = other.source.survey
+        vars(other).pop("sample", None)
+        return other
+
+    def fork(self) -> "BinnedRows":
+        """One for another fit of the same data, which goes on from the passes that this has made."""
+        other = copy.copy(self)
+        other.source = copy.copy(self.source)
         return other
 
     def of(self, rows: Rows, probe: Rows | None = None) -> "BinnedRows":
@@ -103,6 +112,7 @@ class BinnedRows:
         """The rows as they were before any transform."""
         return self._raw or self.rows
 
+    @cached_property
     def sample(self) -> Chunk:
         """All observations if they are few or sorted, or else some from all over. They come in order of x."""
         if self._observed is None:
@@ -215,5 +225,11 @@ class BinnedRows:
 
 
 def _tallied(grid: Grid, transform: Transform | None, chunk: Chunk) -> Tally:
-    chunk, deviance = transform(chunk.clean()) if transform else (chunk, 0.0)
-    return grid.tally(chunk)._replace(deviance=deviance)
+    if transform is None:
+        return grid.tally(chunk)
+    x, y, w = chunk.clean()
+    z, weights, deviance = np.empty(len(x)), np.empty(len(x)), 0.0
+    for rows in (slice(start, start + TRANSFORMED) for start in range(0, len(x), TRANSFORMED)):
+        (_, z[rows], weights[rows]), own = transform(Chunk(x[rows], y[rows], w[rows]))
+        deviance += own
+    return grid.tally(Chunk(x, z, weights))._replace(deviance=deviance)

@@ -13,6 +13,8 @@ from .rows import Rows, runs_of, tie_width
 
 # Many distinct x are pooled into about so many runs. More follow finer features.
 POOLS = 1024
+# A median of ties rests on at most this many of them. They come in no order.
+MEDIAN_TIES = 9
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Predictor:
     @classmethod
     def of(cls, x: Floats) -> Predictor:
         """x that differ only by rounding are ties."""
-        order = np.argsort(x, kind="stable")
+        order = np.argsort(x)
         ordered, index = x[order], np.empty(len(x), np.int64)
         is_first = np.append(True, np.diff(ordered) > tie_width(ordered)[1:])
         index[order] = np.cumsum(is_first) - 1
@@ -40,7 +42,11 @@ class Predictor:
     @cached_property
     def order(self) -> Ints | slice:
         """What sorts the observations."""
-        return slice(None) if self.index is None else np.argsort(self.index, kind="stable")
+        return (
+            slice(None)
+            if self.index is None
+            else np.argsort(self.index.astype(np.min_scalar_type(len(self.x))), kind="stable")
+        )
 
     @cached_property
     def scale(self) -> Scale:
@@ -75,10 +81,19 @@ class Predictor:
     def means(self, values: Floats, w: Floats) -> Floats:
         return values if self.index is None else self.sums(w * values) / self.sums(w)
 
+    @cached_property
+    def _some(self) -> Ints:
+        """The first few observations at each x."""
+        assert self.index is not None
+        order, counts = np.arange(len(self.index))[self.order], np.bincount(self.index)
+        return order[np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts) < MEDIAN_TIES]
+
     def medians(self, values: Floats) -> Floats:
+        """At each distinct x."""
         if self.index is None or len(self.x) == len(values):
             return values[self.order]
-        ordered, counts = values[np.lexsort((values, self.index))], np.bincount(self.index)
+        index, values = self.index[self._some], values[self._some]
+        ordered, counts = values[np.lexsort((values, index))], np.bincount(index)
         last = np.cumsum(counts) - 1
         return (ordered[last - counts // 2] + ordered[last - (counts - 1) // 2]) / 2
 

@@ -184,7 +184,7 @@ class OnObservations(OnRows):
     """An M-estimator, which must see each observation before any are merged. It always starts from its pilot."""
 
     def __init__(self, task: Task) -> None:
-        self.sample = x, y, w = task.binned.sample()
+        self.sample = x, y, w = task.binned.sample
         constraints, ends, ones = task.term.constraints, (y.min(), y.max()), np.ones(len(x))
         if isinstance(task.loss, Quantile) and not constraints.fixes_the_level and ends[0] < ends[1]:
             is_atom = [np.sum(y == end) > max(ATOM_SHARE * len(y), 2) for end in ends]

@@ -60,7 +60,7 @@ def averaged(task: Task, selector: Selector) -> Estimate:
     if _leaves_nothing_to_average(rows, best):
         return curves.solved(curves.finished(selection)._replace(criteria=None))
     rng = private_stream(int(task.rng.integers(2**63)), task.binned.raw_rows().y)
-    held = rows if period else pooled(_without_hooks(view, state.fitted.design.curve(0, state.fitted.c)))
+    held = rows if period else pooled(_without_hooks(view, state.fitted.design.curve(0, state.fitted.c)), term.space)
     seam, cycles = (seam_of(rows), 1 + 2 * OVERLAP) if period else (0.0, 1.0)
     averages, shares = _averages(Job(held, term, task.pool, rng, view), selection, seam)
     restored = _tamed_away(view, best)

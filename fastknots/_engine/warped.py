@@ -51,7 +51,10 @@ def average(
 ) -> Average:
     """pilot: another estimate on the same rows. shape: the noise's relative variance there."""
     (low, high), degree = rows.ends, term.degree
-    scaled, count = rows._replace(x=(rows.x - low) / (high - low)), min(FEWEST_KNOTS + 2 * int(pilot.edf), MAX_KNOTS) if degree > 1 else MAX_KNOTS
+    scaled, count = (
+        rows._replace(x=(rows.x - low) / (high - low)),
+        min(FEWEST_KNOTS + 2 * int(pilot.edf), MAX_KNOTS) if degree > 1 else MAX_KNOTS,
+    )
     warps = _warps(scaled.x, pilot.fitted, shape)
     shares = np.interp(np.arange(1, count + 1) / (count + 1), warps[-1], _GRID)
     basis = Basis.on(low + shares * (high - low), rows.ends, degree)

@@ -45,6 +45,16 @@ def multiply(values: Floats, first: Ints, c: Floats) -> Floats:
     return out
 
 
+@brief
+def transposed(values: Floats, first: Ints, vector: Floats, size: int) -> Floats:
+    """A banded matrix's transpose times a vector."""
+    out = np.zeros(size)
+    for row in range(len(values)):
+        for i in range(values.shape[1]):
+            out[first[row] + i] += values[row, i] * vector[row]
+    return out
+
+
 @inner
 def _turn(a: Floats, b: Floats, cos: float, sin: float) -> None:
     for k in range(len(b)):

@@ -59,7 +59,7 @@ class NoiseModel:
     ) -> NoiseModel:
         """From the residuals about η. along: columns that the variance may follow. n: rows, if these are a sample."""
         orders: list[Order] = [column.order for column in along]
-        orders += [np.argsort(eta, kind="stable")] if len(orders) != 1 else []
+        orders += [np.argsort(eta)] if len(orders) != 1 else []
         if isinstance(response.loss, MEstimator):
             response = _scaled(response, eta, orders, n or response.n, is_even)
         eta = response.within_reach(eta)

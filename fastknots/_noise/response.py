@@ -14,7 +14,6 @@ from .._data.rows import Rows
 from .._model.losses.families import Binomial, Family
 from .._model.losses.loss import SQUARED_ERROR, Loss, MEstimator
 from .._model.losses.robust import Robust
-from .._spline.table import Table
 from .frequencies import is_zero_or_one
 from .rounding import rounding_step
 
@@ -29,7 +28,7 @@ SMALLEST_EVENT = 1e-4
 # Counts are sparse if this share of them are zero. Their noise is then taken to be no less than the family's own.
 SPARSE = 0.05
 # Places at which a local scale is kept. More follow it more closely.
-SCALE_PLACES = 400
+SCALE_PLACES = 64
 
 
 class Working(NamedTuple):
@@ -180,8 +179,9 @@ class LossAlong(NamedTuple):
         loss = response.loss
         if not isinstance(loss, MEstimator):
             return cls(loss, emphasis=response.emphasis, unit_weight=unit_weight)
-        kept = np.unique(np.linspace(0, len(predictor.x) - 1, SCALE_PLACES).astype(int))
         scales = response.scale * loss.precision(response.w)
+        places = SCALE_PLACES if np.ptp(scales) > 1e-9 * scales.min() else 2
+        kept = np.unique(np.linspace(0, len(predictor.x) - 1, places).astype(int))
         emphasis = float(np.median(response.emphasis * scales**2))
         return cls(loss, predictor.x[kept], predictor.means(scales, response.count)[kept], emphasis, unit_weight)
 
@@ -189,7 +189,7 @@ class LossAlong(NamedTuple):
         loss, w, ones = self.loss, w / self.unit_weight, np.ones(len(y))
         if not isinstance(loss, MEstimator):
             return Response(y, w, ones, 0 * ones, loss, emphasis=self.emphasis)
-        scale = Table.through(self.places, self.scales)(np.clip(x, self.places[0], self.places[-1]))
+        scale = np.interp(x, self.places, self.scales)
         emphasis = self.emphasis / scale**2
         return Response(y, w, ones, 0 * ones, loss, scale / loss.precision(w), emphasis)
 

@@ -15,6 +15,8 @@ from .settings import FEW_KNOTS, Settings
 RANDOM_STARTS = 12
 # Failed exchanges in a row that end a restart.
 PATIENCE = 25
+# Those that end the winner's own further search, where the restarts were few.
+LAST_PATIENCE = 60
 # Restarts in a round. Those of the first have half the patience, and end the search only if they all agree.
 ROUND = 4
 # The first round has THOROUGH full restarts where they are cheap, up to CHEAP knots, or where few rows for
@@ -91,7 +93,7 @@ def _restarts(
         bar = best.score + AGREE * (best.score + objective.spread / (objective.unit or 1.0)) + 1e-14
         enough = sum(found.score <= bar for found in results) >= (short if len(results) == short else HITS)
         if enough or settings.restarts or count > RANDOM_STARTS or len(results) >= MAX_RESTARTS:
-            return best
+            return best if thorough or settings.restarts else Optimiser(objective, pool, rng).exchange(best, LAST_PATIENCE)
 
 
 def _pruned(optimiser: Optimiser, count: int, number: int) -> KnotSet:

@@ -14,6 +14,7 @@ from .._search.best import best_knots, refined
 from .._search.exact import finished
 from .._search.objective import Objective
 from .._search.path import Path
+from .._search.pooling import pooled
 from .._search.room import capacity, check_room, check_width, has_room
 from .._search.settings import FEW_KNOTS, Search
 from .._solve.solver import straightened, with_room
@@ -46,6 +47,7 @@ class Chosen(Selector):
         is_direct = self.search.method == "genetic" and not term.penalty and self.criterion.name != "cv"
         criterion = self.criterion if is_direct else self.criterion._replace(name="auto")
         rows = job.partial.search if job.partial and criterion.name == "auto" else job.rows
+        rows = rows if is_direct or self.counts else pooled(rows, term.space)
         guide = Counts(job._replace(rows=rows), None if period else self.counts, min_points, criterion)
         correlation, too_smooth = guide.allow_for_correlation(job.partial)
         if period:
@@ -96,6 +98,7 @@ class Chosen(Selector):
         if job.term.penalty:
             job = job._replace(term=job.term.tuned_by(job.term.penalty.criterion._replace(correlation=correlation)))
         paths: dict[int, Path] = {id(rows): guide.path}
+        are_breaks = job.term.degree <= 1
 
         def place(part: Rows, count: int) -> Selection | None:
             if not has_room(part, job.term.degree, search.min_points, count):
@@ -103,13 +106,18 @@ class Chosen(Selector):
             if part is rows and (self.counts or search.method == "golden"):
                 return Selection(Knots(best_knots(job.optimiser(search.min_points), count, search)), job.term)
             if id(part) not in paths:  # A fold must not see the others' knots.
-                paths[id(part)] = Path(Objective(part, job.term.plain, search.min_points), None, job.pool, job.rng)
-                paths[id(part)].at(min(counts[-1], paths[id(part)].counts[-1]))
-            knots = paths[id(part)].objective.outward(paths[id(part)].at(count).knots)
+                own = part if self.counts else pooled(part, job.term.space)
+                paths[id(part)] = path = Path(
+                    Objective(own, job.term.plain, search.min_points), None, job.pool, job.rng
+                )
+                path.at(min(counts[-1], path.counts[-1]), are_breaks)
+            path = paths[id(part)]
+            knots = path.objective.outward(path.at(count, are_breaks).knots)
             return Selection(Knots(refined(penalised, knots) if count and part is rows else knots), job.term)
 
-        count, most = len(guide.best()), capacity(rows, job.term.degree, search.min_points)
+        count, most = len(guide.best(are_breaks)), capacity(rows, job.term.degree, search.min_points)
         nearby = np.linspace(max(count * 2 // 3 - 1, 0), count * 4 // 3 + 3, COUNTS_TRIED).tolist()
         counts = sorted({int(k) for k in self.counts or nearby if k <= most})
+        guide.path.at(min(counts[-1], guide.path.counts[-1]), are_breaks)
         penalised = job.optimiser(search.min_points) if job.term.penalty else guide.path.optimiser
         return best_count(job, counts, place, self.criterion._replace(correlation=correlation))

@@ -102,8 +102,7 @@ class Default(Selector):
         return selection._replace(knots=best.knots, term=best.solution.term)
 
     def _counts(self, job: Job) -> Counts:
-        """Breaks are placed among the rows themselves."""
-        rows = job.view.search if job.term.degree <= 1 or job.term.space.period else pooled(job.view.search)
+        rows = pooled(job.view.search, job.term.space)
         min_points = max(self.search.min_points, job.view.noise.response.loss.fewest_rows)
         return Counts(job._replace(rows=rows), None, min_points, Criterion("auto"))
 

@@ -25,8 +25,8 @@ from .job import Job
 
 # Knots at first, and the factor by which they grow while the curve uses more than that share of them.
 FIRST_KNOTS, GROWTH, USED_SHARE = 20, 3, 0.45
-# The most knots, on a line and on a circle. There is one for each row at most, or two for each of a few.
-MAX_KNOTS, MAX_CYCLIC_KNOTS, FEW_ROWS = 1500, 180, 30
+# The most knots, and where a cycle or constraints need dense solves. There is one for each row at most, or two for each of a few.
+MAX_KNOTS, MAX_DENSE_KNOTS, FEW_ROWS = 1500, 180, 30
 # The small spline is tried with these multiples of the P-spline's edf as knots, less two.
 KNOTS_PER_EDF = (1.0, 1.25, 1.5, 2.5, 5.0)
 # It is close enough within this share of the P-spline's own variance. Past 1.5 knots for each edf, within that.
@@ -38,7 +38,10 @@ BETWEEN_SHARE, COMPARED_ROWS = 0.1, 300
 def p_spline(rows: Rows, along: Predictor, term: Term, inflation: float, ample_edf: float) -> tuple[System, Term]:
     """The system on enough knots, and the term with its penalty. It gets no more knots past `ample_edf`."""
     period, m = term.space.period, len(rows.x)
-    most = min(MAX_CYCLIC_KNOTS if period else MAX_KNOTS, max(m, 2 * min(m, FEW_ROWS) - 3, FIRST_KNOTS))
+    most = min(
+        MAX_DENSE_KNOTS if period or term.constraints.names else MAX_KNOTS,
+        max(m, 2 * min(m, FEW_ROWS) - 3, FIRST_KNOTS),
+    )
     penalty, count = _penalty(term), FIRST_KNOTS
     while True:
         system = System(rows, term.space, even_knots(rows, period, count) if period else along.even_knots(count))

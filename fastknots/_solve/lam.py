@@ -18,6 +18,7 @@ STEP = 0.5
 MARGIN = 7
 # Dips that get a closer look, the points of each look, and the looks. Each narrows the step by POINTS // 2.
 DIPS, POINTS, LOOKS = 2, 7, 4
+_LOOK = np.linspace(1, -1, POINTS)  # The smoothest of equals comes first.
 # The same margin and step for a scan whose judge has one broad dip.
 SCAN_MARGIN, COARSE_STEP = 5.0, 1.0
 # REML's lam gives way to a lighter one whose score is better by this much.
@@ -46,7 +47,7 @@ def best_lam(system: System, penalty: Band, criterion: Criterion) -> float:
         return float(10.0 ** grid[-1])
     centres, reach = grid[dips[np.argsort(values[dips], kind="stable")[:DIPS]]], STEP
     for _ in range(LOOKS):
-        near = centres[:, None] + reach * np.linspace(1, -1, POINTS)  # The smoothest of equals comes first.
+        near = centres[:, None] + reach * _LOOK
         values = judge(10.0 ** near.ravel()).reshape(near.shape)
         centres, reach = near[np.arange(len(near)), values.argmin(axis=1)], reach / (POINTS // 2)
     return float(10.0 ** centres[values.min(axis=1).argmin()])
@@ -77,7 +78,7 @@ def reml_lam(system: System, penalty: Band, rank: int, inflation: float) -> tupl
 def _scanned(system: System, penalty: Band, judge: Callable[[Floats], Floats]) -> float:
     """The best lam of a coarse scan, and then of a fine one around that."""
     coarse = powers(system, penalty, SCAN_MARGIN, COARSE_STEP)
-    fine = coarse[np.argmin(judge(10.0**coarse))] + COARSE_STEP * np.linspace(-0.75, 0.75, 7)
+    fine = coarse[np.argmin(judge(10.0**coarse))] + COARSE_STEP * 0.75 * _LOOK[::-1]
     return float((lams := 10.0**fine)[np.argmin(judge(lams))])
 
 

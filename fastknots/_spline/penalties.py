@@ -48,7 +48,7 @@ class Band(NamedTuple):
 
     def sums(self, values: Floats, size: int) -> Floats:
         """Its transpose times a vector."""
-        return np.bincount(self._columns().ravel(), (self.values * values[:, None]).ravel(), size)
+        return banded.transposed(*self, writable(values), size)
 
     def sparse(self, size: int) -> Any:
         from scipy.sparse import csr_array
@@ -71,11 +71,14 @@ class Band(NamedTuple):
 def jumps(basis: Basis) -> Band:
     """The coefficient of each (x - κ)₊ᵖ: the jump of the p-th derivative, over p!."""
     p, knots = basis.degree, basis.knots
-    if (np.diff(knots) == 0).any():
+    if (knots[1:] == knots[:-1]).any():
         raise ValueError("penalty='jump' needs distinct knots, but some knots coincide.")
     t, pieces = _scaled(basis), np.arange(len(knots) + 1)
     top = banded.basis(t, p, t[p + pieces], pieces, p) / factorial(p)
-    return Band(np.pad(top[1:], ((0, 0), (1, 0))) - np.pad(top[:-1], ((0, 0), (0, 1))), pieces[:-1])
+    values = np.zeros((len(knots), p + 2))
+    values[:, 1:] = top[1:]
+    values[:, :-1] -= top[:-1]
+    return Band(values, pieces[:-1])
 
 
 def curvature(basis: Basis) -> Band:

@@ -274,7 +274,9 @@ def _join(formula: Formula, code: Code) -> None:
         free = 1.0 - left.scalars["edf"] * code.constant(PER_ROW)
         inverse = free.if_above(0.0, 1 / free, nan)
         score = (score + code.constant(SPREAD)) * inverse * inverse - code.constant(SPREAD)
-    code.write(0, (formula.max_rounding - rounding).if_above(0.0, score.if_above(-formula.max_rounding, score, inf), inf))
+    code.write(
+        0, (formula.max_rounding - rounding).if_above(0.0, score.if_above(-formula.max_rounding, score, inf), inf)
+    )
 
 
 def machine_code(formula: Formula) -> tuple[Code, Code]:

@@ -4,11 +4,11 @@ import numpy as np
 
 from ..._base.arrays import Floats
 from ..chance import Stream, at_rank, below, uniform
-from ..compiler import kernel
+from ..compiler import brief, kernel
 from ..jit.score import Problem, arrange, score_rows, sort
 
 
-@kernel
+@brief
 def draw(problem: Problem, population: Floats, stream: Stream) -> None:
     """Fill the population with random sets that follow the data's density and respect `min_points`."""
     x = problem.x.points
