@@ -30,13 +30,14 @@ STUDIES = {
     "sizes": "accuracy",
     "models": "models",
     "additive": "models",
+    "factors": "models",
     "breaks": "models",
     "bands": "coverage",
 }
 # Those whose tables stand in the docs. They run by default.
 PUBLISHED = (
     "real", "gamrs", "interfaces", "calls", "speed", "limits", "rows", "reference", "operators", "defaults", "models",
-    "additive", "breaks", "bands",
+    "additive", "factors", "breaks", "bands",
 )  # fmt: skip
 
 

@@ -1,9 +1,9 @@
 """Default fits beside the fastest peer, and every public call through each interface."""
 
 import csv
-import os
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial
 
@@ -87,7 +87,7 @@ def _other_calls(run):
         return np.mean([ase(make(x, y)(x), peaked_wave(x)) for x, y in samples])
 
     for key, value in ("penalty", "jump"), ("criterion", "cv"):
-        make = lambda x, y: fk.fit(x, y, **{key: value})
+        make = partial(fk.fit, **{key: value})
         taken = mean_time(run, make, samples)
         ratios = taken / mean_time(run, peers.gamrs, samples), error(make) / error(peers.gamrs)
         rows.append([f'`{key}="{value}"`, {len(samples[0][0]):,} rows', duration(taken), *ratios])
@@ -99,16 +99,15 @@ def _other_calls(run):
         np.mean([ase(f(x), peaked_wave(x)) for f in fits])
         for fits in (fk.fit_many(x, Y), [peers.gamrs(x, y) for y in Y.T.copy()])
     ]
-    for threads, name in (1, "one thread"), (min(os.cpu_count(), 2), "two threads"):
-        taken = mean_time(run, lambda: fk.fit_many(x, Y, n_jobs=threads, progress=False), [()])
-        rows.append(
-            [
-                f"`fit_many`, {Y.shape[1]} series of 400 rows, {name}",
-                duration(taken),
-                taken / theirs,
-                errors[0] / errors[1],
-            ]
-        )
+    with ProcessPoolExecutor(2) as processes:
+        for name, options in {
+            "": {},
+            ", two threads": {"n_jobs": 2},
+            ", two processes": {"executor": processes},
+        }.items():
+            taken = mean_time(run, lambda: fk.fit_many(x, Y, progress=False, **options), [()])
+            work = f"`fit_many`, {Y.shape[1]} series of 400 rows{name}"
+            rows.append([work, duration(taken), taken / theirs, errors[0] / errors[1]])
     run.table("gamrs-calls", ["work", "time", "over gamrs", "ASE over its"], rows)
 
 

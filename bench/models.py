@@ -78,15 +78,12 @@ def additive(run):
     ):
         x, y, parts = _table(rng, n, features)
         model, taken = timed(lambda _: fk.additive(x, y), 3 if n * features <= 200_000 else 1)
-        tracemalloc.start()
-        fk.additive(x, y)
-        memory = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        memory = _memory(lambda: fk.additive(x, y))
         bands = [model.terms[j].band(x[:, j]) for j in range(0, features, 2)]
         centred = (parts - parts.mean(axis=0)).T[::2]
         covered = np.mean([(lower <= part) & (part <= upper) for (lower, upper), part in zip(bands, centred)])
         left_out = f"{sum(j % 2 for j in model.left_out)} of {features // 2}"
-        row = [n, features, duration(taken), f"{memory / 1e6:.0f} MB", left_out, covered]
+        row = [n, features, duration(taken), memory, left_out, covered]
         if peers.installed("gamrs") and features <= 10:
             theirs, their_time = timed(lambda _: peers.gamrs_additive(x, y), 3 if n <= 20_000 else 1)
             row += [taken / their_time, ase(model(x), parts.sum(axis=1)) / ase(theirs, parts.sum(axis=1))]
@@ -102,6 +99,25 @@ def additive(run):
         "ASE over its",
     ]
     run.table("additive", header, rows)
+
+
+def factors(run):
+    rng, rows = np.random.default_rng(2027), []
+    for n, count in run.each(run.size([(20_000, 1), (20_000, 2), (200_000, 1), (200_000, 2)], [(1200, 2)]), "factors"):
+        codes, x = rng.integers(n // 10, size=(count, n)), rng.random(n)
+        y = _wave(x) + sum(rng.normal(size=n // 10)[own] for own in codes) + rng.normal(size=n)
+        table = {"x": x} | {f"group {j}": own.astype(str) for j, own in enumerate(codes)}
+        taken, memory = timed(lambda _: fk.additive(table, y))[1], _memory(lambda: fk.additive(table, y))
+        rows.append([n, count, n // 10, duration(taken), memory])
+    run.table("factors", ["rows", "factors", "levels of each", "time", "memory"], rows)
+
+
+def _memory(work):
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{peak / 1e6:.0f} MB"
 
 
 def breaks(run):

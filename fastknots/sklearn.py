@@ -295,7 +295,7 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
         if isinstance(counts, Integral):
             fewest = MIN_POINTS if self.min_points is None else self.min_points
             counts = min(counts, capacity(merge_ties(x, x, common["weights"]), degree, fewest))
-        options = {
+        options: dict[str, Any] = {
             "degree": degree,
             "n_knots": counts,
             "min_points": self.min_points,

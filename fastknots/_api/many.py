@@ -65,7 +65,8 @@ def fit_many(
     shared_knots
         Search one set of knots for all columns of Y, which minimises the sum of their RSS.
     executor
-        Any `concurrent.futures.Executor`, such as a Dask client's. By default, threads are used.
+        Any `concurrent.futures.Executor`, such as a Dask client's. By default, threads are used. A free
+        count holds Python's lock for most of its time, so its series share threads only if `n_jobs` is given.
     """
     checked = Options.named("fit_many", options)
     if groups is not None:
@@ -82,7 +83,8 @@ def fit_many(
                 raise ValueError("shared_knots needs x and the columns Y, and can't be combined with executor.")
             results = fit_shared([one[1:] for one in series], checked, pool)
         elif executor is None:
-            results = list(pool.map(lambda one: _attempt(one, checked, pool), series, "fitting"))
+            each = pool.map if n_jobs or not checked.chooses_count else pool.in_turn
+            results = list(each(lambda one: _attempt(one, checked, pool), series, "fitting"))
         else:
             results = list(pool.each(_executed(executor, series, checked), "fitting", len(series)))
     results = [FitFailure(one.name, r) if isinstance(r, Exception) else r for one, r in zip(series, results)]

@@ -39,7 +39,8 @@ def quantiles(
     with ThreadPool(n_jobs, progress) as pool:
         binned = binned_rows(x, y, weights, each[0], pool)
         sample = binned.sample  # Read once, for all levels.
-        fits = list(pool.map(lambda own: fitted(binned.fork(), own, pool), each, "fitting"))
+        over = pool.map if n_jobs or not each[0].chooses_count else pool.in_turn
+        fits = list(over(lambda own: fitted(binned.fork(), own, pool), each, "fitting"))
         apart = [fit._curve for fit in fits]
         curves = ordered(apart)
         if curves is not apart:  # Sorting pushes close levels away from each other, so each is found again.

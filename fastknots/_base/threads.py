@@ -85,8 +85,12 @@ class ThreadPool:
     def map(self, task: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R]:
         """Results in order. Inside a task, further tasks run on that task's thread."""
         if self.threads == 1 or len(items) < 2 or self._sharing:
-            return (task(item) for item in self.each(items, label))
+            return self.in_turn(task, items, label)
         return self.each(self._shared(task, items), label, len(items))
+
+    def in_turn(self, task: Callable[[T], R], items: Sequence[T], label: str) -> Iterator[R]:
+        """For tasks that mostly hold Python's lock, which threads would only pass back and forth."""
+        return (task(item) for item in self.each(items, label))
 
     def _shared(self, task: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """The caller works too, on tasks that it takes back from the pool. Waking it would cost more."""

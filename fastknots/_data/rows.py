@@ -1,12 +1,13 @@
 """The form in which placement and solving see all data: sorted, distinct, weighted rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats, Ints
 from .._base.cached import cached_property
+from .._spline.curve import Curve
 
 # x are tied if they differ by less than this share of their size, and that share of their mean spacing.
 ROUNDING, SPACING = 16 * float(np.finfo(float).eps), 1e-3
@@ -71,7 +72,7 @@ class Rows(_Columns):
         squares = self.w @ np.square(self.y - fitted)
         return float(squares.sum() if self.y.ndim > 1 else squares) + self.scatter
 
-    def pooled(self, starts: Ints, curve: Callable[[Floats], Floats]) -> "Rows":
+    def pooled(self, starts: Ints, curve: Curve) -> "Rows":
         """Each run of rows as one, with their mean residual about the curve. The first and last run hold one row."""
         residuals = self.y - curve(self.x)
         weighted = self.w * residuals

@@ -74,7 +74,7 @@ def fitted_sum(
     order, rows, place = _canonical([feature.predictor for feature in features], y, w, loss)
     features = [feature._replace(predictor=feature.predictor.take(order)) for feature in features]
     kept = _screened(features, rows)
-    pooled = [feature._replace(predictor=feature.predictor.pooled()) for feature in kept.values()]
+    pooled = [one if one.is_factor else one._replace(predictor=one.predictor.pooled()) for one in kept.values()]
     model = Model(Response.of(rows, loss), pooled, is_joint=True)
     state = first_state(model, correlation)
     timeline = _timeline([time.take(order) for time in times], features, state) if times and correlation != 0 else None

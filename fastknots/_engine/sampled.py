@@ -87,7 +87,11 @@ def average(job: Job, start: Floats, variance: float) -> Average:
         members.append(system.curve(trial.c))
         factors.append(trial.r)
         own = system.misses(trial.c)[:, 0]
-        misses, squares, edf = misses + own / MEMBERS, squares + rows.w @ own**2 / MEMBERS, edf + trial.edf / MEMBERS
+        misses, squares, edf = (
+            misses + own / MEMBERS,
+            squares + float(rows.w @ own**2) / MEMBERS,
+            edf + trial.edf / MEMBERS,
+        )
     # Stein's identity: the members' disagreement is the freedom that the choice of knots took.
     df = edf + float(squares - rows.w @ misses**2) / variance
     return Average(members, partial(_draws, members, factors, variance), rows.y - misses, edf, df)

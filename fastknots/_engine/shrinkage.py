@@ -31,7 +31,7 @@ def shrinkages(joint: Joint, c: Floats, variances: dict[int, float], charges: di
     """
     covariance, c = joint.spread @ joint.spread.T, c[: len(joint.spread)].copy()
     evidence, gains, result = dict.fromkeys(variances, 0.0), dict[int, float](), dict[int, float]()
-    precisions, sizes = dict[int, Floats](), dict.fromkeys(variances, np.inf)
+    precisions, sizes = dict[int, np.ndarray](), dict.fromkeys(variances, np.inf)
     while left := [j for j in variances if j not in result]:
         for j in left:
             part = joint.parts[j]

@@ -10,7 +10,7 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 from .cache import cache_folder
-from .notice import CompileNotice
+from .compiling import Compiling
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,7 +22,7 @@ int64 = cast(Callable[[Any], int], np.int64)
 ZERO, ONE = int64(0), int64(1)
 
 CACHE = cache_folder()
-event.register("numba:compile", CompileNotice())
+event.register("numba:compile", Compiling())
 
 
 def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:

@@ -10,7 +10,7 @@ from .._base.checks import MAX_KNOTS
 from .._base.threads import ThreadPool
 from .best import best_set
 from .objective import Objective
-from .optimiser import CAREFUL, HASTY, ROUGH, KnotSet, Optimiser
+from .optimiser import BRISK, CAREFUL, HASTY, ROUGH, KnotSet, Optimiser
 from .restarts import DENSE, Unsolvable
 from .settings import FEW_KNOTS, Search
 
@@ -114,7 +114,9 @@ class Path:
             return
         self._pruned_from, self._refined_to = start, 0
         stop = start // DEPTH if start > 2 * FEW_KNOTS else start // 4
-        self.offer(*self.optimiser.prune(self._nearest(start, above=True), stop, CAREFUL))
+        self.offer(
+            *self.optimiser.prune(self._nearest(start, above=True), stop, CAREFUL if start > 2 * FEW_KNOTS else BRISK)
+        )
 
     def _refine(self, count: int) -> bool:
         """A refined set of each size up to the count, where that is few. Returns whether there was any."""

@@ -35,6 +35,11 @@ class Contest:
         self.score = Score(job.view, self.inflation)
 
     @property
+    def first(self) -> Candidate:
+        """The path's best set."""
+        return self.candidates[0]
+
+    @property
     def ranked(self) -> list[Candidate]:
         return sorted(self.candidates, key=lambda candidate: candidate.score)
 
@@ -68,7 +73,7 @@ class Contest:
 
     def criteria(self, path: dict[int, float], count: int) -> dict[int, float]:
         """The best score for each count, as a variance. The path's counts bear the charges of its best, at `count`."""
-        n, first = self.job.rows.n, self.candidates[0].score
+        n, first = self.job.rows.n, self.first.score
         scores = {size: first + n * log(value / path[count]) for size, value in path.items() if value > path[count]}
         for candidate in self.ranked[::-1]:
             size = len(candidate.solution.curve.basis.knots)

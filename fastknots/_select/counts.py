@@ -148,7 +148,7 @@ class Counts:
         return min(best, np.empty(0), key=self._on_the_circle)
 
     def bred(self, knots: Floats, search: Search) -> Floats:
-        """A set of the same size, after the genetic algorithm's last step. The path's sets around it are its founders."""
+        """A set of the same size, after the genetic algorithm's last step. The path's sets around it are founders."""
         if self.period:
             return _bred_on_a_circle(self.job, knots, search)
         sizes = range(len(knots) - 1, len(knots) + 2) if len(knots) <= FEW_KNOTS else []

@@ -25,7 +25,8 @@ from .job import Job
 
 # Knots at first, and the factor by which they grow while the curve uses more than that share of them.
 FIRST_KNOTS, GROWTH, USED_SHARE = 20, 3, 0.45
-# The most knots, and where a cycle or constraints need dense solves. There is one for each row at most, or two for each of a few.
+# The most knots, and where a cycle or constraints need dense solves.
+# There is one for each row at most, or two for each of a few.
 MAX_KNOTS, MAX_DENSE_KNOTS, FEW_ROWS = 1500, 180, 30
 # The small spline is tried with these multiples of the P-spline's edf as knots, less two.
 KNOTS_PER_EDF = (1.0, 1.25, 1.5, 2.5, 5.0)

@@ -63,7 +63,7 @@ class Joint:
         self._columns: Columns = (
             like._columns if like else Columns([one.predictor for one in dense], [one.basis for one in dense], len(w))
         )
-        self._free = like._free if like else _free_coefficients(dense)
+        self._free: Any = like._free if like else _free_coefficients(dense)
         self._means: Floats = like._means if like else self._columns.sums(np.full(len(w), 1 / len(w)))
         parts, size = dict(zip(self._dense, self._columns.parts)), self._columns.size
         for j in self._absorbed:

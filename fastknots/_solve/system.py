@@ -85,7 +85,8 @@ class System:
         if not self._ties:
             return banded.least_pivot(self.trial().r) <= SINGULAR
         light = [tie.times(1 / TIGHT) for tie in self._ties]  # At their own weight they would swamp the norms.
-        return banded.least_pivot(banded.triangulate(*self._stack(light)[:3], _NONE, self._size)[0]) <= SINGULAR
+        values, first, y, _ = self._stack(light)
+        return banded.least_pivot(banded.triangulate(values, first, y, _NONE, self._size)[0]) <= SINGULAR
 
     @cached_property
     def least_rss(self) -> float:
@@ -110,12 +111,12 @@ class System:
 
     def _stacked_trial(self, extra: list[Band]) -> Trial:
         values, first, y, origin = self._stack(extra)
-        r, z, edf = banded.triangulate(values, first, y, 1.0 * (origin < 0), self._size)
+        r, z, edf = banded.triangulate(values, first, y, (origin < 0).astype(float), self._size)
         return Trial(self._expanded(banded.back_substitute(r, z)), r, edf)
 
     def ladder(self, penalty: Band, lams: Floats) -> Ladder:
         values, first, y, origin = self._stack([penalty, *self._ties])
-        is_data = 1.0 * (origin < 0)
+        is_data = (origin < 0).astype(float)
         c, figures = banded.ladder(
             (values, first, y, is_data), (origin < len(penalty.first)) - is_data, lams, self._size
         )

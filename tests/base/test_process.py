@@ -146,6 +146,21 @@ def test_threads_may_find_the_cache_cold(tmp_path):
     assert python(THREADED.format(FIRST_CALLS[0]), NUMBA_CACHE_DIR=str(tmp_path)) == "8"
 
 
+COMPILING = """
+import gc, io, sys, numba, fastknots as fk
+sys.stderr = io.StringIO()
+sys.stderr.isatty = lambda: True
+settings = lambda: (numba.config.OPT, numba.config.LOOP_VECTORIZE, gc.isenabled())
+before = settings()
+fk.fit(range(9), range(9), knots=[4.0], progress=False)
+print(sys.stderr.getvalue().count("compiling"), before == settings())
+"""
+
+
+def test_a_terminal_is_told_once_that_kernels_compile_and_numbas_settings_are_put_back(tmp_path):
+    assert [python(COMPILING, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)] == ["1 True", "0 True"]
+
+
 CACHED = """
 import fastknots as fk
 from fastknots._kernels import banded

@@ -9,6 +9,7 @@ from matplotlib import pyplot
 from scipy import stats
 
 import fastknots as fk
+from fastknots._solve import joint
 
 
 @pytest.fixture
@@ -125,3 +126,23 @@ def test_what_a_prediction_lacks_is_named(table, y):
         model(table.assign(site="east"))
     with pytest.raises(ValueError, match="linear names 'age'"):
         fk.additive(table, y, linear=["age"])
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "poisson"])
+@pytest.mark.parametrize("linear", [["x"], ["x", "g", "h"]], ids=["shrunk", "unshrunk"])
+def test_absorbed_factors_give_the_dense_solve(loss, linear, rng, monkeypatch):
+    x, g, h = rng.random(3000), rng.integers(150, size=3000), rng.integers(120, size=3000)
+    y = rng.poisson(np.exp(2 + x + rng.normal(0, 0.3, 150)[g] + rng.normal(0, 0.3, 120)[h]))
+    table = {"x": x, "g": g.astype(str), "h": h.astype(str)}
+    absorbed = fk.additive(table, y, loss=loss, linear=linear)
+    monkeypatch.setattr(joint, "MAX_DENSE_LEVELS", 1000)
+    dense = fk.additive(table, y, loss=loss, linear=linear)
+    assert absorbed.fitted == pytest.approx(dense.fitted, rel=0.01, abs=0.05)
+    assert (absorbed.edf, absorbed.intercept) == pytest.approx((dense.edf, dense.intercept), rel=0.02)
+
+
+def test_a_factor_of_many_levels_is_shrunk_to_its_true_variance(rng):
+    effects, g = rng.normal(size=10_000), np.arange(50_000) % 10_000
+    model = fk.additive({"g": g.astype(str)}, effects[g] + rng.normal(size=50_000))
+    found = np.array([model.coefficients["g"][str(level)] for level in range(10_000)])
+    assert np.mean((found - effects) ** 2) == pytest.approx(1 / 6, rel=0.06)

@@ -6,10 +6,14 @@ import pytest
 from scipy.optimize import minimize
 
 from fastknots._data.predictor import Predictor
+from fastknots._kernels.banded import least_pivot
+from fastknots._kernels.piecewise import along
+from fastknots._kernels.room import reach, tightest
 from fastknots._kernels.turns import PEAK_SHARE, turns
 from fastknots._kernels.variance import gamma_regression
 from fastknots._solve.columns import Columns
 from fastknots._spline.curve import Basis, Curve
+from fastknots._spline.penalties import Band
 
 
 def test_the_normal_equations_are_those_of_the_dense_design(rng):
@@ -20,6 +24,35 @@ def test_the_normal_equations_are_those_of_the_dense_design(rng):
     assert columns.own_gram(0, w) == pytest.approx(gram[1:9, 1:9]) and columns.gram(w) == pytest.approx(gram)
     assert columns.sums(w) == pytest.approx(w @ design) and columns.times(c) == pytest.approx(design @ c)
     assert columns.sparse().toarray() == pytest.approx(design)
+
+
+@pytest.mark.parametrize(("min_points", "min_width"), [(0, 0.0), (1, 0.0), (4, 0.0), (2, 0.2)])
+def test_reach_is_the_nearest_run_that_is_allowed(min_points, min_width, rng):
+    x, count = np.sort(rng.random(20)), rng.integers(1, 4, 20).astype(float)
+
+    def is_allowed(start, stop):
+        is_wide = not min_width or (stop > start and x[stop - 1] - x[start] >= min_width)
+        return is_wide and count[start:stop].sum() >= min_points
+
+    ends = [next((stop for stop in range(start, 21) if is_allowed(start, stop)), 21) for start in range(21)]
+    starts = [max((start for start in range(stop + 1) if is_allowed(start, stop)), default=0) for stop in range(21)]
+    found, cuts = reach(x, count, np.ones(20, bool), min_points, min_width), [0]
+    while (following := max(ends[cuts[-1]], cuts[-1] + 1)) <= 20:
+        cuts.append(following)
+    assert found.tolist() == [ends, starts] and tightest(found).tolist() == cuts[1:-1]
+
+
+@pytest.mark.parametrize("degree", [0, 1, 3])
+def test_sorted_rows_get_scipys_values(degree, rng):
+    x, basis = np.linspace(0, 1, 41), Basis.on(np.array([0.25, 0.5, 0.5, 0.51, 0.52]), (0.0, 1.0), degree)
+    curve = Curve(basis, rng.normal(size=basis.size))
+    assert along(curve.table(), x) == pytest.approx(curve.to_scipy()(x))
+
+
+def test_the_least_pivot_is_that_of_the_dense_factor(rng):
+    r = rng.normal(size=(7, 3))
+    dense = Band(r, np.arange(7)).dense(7)
+    assert least_pivot(r) == pytest.approx(np.min(np.abs(np.diag(dense)) / np.linalg.norm(dense, axis=0)))
 
 
 def test_the_variances_regression_has_the_greatest_likelihood(rng):

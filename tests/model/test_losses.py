@@ -165,3 +165,17 @@ def test_a_quantile_counts_each_row_by_its_weight(rng):
     x, y = rng.random(2000), rng.standard_normal(2000)
     w = np.where(y > 0, 3.0, 1.0)
     assert np.average(y < fk.fit(x, y, weights=w, quantile=0.5)(x), weights=w) == pytest.approx(0.5, abs=0.005)
+
+
+def test_a_rare_quantile_grows_no_needle(rng):
+    x = rng.uniform(0, 100, 9000).round(2)
+    curve = fk.fit(x, (1 + x / 50) * rng.lognormal(0, 1.3, 9000), quantile=0.99)
+    assert curve(np.unique(x)).max() < 2 * 3 * np.exp(1.3 * stats.norm.ppf(0.99))
+
+
+def test_outliers_that_meet_at_an_end_are_set_aside(rng):
+    x = np.linspace(0, 1, 400)
+    y = np.sin(6 * x) + rng.normal(0, 0.2, 400)
+    y[:2] += 6, 3
+    y[20::10] += rng.uniform(2, 8, 38)
+    assert abs(fk.fit(x, y, loss="robust")(0)) < 0.6

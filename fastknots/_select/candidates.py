@@ -1,0 +1,85 @@
+"""The default's list of candidates. Each function enters some of them in a contest, from the term's path."""
+
+from __future__ import annotations
+
+from math import log
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._data.rows import Rows
+from .._model.criteria import PLACE
+from .._search.settings import FEW_KNOTS
+from .._solve.system import System
+from .._spline.space import Space
+from .constrained import NEARBY, binds, within_constraints
+from .contest import BROKEN_LINE, NATURAL, POLYNOMIAL, SEARCHED, STEPS, Contest
+from .counts import Counts
+from .score import ACCEPTED_PLACE, HOPELESS
+
+# Straight ends are tried where free ones, and the rows that decide their own fit, are charged this much.
+UNSOUND_ENDS = 2.0
+# Lower degrees are always tried on this few rows.
+FEW_ROWS = 40
+# So they are past a squared residual that is this many variances above the largest that chance gives.
+JUMP_VARIANCES = 6.0
+# So they are where two knots lie within this many rows, if a broken line on them leaves at most that times the RSS.
+CLOSE_ROWS, BROKEN_RSS = 4, 1.25
+
+
+def offer_polynomials(contest: Contest, lowest: int) -> None:
+    """From the term's degree down, for as long as they have a chance."""
+    term, has_knots = contest.job.term, len(contest.first.knots.searched) > 0
+    for degree in range(term.degree if has_knots else term.degree - 1, lowest - 1, -1):
+        contest.offer(POLYNOMIAL, np.empty(0), term.on(degree=degree))
+        if contest.candidates[-1].score > contest.ranked[0].score + HOPELESS:
+            break
+
+
+def offer_earlier_knots(contest: Contest) -> None:
+    """Under a link, the parabolas about a tall feature understate what it is worth, so the path may drop it."""
+    earlier = contest.job.start
+    if contest.view.has_link and earlier is not None and (more := len(earlier) - len(contest.first.knots.searched)) > 0:
+        contest.offer(SEARCHED, earlier, contest.job.term, (PLACE - ACCEPTED_PLACE) * more * contest.inflation)
+
+
+def offer_other_counts(contest: Contest, counts: Counts) -> None:
+    job, term, count = counts.job, counts.job.term, len(contest.first.knots.searched)
+    if count > FEW_KNOTS:
+        return
+    for fewer in counts.near(count - 1, 0, exchange=False) if count > 1 else []:
+        contest.offer(SEARCHED, fewer, term)  # The last knot may have bought only a hook at an end.
+    if binds(job.rows, term, contest.first.solution.curve.basis.knots):
+        for near in counts.near(count, NEARBY, exchange=False):  # A flat end needs its knots moved for each count.
+            moved = within_constraints(job, near, counts.min_points) if term.constraints.has_flat_end else near
+            contest.offer(SEARCHED, moved, term)
+        contest.offer(SEARCHED, within_constraints(job, contest.ranked[0].knots.searched, counts.min_points), term)
+
+
+def offer_straight_ends(contest: Contest) -> None:
+    term, searched = contest.job.term, contest.first
+    if term.degree == 3 and len(searched.knots.searched) and searched.end_charge > UNSOUND_ENDS:
+        contest.offer(NATURAL, searched.knots.searched, term.on(natural=True))
+
+
+def offer_lower_degrees(contest: Contest, counts: Counts) -> None:
+    """Each takes a search of its own, so they are tried only where the searched curve hints at them."""
+    job, searched = counts.job, contest.first
+    if not _may_break(contest.view.search, searched.knots.searched, searched.solution.fitted):
+        return
+    # Steps that the user didn't ask for hold two rows at least. One row alone would be a spike.
+    for kind, degree, min_points in (BROKEN_LINE, 1, counts.min_points), (STEPS, 0, max(counts.min_points, 2)):
+        if degree < job.term.degree:
+            lower = Counts(job._replace(term=job.term.on(degree=degree)), None, min_points, counts.criterion)
+            if len(found := lower.best(exchange=False)):
+                contest.offer(kind, found, lower.job.term)
+
+
+def _may_break(rows: Rows, knots: Floats, fitted: Floats) -> bool:
+    """Whether a curve with these knots may stand for one with kinks or jumps."""
+    squares, cuts = rows.w * (rows.y - fitted) ** 2, rows.x.searchsorted(knots)
+    rss = squares.sum() + rows.scatter
+    if len(rows.x) <= FEW_ROWS or squares.max() > (2 * log(len(rows.x)) + JUMP_VARIANCES) * rss / rows.n:
+        return True
+    are_close = (cuts[1:] - cuts[:-1] <= CLOSE_ROWS).any()
+    return bool(are_close and System(rows, Space(1), knots).least_rss < BROKEN_RSS * rss)
