@@ -27,7 +27,7 @@ FEWEST_KNOTS, MAX_KNOTS, MAX_EDF = 8, 44, 36
 FLOOR = 0.5
 WARPS = ((0.15, 0.0), (0.15, 0.6), (0.06, 0.6))
 # Warps also stretch by this power of the noise's variance, or the quiet rows would set the smoothness for all.
-NOISY = 0.45
+NOISY = 0.25
 # In units of the warped range, and of y's variance.
 LENGTHS, AMPLITUDES = np.array([0.06, 0.15, 0.36]), np.geomspace(0.01, 100, 12)
 # The prior odds of a straight line against all other curves together.

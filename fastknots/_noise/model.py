@@ -70,9 +70,12 @@ class NoiseModel:
         squares, floor = working.squares(eta), _floor(response, orders[0])
         dispersion = _dispersion(response, eta, float(squares.sum()))
         is_exact = dispersion <= (LAST_DIGITS * np.abs(working.z).max()) ** 2
+        # Among runs of equal y the noise lies in a few places, and a draft would follow it there.
+        is_even &= not floor.hidden
         if not (is_even or is_exact or isinstance(response.loss, MEstimator)):
             mean, residuals = response.loss.link.mean(eta) if response.y.min() >= 0 else None, response.residuals(eta)
             shape = variance_function(residuals, response.count, working.spread, orders, mean, floor.least, False)
+            squares = squares + floor.hidden * response.count
             shape *= np.sum(squares / shape) / squares.sum()
         free = max(response.n - parameters * variance_inflation(correlation), (response.n - parameters) / 3, 1e-9)
         variance = max(dispersion * response.n / free, floor.least if isinstance(response.loss, Family) else 0.0)

@@ -19,7 +19,7 @@ from .response import LossAlong, Response, Working
 # A deviance divides rows by this power of their relative variance. At 1 the quiet ones decide, and at 0 the noisy ones.
 WHITENING = 0.6
 # Curves that leave less than this share of y's sum of squares are equally good.
-CLOSE_ENOUGH = 1e-7
+CLOSE_ENOUGH = 1e-9
 # Under a link, noise excuses no larger overshoot than this many on its scale.
 MAX_LINKED_SD = 0.5
 
