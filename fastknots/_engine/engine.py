@@ -83,24 +83,29 @@ class Engine:
 
     def _round(self, state: State, turn: int, seen: dict[int, Rows], start: Floats | None) -> State:
         """The term that settles the correlation goes first. `seen` has the rows that each was last selected on."""
-        views, selections, noise = self.views(state), list(state.selections), state.noise
+        views, selections, noise, eta = self.views(state), list(state.selections), state.noise, state.fitted.eta
         for j in self.pool.each(sorted(range(len(views)), key=lambda j: not views[j].reads_correlation), "fitting"):
-            view = replace(views[j], noise=noise)  # Of several, none is kept with all that it has worked out.
-            selector, before = self.model.features[j].selector, selections[j]
+            view = replace(views[j], noise=noise, eta=eta)  # Of several, none is kept with all that it works out.
+            before = selections[j]
             job = self._job(j, view)._replace(start=before.knots.searched if before.candidates else start)
-            if not turn:
-                selections[j], seen[j] = selector.drafted(job), view.search
-            elif type(selector) is not Given and _has_moved(view, seen[j]):
-                selections[j], seen[j] = selector.select(job), view.search
-            elif turn == 1:
-                selections[j] = selector.completed(job, before)
-            if before.too_smooth and not selections[j].too_smooth and not view.reads_correlation:
-                selections[j] = selections[j]._replace(too_smooth=True)
+            selections[j] = after = self._selection(j, job, before, turn, seen)
             if view.reads_correlation:
-                noise = replace(noise, correlation=selections[j].correlation or 0.0)
+                noise = replace(noise, correlation=after.correlation or 0.0)
+            if view.own is not None and after is not before and after.candidates and not view.has_link:
+                # Or two terms that resemble each other would both take the same bend.
+                eta = eta - view.own + view.predictor.spread_out(after.candidates[0].solution.fitted)
         if self.model.is_joint:
             return State(straightened(selections), state.fitted, noise)
         return State(selections, state.fitted, noise, [view])
+
+    def _selection(self, j: int, job: Job, before: Selection, turn: int, seen: dict[int, Rows]) -> Selection:
+        selector, view = self.model.features[j].selector, job.view
+        if not turn or (type(selector) is not Given and _has_moved(view, seen[j])):
+            after, seen[j] = selector.select(job) if turn else selector.drafted(job), view.search
+        else:
+            after = selector.completed(job, before) if turn == 1 else before
+        is_forgotten = before.too_smooth and not (after.too_smooth or view.reads_correlation)
+        return after._replace(too_smooth=True) if is_forgotten else after
 
     def refitted(self, state: State) -> State:
         """On y as it is."""
