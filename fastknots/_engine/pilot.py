@@ -101,7 +101,8 @@ def _under_hubers_loss(model: Model) -> Response:
         return replace(huber, w=np.ones(len(response.y)))
     if model.is_joint or len(model.along[0].x) < len(response.y) / 2:
         return huber
-    ranks, is_stuck = np.arange(len(response.y)), outlying_runs(response.y)
+    along = model.along[0]
+    ranks, is_stuck = np.arange(len(response.y)), outlying_runs(along.spread_out(along.x), response.y)
     beside = running_median(response.y, WINDOW)[~is_stuck]  # The rows beside a run may be outliers too.
     return replace(huber, y=np.where(is_stuck, np.interp(ranks, ranks[~is_stuck], beside), response.y))
 

@@ -21,6 +21,8 @@ WIDE_WINDOW = 0.2
 RUN_SDS, RUN_JUMP = 4.0, 0.4
 # Such a jump is this many times the steps beside it.
 RUN_ABRUPT = 4.0
+# Across a gap of this share of x's range, a rise is no jump.
+WIDE_GAP = 0.05
 
 
 def robust_sd(residuals: Floats) -> float:
@@ -84,17 +86,17 @@ def normal_bounds(residuals: Floats, along: Predictor | None) -> Floats | None:
     return np.maximum(bounds, SHARED * shared_level(residuals, along) * np.sign(residuals))
 
 
-def outlying_runs(y: Floats) -> np.ndarray:
-    """Runs of rows that jump away from the others and back, as a stuck sensor's do. y is in order of x."""
+def outlying_runs(x: Floats, y: Floats) -> np.ndarray:
+    """Runs of rows that jump away from the others and back, as a stuck sensor's do. x is sorted."""
     near, sd = running_median(y, WINDOW), neighbour_sd(y)
     off = np.abs(near - running_median(y, max(int(WIDE_WINDOW * len(y)), WINDOW)))
     edges = np.flatnonzero(np.diff(off > RUN_SDS * sd, prepend=False, append=False)).reshape(-1, 2)
     found, jumps = np.zeros(len(y), bool), np.abs(np.diff(near, prepend=near[0], append=near[-1]))
     jumps *= jumps > RUN_ABRUPT * np.maximum(np.roll(jumps, 1), np.roll(jumps, -1))
+    jumps[1:-1] *= np.diff(x) < max(WIDE_GAP, WINDOW / len(x)) * (x[-1] - x[0])
     for start, stop in edges:
         size = max(float(np.median(off[start:stop])), RUN_SDS * sd / RUN_JUMP)
         ends = [jumps[max(end - 2, 0) : end + 3].max() for end in (start, stop) if 0 < end < len(y)]
-        found[start:stop] = (len(ends) == 2 or (len(ends) == 1 and stop - start >= WINDOW)) and min(
-            ends
-        ) > RUN_JUMP * size * (3 - len(ends))
+        is_enclosed = len(ends) == 2 or (len(ends) == 1 and stop - start >= WINDOW)
+        found[start:stop] = is_enclosed and min(ends) > RUN_JUMP * size * (3 - len(ends))
     return found if found.mean() < 0.5 else np.zeros(len(y), bool)

@@ -179,3 +179,9 @@ def test_outliers_that_meet_at_an_end_are_set_aside(rng):
     y[:2] += 6, 3
     y[20::10] += rng.uniform(2, 8, 38)
     assert abs(fk.fit(x, y, loss="robust")(0)) < 0.6
+
+
+def test_a_cluster_beyond_a_gap_is_no_run_of_outliers(rng):
+    x = np.append(rng.uniform(0, 12, 1000), rng.uniform(22, 27, 25))
+    y = 70 - 2 * x + np.sin(2 * x) + rng.normal(0, 1.5, 1025)
+    assert not fk.fit(x, y, loss="robust").outliers[-25:].any()
