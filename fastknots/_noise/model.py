@@ -16,7 +16,7 @@ from .._model.losses.families import Family
 from .._model.losses.loss import MEstimator
 from .._model.losses.robust import Robust
 from .response import Response
-from .tails import neighbour_sd, normal_bounds, robust_sd
+from .tails import neighbour_sd, normal_bounds, robust_sd, shared_level
 from .variance import Order, variance_function
 
 # Rounding sets a floor under the variance if y spans this many of its steps. Fewer may be the signal itself.
@@ -29,6 +29,8 @@ RUNS = 0.3
 MIN_SCALE_STEPS = 0.65
 # It is also at least this share of the curve's range, so that exact data has no outliers.
 MIN_SCALE_RANGE = 1e-7
+# A residual is no outlier within this many times the part that its neighbours share.
+SHARED = 1.5
 
 
 @dataclass(frozen=True)
@@ -97,8 +99,13 @@ class NoiseModel:
             return response
         mean, variances = response.loss.link.mean(eta), self.dispersion * self.shape
         y, residuals = response.y, response.residuals(eta) / np.sqrt(variances)
-        if (bounds := normal_bounds(residuals, along)) is None:
+        if (bounds := normal_bounds(residuals)) is None:
             return response
+        if along is not None:  # Neighbours share a missed peak in their residuals, and a missed jump in y itself.
+            beside = replace(response, y=shared_level(y, along)).residuals(eta) / np.sqrt(variances)
+            beside *= along.spread_out((along.x > along.x[1]) & (along.x < along.x[-2]))  # An end is no jump.
+            for shared in (shared_level(residuals, along), beside):
+                bounds = np.maximum(bounds, SHARED * shared * np.sign(residuals))
         # Replicates that agree are no outliers. One odd observation among them would show in their spread.
         odd = np.sqrt(response.working(eta).spread / np.maximum(response.count - 1, 1e-9) / variances)
         vouched = np.where((response.count > 1) | (odd > 0), np.abs(residuals) - odd, 0.0)

@@ -11,8 +11,8 @@ from .._data.predictor import Predictor
 NORMAL_MEDIAN = 0.6745
 # Neighbouring x in the running median that shows a feature, which so needs three.
 WINDOW = 5
-# A residual is the tails' own only beyond this many times that median, and that far past the normal score of its rank.
-SHARED, SLACK = 1.5, 0.3
+# A residual is the tails' own only this far past the normal score of its rank.
+SLACK = 0.3
 # Nor is it within this many standard deviations.
 MIN_BOUND = 2.5
 # A run of outliers is seen against a running median over this share of the rows, so it may be half as long.
@@ -67,8 +67,8 @@ def local_scatter(residuals: Floats, along: Predictor, window: int) -> Floats:
     return along.spread_out(np.pad(usual, 1, "edge") * (along.sums(np.ones(len(residuals))) < window))
 
 
-def normal_bounds(residuals: Floats, along: Predictor | None) -> Floats | None:
-    """How large each standardised residual may be: no larger than under normal noise, unless it is shared.
+def normal_bounds(residuals: Floats) -> Floats | None:
+    """How large each standardised residual may be: no larger than under normal noise.
 
     One residual of 20 standard deviations would pay for any knots that reach it. None if all are within their bounds.
     """
@@ -79,11 +79,7 @@ def normal_bounds(residuals: Floats, along: Predictor | None) -> Floats | None:
     far = far[np.argsort(residuals[far], kind="stable")]
     ranks = np.arange(len(far)) + (residuals[far] > 0) * (len(residuals) - len(far))
     bounds[far] = np.maximum(np.abs(ndtri((ranks + 0.5) / len(residuals))) + SLACK, MIN_BOUND)
-    if not (sizes[far] > bounds[far]).any():
-        return None
-    if along is None:
-        return bounds
-    return np.maximum(bounds, SHARED * shared_level(residuals, along) * np.sign(residuals))
+    return bounds if (sizes[far] > bounds[far]).any() else None
 
 
 def outlying_runs(x: Floats, y: Floats) -> np.ndarray:

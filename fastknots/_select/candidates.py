@@ -6,9 +6,7 @@ from math import log
 
 import numpy as np
 
-from .._base.arrays import Floats
-from .._data.rows import Rows
-from .._model.criteria import PLACE
+from .._model.criteria import PLACE, Criterion
 from .._search.settings import FEW_KNOTS
 from .._solve.system import System
 from .._spline.space import Space
@@ -25,6 +23,8 @@ FEW_ROWS = 40
 JUMP_VARIANCES = 6.0
 # So they are where two knots lie within this many rows, if a broken line on them leaves at most that times the RSS.
 CLOSE_ROWS, BROKEN_RSS = 4, 1.25
+# With fewer rows than this for each break, a lower degree only joins up the rows of a smooth curve.
+ROWS_PER_BREAK = 4
 
 
 def offer_polynomials(contest: Contest, lowest: int) -> None:
@@ -57,26 +57,27 @@ def offer_other_counts(contest: Contest, counts: Counts) -> None:
 
 
 def offer_straight_ends(contest: Contest) -> None:
-    term, searched = contest.job.term, contest.first
-    if term.degree == 3 and len(searched.knots.searched) and searched.end_charge > UNSOUND_ENDS:
-        contest.offer(NATURAL, searched.knots.searched, term.on(natural=True))
+    term, knots = contest.job.term, contest.first.knots.searched
+    is_open_cubic = term.degree == 3 and not term.space.period
+    if is_open_cubic and 0 < len(knots) <= FEW_KNOTS and contest.first.end_charge > UNSOUND_ENDS:
+        contest.offer(NATURAL, knots, term.on(natural=True))
 
 
 def offer_lower_degrees(contest: Contest, counts: Counts) -> None:
-    """Each takes a search of its own, so they are tried only where the searched curve hints at them."""
-    job, searched = counts.job, contest.first
-    if not _may_break(contest.view.search, searched.knots.searched, searched.solution.fitted):
-        return
+    job = counts.job
     # Steps that the user didn't ask for hold two rows at least. One row alone would be a spike.
     for kind, degree, min_points in (BROKEN_LINE, 1, counts.min_points), (STEPS, 0, max(counts.min_points, 2)):
         if degree < job.term.degree:
-            lower = Counts(job._replace(term=job.term.on(degree=degree)), None, min_points, counts.criterion)
-            if len(found := lower.best(exchange=False)):
-                contest.offer(kind, found, lower.job.term)
+            lower = Counts(job._replace(term=job.term.on(degree=degree)), None, min_points, Criterion("auto"))
+            if 0 < len(found := lower.best(exchange=False)) <= len(job.rows.x) / ROWS_PER_BREAK:
+                contest.offer_as_the_cause(kind, found, lower.job.term)
 
 
-def _may_break(rows: Rows, knots: Floats, fitted: Floats) -> bool:
-    """Whether a curve with these knots may stand for one with kinks or jumps."""
+def may_break(contest: Contest) -> bool:
+    """Whether the searched curve may stand for one with kinks or jumps. Each lower degree takes a search of its own."""
+    rows, knots, fitted = contest.view.search, contest.first.knots.searched, contest.first.solution.fitted
+    if contest.job.term.space.period or len(knots) > FEW_KNOTS:
+        return False
     squares, cuts = rows.w * (rows.y - fitted) ** 2, rows.x.searchsorted(knots)
     rss = squares.sum() + rows.scatter
     if len(rows.x) <= FEW_ROWS or squares.max() > (2 * log(len(rows.x)) + JUMP_VARIANCES) * rss / rows.n:

@@ -31,7 +31,7 @@ TIE = 0.1
 class Contest:
     def __init__(self, job: Job, correlation: float) -> None:
         self.job, self.view, self.candidates = job, job.view, list[Candidate]()
-        self.inflation = job.view.inflation(correlation)
+        self.correlation, self.inflation = correlation, job.view.inflation(correlation)
         self.score = Score(job.view, self.inflation)
 
     @property
@@ -46,12 +46,30 @@ class Contest:
     def enter(self, kind: str, searched: Floats, term: Term, charge: float = 0.0) -> None:
         knots, solution = straightened(self.view.rows, term, Knots(searched), self.view.max_sd)
         kind, (score, end_charge) = kind if len(searched) else POLYNOMIAL, self.score(solution, len(searched))
-        self.candidates.append(Candidate(kind, score + HANDICAPS.get(kind, 0.0) + charge, knots, solution, end_charge))
+        self.candidates.append(
+            Candidate(kind, score + HANDICAPS.get(kind, 0.0) + charge, knots, solution, self.correlation, end_charge)
+        )
 
     def offer(self, kind: str, searched: Floats, term: Term, charge: float = 0.0) -> None:
         """A curve that can't meet the constraints is no candidate."""
         with suppress(Infeasible):
             self.enter(kind, searched, term, charge)
+
+    def offer_as_the_cause(self, kind: str, searched: Floats, term: Term) -> None:
+        """A jump that the others miss looks like correlation. If this curve leaves none, it is scored under none.
+
+        It must then also gain the deviance that the correlation saves the others.
+        """
+        self.offer(kind, searched, term)
+        if self.correlation and self.view.reads_correlation:
+            independent = Contest(self.job, 0.0)
+            independent.offer(kind, searched, term, -self.view.n * log(1 - self.correlation**2))
+            leave_none = (
+                one
+                for one in independent.candidates
+                if not Autoregression.of(self.view.serial(one.solution.curve)).pays
+            )
+            self.candidates += leave_none
 
     def offer_p_spline(self) -> None:
         rows, leader, best = self.view.rows, self.ranked[0], None
@@ -65,7 +83,7 @@ class Contest:
                 score = self.score(solution, 0)[0] + HANDICAPS[P_SPLINE]
                 if best and not score < best.score - TIE:
                     break
-                best = Candidate(P_SPLINE, score, Knots(fixed=system.basis.knots), solution)
+                best = Candidate(P_SPLINE, score, Knots(fixed=system.basis.knots), solution, self.correlation)
                 term = term.stiffer(STIFFER)
                 if score > leader.score + HOPELESS:
                     break

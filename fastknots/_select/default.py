@@ -13,7 +13,7 @@ from .._model.knots import Knots
 from .._model.losses.loss import MEstimator
 from .._model.term import UNCONSTRAINED
 from .._search.pooling import pooled
-from .._search.settings import FEW_KNOTS, Search
+from .._search.settings import Search
 from .._solve.solver import straightened, unguarded
 from .._solve.system import System
 from . import candidates
@@ -47,7 +47,10 @@ class Default(Selector):
         if isinstance(job.view.noise.response.loss, MEstimator):  # It would never find again what a draft had missed.
             return self.select(job)
         free = replace(job.term, constraints=UNCONSTRAINED)
-        return self._opened(job._replace(term=free), self._counts(job), is_draft=True)[1]
+        contest, draft = self._opened(job._replace(term=free), counts := self._counts(job), is_draft=True)
+        if not (self.freedom.degree and candidates.may_break(contest)):
+            return draft
+        return self._contested(job, counts)  # A jump that it missed would pass for noise too.
 
     def completed(self, job: Job, draft: Selection) -> Selection:
         assert draft.counts is not None
@@ -74,7 +77,7 @@ class Default(Selector):
         contest, are_breaks = Contest(job, correlation), job.term.degree <= 1
         contest.enter(SEARCHED, counts.best(exchange=are_breaks and not is_draft, prune=not is_draft), job.term)
         candidates.offer_polynomials(contest, 1 if self.freedom.degree and not counts.period else job.term.degree)
-        selection = Selection(Knots(), job.term, correlation=correlation, too_smooth=too_smooth, counts=counts)
+        selection = Selection(Knots(), job.term, too_smooth=too_smooth, counts=counts)
         return contest, selection.among(contest.ranked)
 
     def _contested(self, job: Job, counts: Counts) -> Selection:
@@ -85,11 +88,10 @@ class Default(Selector):
         knots_are_read = term.constraints.min_width or term.constraints.has_flat_end
         if self.freedom.penalty and not knots_are_read and 2 <= term.degree < len(job.rows.x) - 1:
             contest.offer_p_spline()
-        if not counts.period and count <= FEW_KNOTS:
-            if self.freedom.natural:
-                candidates.offer_straight_ends(contest)
-            if self.freedom.degree:
-                candidates.offer_lower_degrees(contest, counts)
+        if self.freedom.natural:
+            candidates.offer_straight_ends(contest)
+        if self.freedom.degree and candidates.may_break(contest):
+            candidates.offer_lower_degrees(contest, counts)
         return draft.among(contest.ranked)._replace(criteria=contest.criteria(counts.criteria, count))
 
     def _bred(self, job: Job, selection: Selection) -> Selection:

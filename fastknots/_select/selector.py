@@ -26,6 +26,7 @@ class Candidate(NamedTuple):
     score: float
     knots: Knots
     solution: Solution
+    correlation: float  # The noise's, as its score took it.
     end_charge: float = 0.0  # The part of the score that is for its ends, and for rows that decide their own fit.
 
     @property
@@ -52,7 +53,10 @@ class Selection(NamedTuple):
 
     def among(self, ranked: list[Candidate]) -> Selection:
         """With the first of these as its curve."""
-        return self._replace(knots=ranked[0].knots, term=ranked[0].solution.term, candidates=tuple(ranked))
+        best = ranked[0]
+        return self._replace(
+            knots=best.knots, term=best.solution.term, correlation=best.correlation, candidates=tuple(ranked)
+        )
 
     def slim(self) -> Selection:
         """Without what only a selector needs."""

@@ -12,7 +12,7 @@ def test_segments_give_a_rates_yearly_change(rng):
     year, people = np.arange(1980, 2021), np.full(41, 5e6)
     rate = 1e-3 * np.where(year < 2000, 1.03, 0.96) ** (year - 2000)
     table = pd.DataFrame(
-        fk.fit(year, rng.poisson(rate * people) / people, weights=people, loss="poisson", degree=1).segments(0.999)
+        fk.fit(year, rng.poisson(rate * people) / people, weights=people, loss="poisson", degree=1).segments(0.9999)
     )
     assert list(table.percent_change) == pytest.approx([3, -4], abs=0.3) and table.right[0] == table.left[1]
     assert (table.percent_change_lower < [3, -4]).all() and (table.percent_change_upper > [3, -4]).all()

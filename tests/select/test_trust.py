@@ -102,6 +102,12 @@ def test_a_clean_jump_is_followed_without_ringing(method, n, rng):
     assert np.abs(fit.residuals).max() < 4 and excursion(fit, x, y) < 0.15
 
 
+@pytest.mark.parametrize("n", [14, 35, 60])
+def test_a_clean_jump_never_passes_for_noise(n, rng):
+    xs = np.sort(rng.random((20, n)))
+    assert sum(np.abs(fk.fit(x, 50.0 * (x > x[n // 2]) + rng.normal(0, 0.2, n)).residuals).max() > 4 for x in xs) <= 1
+
+
 @methods
 def test_runs_of_zeros_and_ones_are_not_noise_free(method, rng):
     x = np.linspace(-1, 1, 400)

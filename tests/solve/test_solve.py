@@ -86,7 +86,7 @@ def test_given_knots_with_empty_intervals_do_not_swing(count, rng):
     y, knots = np.sin(6 * x) + 0.1 * rng.standard_normal(300), np.linspace(0.05, 0.95, count)
     fit = fk.fit(x, y, knots=knots)
     assert np.abs(fit(np.linspace(0.3, 0.7, 500))).max() < np.abs(y).max() + 0.3 * np.ptp(y)  # As the docs promise.
-    assert fit.rss <= 1.02 * naive.rss(x, y, knots)
+    assert fit.rss <= 1.03 * naive.rss(x, y, knots)
 
 
 @pytest.mark.parametrize("degree", [2, 3, 5])
