@@ -89,8 +89,11 @@ class NoiseModel:
         eta = self.response.within_reach(eta)
         return self.response.working(eta).residuals(eta) / np.sqrt(self.shape)
 
-    def tamed(self, eta: Floats, along: Predictor | None) -> Response:
-        """The response as a choice of knots sees it, with its tails drawn in to those of normal noise."""
+    def tamed(self, eta: Floats, along: Predictor | None, others: Floats | float = 0.0) -> Response:
+        """The response as a choice of knots sees it, with its tails drawn in to those of normal noise.
+
+        along: the column of the term whose knots they are. others: the other terms' part of η.
+        """
         response = self.response.with_prior()
         if isinstance(response.loss, Robust):  # Or a curve could shed a whole feature, as so many more outliers.
             kept = response.loss.information(response.y, eta, response.scale)
@@ -102,7 +105,8 @@ class NoiseModel:
         if (bounds := normal_bounds(residuals)) is None:
             return response
         if along is not None:  # Neighbours share a missed peak in their residuals, and a missed jump in y itself.
-            beside = replace(response, y=shared_level(y, along)).residuals(eta) / np.sqrt(variances)
+            z, w, _ = response.working(eta)
+            beside = (shared_level(z - others, along) + others - eta) * np.sqrt(w / variances)
             beside *= along.spread_out((along.x > along.x[1]) & (along.x < along.x[-2]))  # An end is no jump.
             for shared in (shared_level(residuals, along), beside):
                 bounds = np.maximum(bounds, SHARED * shared * np.sign(residuals))

@@ -22,6 +22,8 @@ WHITENING = 0.6
 CLOSE_ENOUGH = 1e-9
 # Under a link, noise excuses no larger overshoot than this many on its scale.
 MAX_LINKED_SD = 0.5
+# Under a link, a row this many standard deviations off is missed by the curve, and is no noise.
+FAR_SDS = 3.0
 
 
 class Timeline(NamedTuple):
@@ -87,7 +89,7 @@ class Partial:
 
     @cached_property
     def tamed(self) -> Response:
-        return self.noise.tamed(self._at, self.predictor if self.is_ordered else None)
+        return self.noise.tamed(self._at, self.predictor if self.is_ordered else None, self._others)
 
     @cached_property
     def shape(self) -> Floats:
@@ -160,6 +162,12 @@ class Partial:
 
     def _working(self, response: Response) -> Working:
         working = response.working(self._at)
+        if response.has_link:  # Fisher's step would take a row that is far off well past its own value.
+            is_far = np.abs(response.residuals(self._at)) > FAR_SDS * np.sqrt(self.noise.dispersion * self.noise.shape)
+            if is_far.any():
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    excess = (working.z - self._at) / (response.loss.link.of(response.y) - self._at)
+                working = working.steepened(self._at, np.where(is_far, np.fmax(excess, 1.0), 1.0))
         if self.own is None or not response.reaches_a_limit:
             return working
         return working.steepened(self._at, response.working(response.within_reach(self._at)).w / working.w)

@@ -25,6 +25,8 @@ from .selector import Selection, Selector
 
 # Knots that breeding has moved by less than this share of the interval beside them give the same curve.
 SAME_PLACE = 0.02
+# Up to this many knots of a smooth curve, exchanging them gains no accuracy on the path's own sets.
+GENTLE_KNOTS = 10
 
 
 class Freedom(NamedTuple):
@@ -74,8 +76,9 @@ class Default(Selector):
     def _opened(self, job: Job, counts: Counts, is_draft: bool = False) -> tuple[Contest, Selection]:
         """The contest with its first candidates: the path's best set, and polynomials."""
         correlation, too_smooth = counts.allow_for_correlation(job.view)
-        contest, are_breaks = Contest(job, correlation), job.term.degree <= 1
-        contest.enter(SEARCHED, counts.best(exchange=are_breaks and not is_draft, prune=not is_draft), job.term)
+        contest, count = Contest(job, correlation), counts.path.skim(counts.deviances).size
+        is_rugged = job.term.degree <= 1 or count > GENTLE_KNOTS
+        contest.enter(SEARCHED, counts.best(exchange=is_rugged and not is_draft, prune=not is_draft), job.term)
         candidates.offer_polynomials(contest, 1 if self.freedom.degree and not counts.period else job.term.degree)
         selection = Selection(Knots(), job.term, too_smooth=too_smooth, counts=counts)
         return contest, selection.among(contest.ranked)

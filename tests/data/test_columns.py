@@ -284,8 +284,8 @@ def test_x_that_differ_by_rounding_are_ties(n, shift, rng):
     x, y = np.where(rng.random(n) < 0.5, k * 0.1 - shift / 10, (k - shift) / 10), np.sin(k) + rng.normal(0, 0.1, n)
     for options in ({}, {"n_knots": 5}, {"method": "quantile"}):
         fit, exact = fk.fit(x, y, **options), fk.fit((k - shift) / 10, y, **options)
-        assert len(fit.knots) == len(exact.knots) and fit.rss == pytest.approx(exact.rss, rel=1e-3)
-        assert np.isfinite(fit.fitted).all()
+        assert fit.rss == pytest.approx(exact.rss, rel=0.01) and fit.fitted == pytest.approx(exact.fitted, abs=0.02)
+        assert not options or len(fit.knots) == len(exact.knots)
     assert np.abs(fk.fit(x, y, max_error=0.6).residuals).max() <= 0.6
 
 

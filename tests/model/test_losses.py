@@ -185,3 +185,10 @@ def test_a_cluster_beyond_a_gap_is_no_run_of_outliers(rng):
     x = np.append(rng.uniform(0, 12, 1000), rng.uniform(22, 27, 25))
     y = 70 - 2 * x + np.sin(2 * x) + rng.normal(0, 1.5, 1025)
     assert not fk.fit(x, y, loss="robust").outliers[-25:].any()
+
+
+@methods
+def test_rows_that_the_pilot_misses_are_not_overshot_under_a_link(method, rng):
+    x = rng.lognormal(0, 0.7, 300)
+    mean = np.exp(2 + 4.5 * np.exp(-((np.log(x / 0.55) / 0.33) ** 2)))
+    assert np.abs(np.log(method(x, rng.poisson(mean), loss="poisson")(x) / mean)).max() < 1.2
