@@ -17,6 +17,8 @@ from .score import ACCEPTED_PLACE, HOPELESS
 
 # Straight ends are tried where free ones, and the rows that decide their own fit, are charged this much.
 UNSOUND_ENDS = 2.0
+# Where they are charged this much, sets with up to that many fewer knots are tried.
+NEEDLE_CHARGE, NEEDLE_KNOTS = 10.0, 5
 # Lower degrees are always tried on this few rows.
 FEW_ROWS = 40
 # So they are past a squared residual that is this many variances above the largest that chance gives.
@@ -47,8 +49,11 @@ def offer_other_counts(contest: Contest, counts: Counts) -> None:
     job, term, count = counts.job, counts.job.term, len(contest.first.knots.searched)
     if count > FEW_KNOTS:
         return
-    for fewer in counts.near(count - 1, 0, exchange=False) if count > 1 else []:
-        contest.offer(SEARCHED, fewer, term)  # The last knot may have bought only a hook at an end.
+    # The last knot may have bought only a hook at an end, and the last few only a needle.
+    fewer = range(count - 1, max(count - 1 - (NEEDLE_KNOTS if contest.first.end_charge > NEEDLE_CHARGE else 1), 0), -1)
+    for size in fewer:
+        for knots in counts.near(size, 0, exchange=False):
+            contest.offer(SEARCHED, knots, term)
     if binds(job.rows, term, contest.first.solution.curve.basis.knots):
         for near in counts.near(count, NEARBY, exchange=False):  # A flat end needs its knots moved for each count.
             moved = within_constraints(job, near, counts.min_points) if term.constraints.has_flat_end else near

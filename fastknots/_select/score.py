@@ -20,8 +20,8 @@ LEVERAGE, LEVERAGE_SLACK = 0.6, 0.1
 # The tangent's rise over a step beyond each end counts as error by this share, up to MAX_TANGENT: a hook at an end
 # seldom goes on. The step spans a row, or a share of them.
 TANGENT, MAX_TANGENT, STEP_SHARE = 0.04, 20.0, 0.02
-# For what taming took from a row, times its leverage, up to this. The final solve would follow it.
-MAX_TAMED_AWAY = 30.0
+# For the square of what taming took from a row, this times its leverage, up to that. The final solve would follow it.
+TAMED_AWAY, MAX_TAMED_AWAY = 3.0, 45.0
 # A curve whose deviance and size alone are this far behind the best so far gets those as its score.
 HOPELESS = 50.0
 # Places that leave no distinct x to spare cost at most this many times their usual charge.
@@ -57,7 +57,7 @@ class Score:
         leverages *= solution.edf / leverages.sum()  # Constraints that bind take some.
         each = np.minimum(leverages * self._per_row, 1.0)
         unsure = LEVERAGE * leverages * each / (1 + LEVERAGE_SLACK - each)
-        unsure += np.minimum(leverages * self._tamed_away, MAX_TAMED_AWAY)
+        unsure += np.minimum(TAMED_AWAY * leverages * self._tamed_away, MAX_TAMED_AWAY)
         end_charge = self._inflation * float(self._variances @ unsure)
         if system.basis.degree and not system.space.period:
             end_charge += min(TANGENT * view.n * self._squared_rises(solution.curve) / deviance, MAX_TANGENT)
