@@ -36,7 +36,7 @@ TEMPERATURE = 4.0
 # The odds of a sampled average, of the warped one, and of the default's own candidates.
 SAMPLED_ODDS, WARPED_ODDS, CANDIDATE_ODDS = 1.0, 4.0, 12.0
 # Beyond this many rows the candidates' odds fall, as its square. The other two are then better even at the ends.
-# Under a link they aren't: they see the loss as a parabola, which blunts a tall peak.
+# Under a log link they aren't: they see the loss as a parabola, which blunts a tall peak.
 FEW_ROWS = 40
 # The candidates share their weight by exp(-score/this).
 CANDIDATE_TEMPERATURE = 6.0
@@ -136,7 +136,8 @@ def _averages(job: Job, selection: Selection, seam: float) -> tuple[list[Average
     among = shares_of(scores, np.ones(len(scores)), CANDIDATE_TEMPERATURE)
     plain, among = [_as_average(one, job) for one, share in zip(selection.candidates, among) if share], among[among > 0]
     risks.append(cp(plain, among))
-    odds.append(CANDIDATE_ODDS * (1.0 if view.has_link else min(FEW_ROWS / len(view.rows.x), 1.0) ** 2))
+    is_logarithmic = view.noise.response.loss.link.name == "log"
+    odds.append(CANDIDATE_ODDS * (1.0 if is_logarithmic else min(FEW_ROWS / len(view.rows.x), 1.0) ** 2))
     shares = shares_of(np.array(risks), np.array(odds), TEMPERATURE)
     return averages + plain, np.append(shares[:-1], shares[-1] * among)
 

@@ -93,9 +93,8 @@ def _restarts(
         bar = best.score + AGREE * (best.score + objective.spread / (objective.unit or 1.0)) + 1e-14
         enough = sum(found.score <= bar for found in results) >= (short if len(results) == short else HITS)
         if enough or settings.restarts or count > RANDOM_STARTS or len(results) >= MAX_RESTARTS:
-            return (
-                best if thorough or settings.restarts else Optimiser(objective, pool, rng).exchange(best, LAST_PATIENCE)
-            )
+            were_few = short and rows_per_knot > GENTLE
+            return Optimiser(objective, pool, rng).exchange(best, LAST_PATIENCE) if were_few else best
 
 
 def _pruned(optimiser: Optimiser, count: int, number: int) -> KnotSet:
