@@ -1,7 +1,6 @@
 """Default fits beside the fastest peer, and every public call through each interface."""
 
 import csv
-import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -13,20 +12,15 @@ import fastknots as fk
 
 from . import peers
 from .problems import Problem, ase, doppler, even, peaked_wave
-from .run import NOT_RUN, duration
+from .run import NOT_RUN, duration, timed
 
 SAMPLES, REPEATS = 10, 3
 
 
 def mean_time(run, make, samples):
     """The mean over the samples, each at the least of a few repeats."""
-
-    def once(sample):
-        start = time.perf_counter()
-        make(*sample)
-        return time.perf_counter() - start
-
-    return np.mean([min(once(sample) for _ in range(run.size(REPEATS, 1))) for sample in samples])
+    repeats = range(run.size(REPEATS, 1))
+    return np.mean([min(timed(lambda _: make(*sample))[1] for _ in repeats) for sample in samples])
 
 
 def wave(n):
@@ -151,7 +145,9 @@ def interfaces(run):
         )
         for name, held in holders.items():
             for call, work in _calls(*held(x, y)).items():
-                times.setdefault((call, n), {})[name] = mean_time(run, work, [()]) if n < 10**6 else _once(work)
+                times.setdefault((call, n), {})[name] = (
+                    mean_time(run, work, [()]) if n < 10**6 else timed(lambda _: work())[1]
+                )
         model = SplineRegressor().fit(x[:, None], y)
         estimators = {
             "`fit`": lambda: SplineRegressor().fit(x[:, None], y),
@@ -165,9 +161,3 @@ def interfaces(run):
         [call, n, *(duration(own[name]) if name in own else "" for name in names)] for (call, n), own in times.items()
     ]
     run.table("interfaces", ["call", "rows", *names], rows)
-
-
-def _once(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start

@@ -178,10 +178,8 @@ class Engine:
         return Job(view.real if self._is_plain else view.search, self.model.features[j].term, self.pool, self.rng, view)
 
 
-def _has_moved(view: Partial, before: Rows | None) -> bool:
+def _has_moved(view: Partial, before: Rows) -> bool:
     """Whether the rows that a term was selected on have changed enough to matter."""
-    if before is None:
-        return True
     now, dispersion = view.search, view.noise.dispersion
     starts = np.arange(min(GROUPS, len(now.x))) * len(now.x) // min(GROUPS, len(now.x))
     weights, earlier = np.add.reduceat(now.w, starts), np.add.reduceat(before.w, starts)

@@ -113,10 +113,8 @@ class Path:
         if start <= AGAIN * self._pruned_from:
             return
         self._pruned_from, self._refined_to = start, 0
-        stop = start // DEPTH if start > 2 * FEW_KNOTS else start // 4
-        self.offer(
-            *self.optimiser.prune(self._nearest(start, above=True), stop, CAREFUL if start > 2 * FEW_KNOTS else BRISK)
-        )
+        stop, pace = (start // DEPTH, CAREFUL) if start > 2 * FEW_KNOTS else (start // 4, BRISK)
+        self.offer(*self.optimiser.prune(self._nearest(start, above=True), stop, pace))
 
     def _refine(self, count: int) -> bool:
         """A refined set of each size up to the count, where that is few. Returns whether there was any."""

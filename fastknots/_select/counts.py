@@ -45,7 +45,7 @@ class Counts:
         rounding = job.partial.noise.rounding if job.partial and criterion.name == "auto" else 0.0
         self._rounding, self._on_circle = rounding * float(job.rows.w.mean()), dict[int, float]()
         self._floor = max(self.objective.floor, self._rounding * len(line.rows.x))
-        self._charge = cache(lambda size: criterion.charge(line.rows.n, *self._parameters(size), line.term.degree))
+        self._charge = cache(partial(_charge, self.objective, criterion))
 
     def deviances(self, scores: Floats, sizes: Ints, correlation: float | None = None) -> Floats:
         """The criterion on the scale of n log RSS. correlation: in the place of its own."""
@@ -59,14 +59,10 @@ class Counts:
             return dict(sorted(self._on_circle.items()))
         (scores, sizes), n, degree = self.path.table(), self.objective.n, self.objective.degree
         each = zip(sizes.tolist(), self._rss(scores, sizes).tolist())
-        return {size: self.criterion.value(rss, n, *self._parameters(size), degree) for size, rss in each}
+        return {size: self.criterion.value(rss, n, *_parameters(self.objective, size), degree) for size, rss in each}
 
     def _rss(self, scores: Floats, sizes: Ints) -> Floats:
         return np.maximum(self.objective.rss(scores, sizes), self._floor)
-
-    def _parameters(self, size: int) -> tuple[int, float]:
-        """The coefficients, and the places, whose cost y's columns share."""
-        return self.objective.term.space.size(size), size / self.objective.formula.columns**0.5
 
     def knots(self, found: KnotSet) -> Floats:
         """In x's own units, and for a cycle on its circle."""
@@ -155,6 +151,15 @@ class Counts:
         return _bred(
             self.path.optimiser, knots, [self.path.sets[size] for size in sizes if size in self.path.sets], search
         )
+
+
+def _parameters(objective: Objective, size: int) -> tuple[int, float]:
+    """The coefficients, and the places, whose cost y's columns share."""
+    return objective.term.space.size(size), size / objective.formula.columns**0.5
+
+
+def _charge(objective: Objective, criterion: Criterion, size: int) -> float:
+    return criterion.charge(objective.n, *_parameters(objective, size), objective.degree)
 
 
 def bred(job: Job, knots: Floats, search: Search) -> Floats:
