@@ -15,6 +15,8 @@ from .contest import BROKEN_LINE, NATURAL, POLYNOMIAL, SEARCHED, STEPS, Contest
 from .counts import Counts
 from .score import ACCEPTED_PLACE, HOPELESS
 
+# What a polynomial of a lower degree than the term's must gain. Less takes a faint wave for a line.
+LOWER_POLYNOMIAL = 2.0
 # Straight ends are tried where free ones, and the rows that decide their own fit, are charged this much.
 UNSOUND_ENDS = 2.0
 # Where they are charged this much, sets with up to that many fewer knots are tried.
@@ -33,7 +35,7 @@ def offer_polynomials(contest: Contest, lowest: int) -> None:
     """From the term's degree down, for as long as they have a chance."""
     term, has_knots = contest.job.term, len(contest.first.knots.searched) > 0
     for degree in range(term.degree if has_knots else term.degree - 1, lowest - 1, -1):
-        contest.offer(POLYNOMIAL, np.empty(0), term.on(degree=degree))
+        contest.offer(POLYNOMIAL, np.empty(0), term.on(degree=degree), LOWER_POLYNOMIAL * (degree < term.degree))
         if contest.candidates[-1].score > contest.ranked[0].score + HOPELESS:
             break
 
@@ -74,7 +76,7 @@ def offer_lower_degrees(contest: Contest, counts: Counts) -> None:
     for kind, degree, min_points in (BROKEN_LINE, 1, counts.min_points), (STEPS, 0, max(counts.min_points, 2)):
         if degree < job.term.degree:
             lower = Counts(job._replace(term=job.term.on(degree=degree)), None, min_points, Criterion("auto"))
-            if 0 < len(found := lower.best(exchange=False)) <= len(job.rows.x) / ROWS_PER_BREAK:
+            if 0 < len(found := lower.best(exchange=degree > 0 and len(job.rows.x) <= FEW_ROWS)) <= len(job.rows.x) / ROWS_PER_BREAK:
                 contest.offer_as_the_cause(kind, found, lower.job.term)
 
 

@@ -13,6 +13,7 @@ from .._model.term import Term
 from .._noise.correlation import Autoregression
 from .._solve.constrained import Infeasible
 from .._solve.solver import straightened, unguarded
+from .._solve.system import System
 from .job import Job
 from .pspline import p_spline
 from .score import HOPELESS, Score
@@ -76,7 +77,8 @@ class Contest:
         ample_edf = leader.solution.edf + len(leader.knots.searched) / 2
         if Autoregression.of(np.sqrt(rows.w) * (rows.y - leader.solution.fitted)).pays:
             ample_edf = np.inf
-        system, term = p_spline(rows, self.view.predictor, self.job.term, self.inflation, ample_edf)
+        system, term = p_spline(self.view.search, self.view.predictor, self.job.term, self.inflation, ample_edf)
+        system = System(rows, term.space, system.basis.knots)
         with suppress(Infeasible):
             while True:
                 solution = unguarded(system, term)
