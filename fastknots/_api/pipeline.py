@@ -71,7 +71,7 @@ def wrapped(binned: BinnedRows, options: Options, result: Estimate, selector: Se
     source, scale, n, criterion = binned.source, binned.mean_weight, binned.n, options.count_criterion
     selection, term, curve = result.selection, result.selection.term, result.curve
     penalty = None if method == "smooth" else term.reported_penalty
-    criteria = {count: criterion.rescaled(value, n, scale) for count, value in (selection.criteria or {}).items()}
+    criteria = criterion.rescaled(selection.criteria or {}, n, scale)
     record = Record(
         curve=curve,
         axis=source.axis,

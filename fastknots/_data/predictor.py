@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Predictor:
     x: Floats
     exact: np.ndarray
     index: Ints | None = None
+    _even: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, x: Floats) -> Predictor:
@@ -48,14 +49,26 @@ class Predictor:
             else np.argsort(self.index.astype(np.min_scalar_type(len(self.x))), kind="stable")
         )
 
+    @property
+    def is_untied(self) -> bool:
+        return self.index is None or len(self.index) == len(self.x)
+
+    @cached_property
+    def ties(self) -> Floats:
+        """The observations at each distinct x."""
+        return self.sums(np.ones(len(self.x if self.index is None else self.index)))
+
     @cached_property
     def scale(self) -> Scale:
         return Scale.evening(self.x)
 
     def even_knots(self, count: int) -> Floats:
         """Even on the logarithm that evens x best."""
-        knots = self.scale.at(np.arange(1, count + 1) / (count + 1), self.ends)
-        return knots[(knots > np.append(self.x[0], knots[:-1])) & (knots < self.x[-1]) & (knots > self.x[0])]
+        if count not in self._even:
+            knots = self.scale.at(np.arange(count + 1) / (count + 1), self.ends)
+            knots[0] = self.x[0]
+            self._even[count] = knots[1:][(knots[1:] > np.maximum(knots[:-1], self.x[0])) & (knots[1:] < self.x[-1])]
+        return self._even[count]
 
     def pooled(self) -> Predictor:
         """With each run of neighbouring x at its mean, if they are many. Knots are chosen as well on these."""
@@ -76,10 +89,12 @@ class Predictor:
         return values if self.index is None else values[self.index]
 
     def sums(self, values: Floats) -> Floats:
-        return values if self.index is None else np.asarray(np.bincount(self.index, values, len(self.x)), float)
+        if self.index is None or self.is_untied:
+            return values[self.order]
+        return np.asarray(np.bincount(self.index, values, len(self.x)), float)
 
     def means(self, values: Floats, w: Floats) -> Floats:
-        return values if self.index is None else self.sums(w * values) / self.sums(w)
+        return values[self.order] if self.is_untied else self.sums(w * values) / self.sums(w)
 
     @cached_property
     def _some(self) -> Ints:
@@ -90,7 +105,7 @@ class Predictor:
 
     def medians(self, values: Floats) -> Floats:
         """At each distinct x."""
-        if self.index is None or len(self.x) == len(values):
+        if self.index is None or self.is_untied:
             return values[self.order]
         index, values = self.index[self._some], values[self._some]
         ordered, counts = values[np.lexsort((values, index))], np.bincount(index)
@@ -101,6 +116,9 @@ class Predictor:
         """The observations, merged at each distinct x."""
         if self.index is None:
             return Rows(self.x, y, w, count, spread, self.exact)
+        if self.is_untied:
+            order = self.order
+            return Rows(self.x, y[order], w[order], count[order], spread[order], self.exact)
         means = y[0] + self.means(y - y[0], w)
         scatter = self.sums(spread + w * (y - means[self.index]) ** 2)
         return Rows(self.x, means, self.sums(w), self.sums(count), scatter, self.exact)

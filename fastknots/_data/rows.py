@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, writable
 from .._base.cached import cached_property
+from .._kernels.runs import pool, run_starts
 from .._spline.curve import Curve
 
 # x are tied if they differ by less than this share of their size, and that share of their mean spacing.
@@ -15,8 +16,6 @@ ROUNDING, SPACING = 16 * float(np.finfo(float).eps), 1e-3
 RESOLUTION = 1e-12
 # So is a residual under this share of y's size.
 LAST_DIGITS = 2e-15
-# Where rows are pooled, this many at each end stay alone, so that the range and the ends' own noise are kept.
-END_ROWS = 8
 
 
 class _Columns(NamedTuple):
@@ -69,17 +68,15 @@ class Rows(_Columns):
             yield self.take(fold != k), self.take(fold == k)
 
     def rss(self, fitted: Floats) -> float:
-        squares = self.w @ np.square(self.y - fitted)
+        misses = self.y - fitted
+        squares = self.w.dot(misses * misses)
         return float(squares.sum() if self.y.ndim > 1 else squares) + self.scatter
 
     def pooled(self, starts: Ints, curve: Curve) -> "Rows":
         """Each run of rows as one, with their mean residual about the curve. The first and last run hold one row."""
-        residuals = self.y - curve(self.x)
-        weighted = self.w * residuals
-        columns = self.w, self.count, self.w * (self.x - self.x[0]), weighted, weighted * residuals + self.spread
-        w, count, offsets, sums, squares = (np.add.reduceat(column, starts) for column in columns)
-        x = np.clip(self.x[0] + offsets / w, self.x[starts], self.x[np.append(starts[1:], 0) - 1])
-        return Rows(x, curve(x) + sums / w, w, count, np.maximum(squares - sums**2 / w, 0.0), self.exact[starts])
+        x, w, count, spread = map(writable, (self.x, self.w, self.count, self.spread))
+        x, residuals, w, count, spread = pool(x, self.y - curve.along(x), w, count, spread, starts)
+        return Rows(x, curve.along(x) + residuals, w, count, spread, self.exact[starts])
 
     def nearest(self, x: Floats) -> np.ndarray:
         """The row that each x belongs to."""
@@ -90,14 +87,8 @@ class Rows(_Columns):
 
 
 def runs_of(x: Floats, count: int) -> Ints:
-    """Where runs of the sorted x start: at so many even ranks, at half as many even places, and at each end row."""
-    is_start, half = np.zeros(len(x), bool), count // 2
-    is_start[np.arange(count) * len(x) // count] = True
-    gaps = np.flatnonzero(is_start)
-    even = np.searchsorted(x, x[0] + np.arange(half) * ((x[-1] - x[0]) / half))
-    spans = np.diff(x[gaps], append=x[-1])[np.searchsorted(gaps, even, side="right") - 1]
-    is_start[even[spans > (x[-1] - x[0]) / half]] = is_start[:END_ROWS] = is_start[-END_ROWS:] = True
-    return np.flatnonzero(is_start)
+    """Where about so many runs of the sorted x start."""
+    return run_starts(writable(x), count).nonzero()[0]
 
 
 def tie_width(x: Floats) -> Floats:

@@ -13,7 +13,7 @@ from .._base.threads import ThreadPool
 from .._data.predictor import Predictor
 from .._data.privacy import private_stream
 from .._data.rows import Rows
-from .._model.criteria import COEFFICIENT, size_charge
+from .._kernels.charges import COEFFICIENT, size_charge
 from .._model.losses.families import Binomial
 from .._model.losses.loss import Loss
 from .._model.losses.quantile import Quantile
@@ -174,7 +174,7 @@ def _shrinkages(engine: Engine, state: State) -> dict[int, float]:
     for j, (view, selection, edf) in enumerate(zip(engine.views(state), state.selections, joint.edf)):
         if not isinstance(engine.model.features[j].selector, Given):
             variances[j] = max(noise.variance, noise.rounding, 1e-290) * view.inflation(noise.correlation)
-            charges[j] = max(size_charge(n, edf, len(selection.knots.searched), 3) - COEFFICIENT, 0.0)
+            charges[j] = max(size_charge(n, edf, len(selection.knots.searched), 3, 0.0) - COEFFICIENT, 0.0)
     return shrinkages(joint, state.fitted.c, variances, charges)
 
 

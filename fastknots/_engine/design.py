@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import isfinite
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from .._base.arrays import Floats
 from .._data.predictor import Predictor
-from .._kernels import banded
 from .._model.losses.loss import SQUARED_ERROR
 from .._model.term import Term
 from .._noise.response import Response, Working
@@ -49,7 +49,7 @@ class Banded:
         return self.solution.curve.c
 
     def eta(self, c: Floats) -> Floats:
-        return self.predictor.spread_out(self.curve(0, c)(self.predictor.x))
+        return self.predictor.spread_out(self.curve(0, c).along(self.predictor.x))
 
     def curve(self, j: int, c: Floats) -> Curve:
         return Curve(self.basis, c)
@@ -70,8 +70,8 @@ class Fitted(NamedTuple):
 
 
 def roughness(term: Term, curve: Curve) -> float:
-    c = (curve.c - curve.c[0])[:, None]
-    return sum(float(np.square(banded.multiply(*rows, c)).sum()) for rows in term.penalty_rows(curve.basis))
+    misses = (rows.applied(curve.c - curve.c[0]) for rows in term.penalty_rows(curve.basis))
+    return sum(float(np.vdot(each, each)) for each in misses)
 
 
 def converged(design: Design, response: Response, start: Floats, tolerance: float) -> Fitted:
@@ -88,19 +88,29 @@ def converged(design: Design, response: Response, start: Floats, tolerance: floa
     least = 1e-3 * response.mean_deviance(start) * response.reaches_a_limit
     least += (1e-11 * (np.abs(start).max() + response.has_link)) ** 2 + 1e-300
 
+    last: list[Floats] = [start, start]
+
+    def eta_of(c: Floats) -> Floats:
+        """A step's target is where the next one starts."""
+        if c is not last[0]:
+            last[:] = c, design.eta(c)
+        return last[1]
+
     def linearise(c: Floats) -> tuple[float, Callable[[], Step]]:
-        eta = design.eta(c)
-        with np.errstate(over="ignore", invalid="ignore"):
-            deviance = float(np.abs(each := response.deviance(eta)).sum())
+        eta = eta_of(c)
+        z, w, spread, each = response.expanded(eta, newton=True)
 
         def step() -> Step:
-            working = response.working(eta, newton=True)
-            target = design.solve(working)
-            noise = min(deviance, working.squares(eta).sum()) / response.n + least
-            return Step(target, float(working.w @ (design.eta(target) - eta) ** 2) / noise)
+            target, misses = design.solve(Working(z, w, spread)), z - eta
+            noise = min(np.abs(each).sum(), np.vdot(w * misses, misses) + spread.sum()) / response.n + least
+            moves = eta_of(target) - eta
+            return Step(target, float(np.vdot(w * moves, moves) / noise))
 
-        return float(each.sum()) + design.roughness(c) if np.isfinite(deviance) else np.inf, step
+        deviance = float(np.vdot(each, ones))  # Unlike a sum, it overflows with no warning.
+        return deviance + design.roughness(c) if isfinite(deviance) else np.inf, step
 
-    c, last = irls(linearise, design.solve(first), tolerance)
-    has_top = not (response.reaches_a_limit and np.abs(design.eta(last)).max() > RUNAWAY_STEP)
-    return Fitted(design, c, design.eta(c), has_top)
+    ones = np.ones(len(start))
+    c, last_step = irls(linearise, design.solve(first), tolerance)
+    eta = eta_of(c)
+    has_top = not (response.reaches_a_limit and np.abs(design.eta(last_step)).max() > RUNAWAY_STEP)
+    return Fitted(design, c, eta, has_top)

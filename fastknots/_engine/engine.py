@@ -93,7 +93,7 @@ class Engine:
                 noise = replace(noise, correlation=after.correlation or 0.0)
             if view.own is not None and after is not before and after.candidates and not view.has_link:
                 # Or two terms that resemble each other would both take the same bend.
-                eta = eta - view.own + view.predictor.spread_out(after.candidates[0].solution.fitted)
+                eta = eta - view.own + view.predictor.spread_out(after.candidates[0].solution.at(view.predictor.x))
         if self.model.is_joint:
             return State(straightened(selections), state.fitted, noise)
         return State(selections, state.fitted, noise, [view])

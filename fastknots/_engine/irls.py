@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from .._base.arrays import Floats
 
 MAX_STEPS, MAX_HALVINGS = 300, 30
@@ -34,8 +32,9 @@ def irls(linearise: Linearise, c: Floats, tolerance: float) -> tuple[Floats, Flo
         target, distance = step_from_here()
         if distance <= tolerance:
             return target, target - c
-        for share in 0.5 ** np.arange(MAX_HALVINGS):
-            lower, step_from_here = linearise(trial := c + share * (target - c))
+        for halvings in range(MAX_HALVINGS):
+            share = 0.5**halvings
+            lower, step_from_here = linearise(trial := c + share * (target - c) if halvings else target)
             if lower < objective:
                 break
             if share * distance <= tolerance:  # What is left to gain is lost in the deviance's rounding.

@@ -87,6 +87,5 @@ class InPasses(OnRows):
 
 
 def _as_least_squares(loss: LossAlong, curve: Curve | Table, chunk: Chunk) -> tuple[Chunk, float]:
-    response, eta = loss.on(*chunk), curve(chunk.x)
-    z, w, _ = response.working(eta)
-    return Chunk(chunk.x, z, w * loss.unit_weight), float(response.deviance(eta).sum())
+    z, w, _, deviance = loss.on(*chunk).expanded(curve(chunk.x))
+    return Chunk(chunk.x, z, w * loss.unit_weight), float(deviance.sum())

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, median
+from .._kernels.medians import running_median
 from .._model.knots import Knots
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
 from .._model.losses.quantile import Quantile
@@ -14,7 +15,7 @@ from .._model.losses.robust import OUTLYING, Robust
 from .._model.term import Penalty, Term
 from .._noise.model import NoiseModel
 from .._noise.response import Response
-from .._noise.tails import WINDOW, local_scatter, outlying_runs, running_median, shared_level
+from .._noise.tails import WINDOW, local_scatter, outlying_runs, shared_level
 from .._select.fixed import Given, ShrunkLevels
 from .._select.selector import Selection
 from .._spline.space import Space
@@ -43,7 +44,7 @@ def pilot(model: Model) -> tuple[list[Selection], Fitted]:
     has_cycle = model.is_joint and loss is SQUARED_ERROR and any(one.term.space.period for one in model.features)
     is_scaled = isinstance(loss, MEstimator) or has_cycle
     selections = [_first_selection(model, feature) for feature in model.features]
-    eta = np.full(len(response.y), np.median(response.y) if is_scaled else loss.link.of(response.mean))
+    eta = np.full(len(response.y), median(response.y) if is_scaled else loss.link.of(response.mean))
     response = _under_hubers_loss(model) if is_scaled else response
     if loss is SQUARED_ERROR and not model.is_joint:
         return selections, converged(model.design(selections, response, eta), response, eta, TOLERANCE)
@@ -88,7 +89,7 @@ def _reml_step(selections: list[Selection], fitted: Fitted, response: Response, 
         if term.penalty and term.penalty.lam and term.degree and (rough := roughness(term, curve)):
             unpenalised = (not term.space.period) + (not is_joint)
             factor = variance * max(edf - unpenalised, 0.01) / rough
-            term = term.stiffer(float(np.clip(factor, 1 / MAX_LAM_STEP, MAX_LAM_STEP)))
+            term = term.stiffer(float(min(max(factor, 1 / MAX_LAM_STEP), MAX_LAM_STEP)))
         result.append(one._replace(term=term))
     return result
 
@@ -103,6 +104,8 @@ def _under_hubers_loss(model: Model) -> Response:
         return huber
     along = model.along[0]
     ranks, is_stuck = np.arange(len(response.y)), outlying_runs(along.spread_out(along.x), response.y)
+    if not is_stuck.any():
+        return huber
     beside = running_median(response.y, WINDOW)[~is_stuck]  # The rows beside a run may be outliers too.
     return replace(huber, y=np.where(is_stuck, np.interp(ranks, ranks[~is_stuck], beside), response.y))
 
@@ -111,7 +114,7 @@ def _near_enough(model: Model, huber: Response, eta: Floats) -> Floats:
     """An M-estimator is blind to what lies far off. So its pilot follows features, and lies at its own level."""
     scale, loss = NoiseModel.estimate(huber, eta, 0.0, model.along).response.scale, model.response.loss
     if not model.is_joint:
-        window, sd = int(np.clip(np.sqrt(len(eta)) / 2, *FEATURE_WINDOWS)), float(np.median(scale))
+        window, sd = int(np.clip(np.sqrt(len(eta)) / 2, *FEATURE_WINDOWS)), median(scale)
         residuals, along = huber.y - eta, model.along[0]
         is_clean = np.mean(np.abs(residuals - shared_level(residuals, along, window)) > OUTLYING * scale) < CLEAN_SHARE
         level, scatter = shared_level(residuals, along, window, is_clean), local_scatter(residuals, along, window)

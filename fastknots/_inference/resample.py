@@ -10,8 +10,9 @@ from .._engine.curves import Estimate
 from .._model.criteria import variance_inflation
 from .._noise.model import NoiseModel
 from .._search.objective import WIDEST_FREE_GAP, WIDEST_GAP, Objective
-from .._search.optimiser import KnotSet, Optimiser
+from .._search.optimiser import Optimiser
 from .._search.settings import FEW_KNOTS
+from .._search.shelf import KnotSet
 from .._select.constrained import within_constraints
 from .._select.job import Job
 from .._solve.draws import linear_draws

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
 
 from .cache import cache_folder
 from .compiling import Compiling
@@ -56,6 +57,11 @@ def c_function(function: Callable[..., None], arguments: list[Any]) -> Any:
 def inner(function: F) -> F:
     """Compile a function that only kernels call. It can't allocate, so it counts no references."""
     return numba.njit(_nrt=False, no_cpython_wrapper=True, **_COMMON)(function)
+
+
+def shared(function: F) -> F:
+    """Leave a function of numbers as it is for Python, and compile it as `inner` does for kernels."""
+    return register_jitable(_nrt=False, fastmath=_COMMON["fastmath"], error_model="numpy")(function)
 
 
 def inline(function: F) -> F:

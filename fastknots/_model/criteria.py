@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from math import exp, inf, log
+from math import inf, log
 from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._kernels.charges import size_charges
 
 CRITERIA = ("auto", "rss", "gcv", "adj_gcv", "aic", "aicc", "bic", "adj_aic", "cv")
 IN_LOGS = ("aic", "aicc", "bic", "adj_aic")
 
-# The default's charges, in units of the noise's variance: for an effective coefficient, and for a searched place.
-COEFFICIENT, PLACE = 3.0, 5.0
-# A place costs more once it has this many rows to choose among, since it gains more from noise.
-MANY_ROWS = exp(5)
-# At degrees 0 and 1 a knot is read as a break, and costs BREAK·log n in all, or MIN_BREAK. Less finds false ones.
-BREAK, MIN_BREAK = 2.1, 10.5
 # A charge beyond this would overflow.
 _HUGE = 400.0
 
@@ -23,21 +22,6 @@ def variance_inflation(correlation: float) -> float:
     return (1 + correlation) / (1 - correlation)
 
 
-def crowding(parameters: float, rows: float) -> float:
-    """1 for few parameters, and more as they use up the rows."""
-    used = min(max(parameters / rows, 1e-12), 1 - 1e-9)
-    return -log(1 - used) / used
-
-
-def size_charge(n: int, edf: float, places: float, degree: int, place: float | None = None) -> float:
-    """What the default adds to n log(deviance) for a curve's size. place: the charge for one, above degree 1."""
-    if degree <= 1:
-        place = max(BREAK * log(n), MIN_BREAK) - COEFFICIENT
-    elif place is None:
-        place = PLACE + max(log(n / max(places, 1) / MANY_ROWS), 0.0)
-    return (COEFFICIENT * edf + place * places) * crowding(edf + places, n)
-
-
 class Criterion(NamedTuple):
     """`folds` is for "cv". `correlation` is the noise's, where it is known."""
 
@@ -45,36 +29,43 @@ class Criterion(NamedTuple):
     folds: int = 10
     correlation: float | None = None
 
-    def charge(self, n: int, edf: float, count: float = 0, degree: int = 3) -> float:
-        """What is added to n log(RSS/n) under independent noise. `count` is the number of knots."""
+    def charges(self, n: int, edf: Floats, counts: Floats, degree: int) -> Floats:
+        """What is added to n log(RSS/n) under independent noise, for curves with so many searched knots."""
+        if self.name == "auto":
+            return size_charges(float(n), edf, counts, degree)
         if self.name in IN_LOGS:
-            return {
-                "aic": 2 * edf,
-                "bic": log(n) * edf,
-                "aicc": 2 * edf + 2 * edf * (edf + 1) / (n - edf - 1) if edf + 1 < n else inf,
-                "adj_aic": 2 * (2 * edf - degree - 1),
-            }[self.name]
-        size = edf + {"gcv": 0, "adj_gcv": 3, "auto": 1}[self.name] * count
-        if size >= n - 1e-9:
-            return inf
-        return size_charge(n, edf, count, degree) if self.name == "auto" else -2 * n * log(1 - size / n)
+            crowded = np.where(edf + 1 < n, 2 * edf * (edf + 1) / np.maximum(n - edf - 1, 1e-100), inf)
+            more: dict[str, Floats | float] = {
+                "aic": 0.0,
+                "bic": (log(n) - 2) * edf,
+                "aicc": crowded,
+                "adj_aic": 2 * (edf - degree - 1),
+            }
+            return 2 * edf + more[self.name]
+        free = 1 - (edf + {"gcv": 0, "adj_gcv": 3}[self.name] * counts) / n
+        return np.where(free > 1e-9 / n, -2 * n * np.log(np.maximum(free, 1e-300)), inf)
 
-    def value(self, rss: float, n: int, edf: float, count: float = 0, degree: int = 3) -> float:
+    def values(self, rss: Floats, n: int, edf: Floats, counts: Floats, degree: int) -> Floats:
         """Under correlation each parameter absorbs more noise, and costs more."""
         if self.name == "rss":
             return rss
-        charge = variance_inflation(self.correlation or 0.0) * self.charge(n, edf, count, degree)
+        charges = variance_inflation(self.correlation or 0.0) * self.charges(n, edf, counts, degree)
         if self.name in IN_LOGS:
-            return n * log(max(rss / n, 1e-300)) + charge
-        return rss / n * exp(charge / n) if charge / n < _HUGE else inf
+            return n * np.log(np.maximum(rss / n, 1e-300)) + charges
+        return np.where(charges < _HUGE * n, rss / n * np.exp(np.minimum(charges / n, _HUGE)), inf)
+
+    def value(self, rss: float, n: int, edf: float, count: float = 0, degree: int = 3) -> float:
+        one = np.array([[rss], [edf], [count]], float)
+        return float(self.values(one[0], n, one[1], one[2], degree)[0])
 
     def deviance(self, value: float, n: int) -> float:
         """A value on the scale of n log RSS."""
         return value if self.name in IN_LOGS else n * log(value)
 
-    def rescaled(self, value: float, n: int, scale: float) -> float:
-        """The value that weights `scale` times as large would have given."""
-        return float(value + n * log(scale) if self.name in IN_LOGS else value * scale)
+    def rescaled(self, values: dict[int, float], n: int, scale: float) -> dict[int, float]:
+        """The values that weights `scale` times as large would have given."""
+        shift, factor = (n * log(scale), 1.0) if self.name in IN_LOGS else (0.0, scale)
+        return {count: float(value * factor + shift) for count, value in values.items()}
 
 
 GCV = Criterion("gcv")

@@ -31,7 +31,7 @@ class Autoregression(NamedTuple):
     @classmethod
     def of(cls, z: Floats, parameters: float = 0.0) -> Autoregression:
         """z: standardised, and in time order. parameters: those of the curve, over the rows that it was fitted on."""
-        if len(z) < MIN_ROWS or not z @ z > 0:
+        if len(z) < MIN_ROWS:
             return cls()
         lag = lag_one(z)
         corrected = min(lag + (1 + lag) * parameters, MAX_CORRELATION)  # The curve takes some of it.
@@ -52,6 +52,8 @@ class Reading(NamedTuple):
 
 def lag_one(z: Floats) -> np.ndarray | float:
     """The autocorrelation of a series about 0, or of each column."""
+    if z.ndim == 1:
+        return float(z[1:].dot(z[:-1])) / (float(z.dot(z)) + 1e-300)
     return (z[1:] * z[:-1]).sum(axis=0) / ((z * z).sum(axis=0) + 1e-300)
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.arrays import Floats, median
+from .._base.cached import cached_property
 from .._data.predictor import Predictor
 from .._data.rows import LAST_DIGITS, Rows
 from .._model.criteria import variance_inflation
@@ -16,8 +17,8 @@ from .._model.losses.families import Family
 from .._model.losses.loss import MEstimator
 from .._model.losses.robust import Robust
 from .response import Response
-from .tails import neighbour_sd, normal_bounds, robust_sd, shared_level
-from .variance import Order, variance_function
+from .tails import beyond_normal, neighbour_sd, robust_sd, shared_level
+from .variance import MIN_OBSERVATIONS, Order, variance_function
 
 # Rounding sets a floor under the variance if y spans this many of its steps. Fewer may be the signal itself.
 MIN_LEVELS = 16
@@ -29,6 +30,8 @@ RUNS = 0.3
 MIN_SCALE_STEPS = 0.65
 # It is also at least this share of the curve's range, so that exact data has no outliers.
 MIN_SCALE_RANGE = 1e-7
+# Rows with over this share of the largest scale get at least that share of the scale that they show by themselves.
+NOISIEST = 0.5
 # A residual is no outlier within this many times the part that its neighbours share.
 SHARED = 1.5
 
@@ -78,11 +81,15 @@ class NoiseModel:
             mean, residuals = response.loss.link.mean(eta) if response.y.min() >= 0 else None, response.residuals(eta)
             shape = variance_function(residuals, response.count, working.spread, orders, mean, floor.least, False)
             squares = squares + floor.hidden * response.count
-            shape *= np.sum(squares / shape) / squares.sum()
+            shape *= (squares / shape).sum() / squares.sum()
         free = max(response.n - parameters * variance_inflation(correlation), (response.n - parameters) / 3, 1e-9)
         variance = max(dispersion * response.n / free, floor.least if isinstance(response.loss, Family) else 0.0)
         dispersion = max(dispersion + floor.hidden, floor.least, 1e-290)
         return cls(response, variance, dispersion, shape, floor.rounding, correlation)
+
+    @cached_property
+    def is_even(self) -> bool:
+        return bool((self.shape == 1).all())
 
     def standardised(self, eta: Floats) -> Floats:
         """The working residuals, with an even variance."""
@@ -96,26 +103,30 @@ class NoiseModel:
         """
         response = self.response.with_prior()
         if isinstance(response.loss, Robust):  # Or a curve could shed a whole feature, as so many more outliers.
-            kept = response.loss.information(response.y, eta, response.scale)
+            kept = response.loss.kept(response.y, eta, response.scale)
             return replace(response, loss=replace(response.loss, redescends=False), emphasis=response.emphasis * kept)
         if isinstance(response.loss, MEstimator):
             return response
-        mean, variances = response.loss.link.mean(eta), self.dispersion * self.shape
-        y, residuals = response.y, response.residuals(eta) / np.sqrt(variances)
-        if (bounds := normal_bounds(residuals)) is None:
+        variances = self.dispersion * self.shape
+        residuals = response.residuals(eta) / np.sqrt(variances)
+        far, bounds = beyond_normal(residuals)
+        if not len(far):
             return response
+        (z, w, spread), own, variances = response.working(eta), residuals[far], variances[far]
         if along is not None:  # Neighbours share a missed peak in their residuals, and a missed jump in y itself.
-            z, w, _ = response.working(eta)
-            beside = (shared_level(z - others, along) + others - eta) * np.sqrt(w / variances)
-            beside *= along.spread_out((along.x > along.x[1]) & (along.x < along.x[-2]))  # An end is no jump.
-            for shared in (shared_level(residuals, along), beside):
-                bounds = np.maximum(bounds, SHARED * shared * np.sign(residuals))
-        # Replicates that agree are no outliers. One odd observation among them would show in their spread.
-        odd = np.sqrt(response.working(eta).spread / np.maximum(response.count - 1, 1e-9) / variances)
-        vouched = np.where((response.count > 1) | (odd > 0), np.abs(residuals) - odd, 0.0)
-        bounds = np.maximum(bounds, vouched)
-        shares = bounds / np.maximum(np.abs(residuals), bounds)
-        return replace(response, y=np.where(shares < 1, mean + (y - mean) * shares, y))
+            beside = (shared_level(z - others, along) + others - eta)[far] * np.sqrt(w[far] / variances)
+            place = far if along.index is None else along.index[far]
+            beside *= (place > 1) & (place < len(along.x) - 2)  # An end is no jump.
+            signs = np.copysign(SHARED, own)
+            bounds = np.maximum(bounds, np.maximum(shared_level(residuals, along)[far] * signs, beside * signs))
+        sizes, count, spread = np.abs(own), response.count[far], spread[far]
+        if (is_merged := (count > 1) | (spread > 0)).any():
+            # Replicates that agree are no outliers. One odd observation among them would show in their spread.
+            odd = np.sqrt(spread / np.maximum(count - 1, 1e-9) / variances)
+            bounds = np.maximum(bounds, (sizes - odd) * is_merged)
+        y = response.y.copy()
+        y[far] -= (y[far] - response.loss.link.mean(eta[far])) * np.maximum(1 - bounds / sizes, 0.0)
+        return replace(response, y=y)
 
     def draw(self, rows: Rows, rng: np.random.Generator, columns: int) -> Floats:
         """Noise like the data's for each row, (m, columns). A node averages over a long run of observations."""
@@ -143,6 +154,8 @@ def _floor(response: Response, order: Order) -> _Floor:
         return _Floor()
     if isinstance(response.loss, Family):  # A run of zeros is no proof of less than the family's own variance.
         return _Floor(response.step * response.emphasis)
+    if not response.step:
+        return _Floor()
     uniform, steps = response.step**2 / 12, np.diff(response.y[order])
     if np.ptp(response.y) >= MIN_LEVELS * response.step:
         return _Floor(ROUNDING_MARGIN * uniform, rounding=ROUNDING_MARGIN * uniform)
@@ -153,11 +166,11 @@ def _floor(response: Response, order: Order) -> _Floor:
 def _dispersion(response: Response, eta: Floats, squares: float) -> float:
     """From the working residuals' squares. A family's is Fletcher's, which one event at a tiny mean can't inflate."""
     loss, pearson = response.loss, squares / response.n
-    if isinstance(loss, MEstimator):
-        return pearson / float(np.mean(loss.information(response.y, eta, response.scale)))
+    if isinstance(loss, Robust):
+        return pearson / float(loss.kept(response.y, eta, response.scale).mean())
     if isinstance(loss, Family):
         mean = loss.link.mean(eta)
-        return pearson / max(1 + float(np.average(loss.skew(mean) * (response.y - mean), weights=response.count)), 1.0)
+        return pearson / max(1 + float(response.count @ (loss.skew(mean) * (response.y - mean))) / response.n, 1.0)
     return pearson
 
 
@@ -167,14 +180,20 @@ def _scaled(response: Response, eta: Floats, orders: list[Order], n: int, is_eve
     assert isinstance(loss, MEstimator)
     precision = loss.precision(response.w)
     residuals = (response.y - eta) * precision
-    step = response.step if np.ptp(response.y) > 1.5 * response.step else 0.0  # Of two values, one may be a sentinel.
-    least = max(MIN_SCALE_STEPS * step, MIN_SCALE_RANGE * (np.ptp(eta) + 1e-6 * np.abs(eta).max()), 1e-50)
+    # Of two values, one may be a sentinel.
+    step = response.step if response.step and np.ptp(response.y) > 1.5 * response.step else 0.0
+    low, high = float(eta.min()), float(eta.max())
+    least = max(MIN_SCALE_STEPS * step, MIN_SCALE_RANGE * (high - low + 1e-6 * max(-low, high)), 1e-50)
     positive = eta if response.y.min() >= 0 else None
     along = [] if is_even else orders
     sd = np.sqrt(variance_function(residuals, response.count, response.spread, along, positive, least**2, True))
-    sd = np.maximum(sd * max(robust_sd(residuals / sd), neighbour_sd((residuals / sd)[orders[0]])), least)
-    loss = loss.tuned(residuals / sd, response.w, step / median(sd), n)
-    return replace(response, loss=loss, scale=sd / precision, emphasis=sd**-2.0 / np.mean(sd**-2.0))
+    even = residuals / sd
+    level, noisiest = max(robust_sd(even), neighbour_sd(even[orders[0]])), even[sd > NOISIEST * sd.max()]
+    if MIN_OBSERVATIONS <= len(noisiest) < len(even):  # Rounding may hide all the noise of the quieter rows.
+        level = max(level, NOISIEST * robust_sd(noisiest))
+    sd = np.maximum(sd * level, least)
+    loss, emphasis = loss.tuned(residuals / sd, response.w, step and step / median(sd), n), 1 / (sd * sd)
+    return replace(response, loss=loss, scale=sd / precision, emphasis=emphasis * (len(sd) / emphasis.sum()))
 
 
 def model_free_variance(probe: Rows) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,7 @@ class Timeline(NamedTuple):
     def pooled(self, z: Floats) -> Floats:
         """Standardised residuals of the observations, at each time."""
         assert self.time is not None
-        return self.time.sums(z) / np.sqrt(self.time.sums(np.ones(len(z))))
+        return self.time.sums(z) if self.time.is_untied else self.time.sums(z) / np.sqrt(self.time.ties)
 
     def persistence(self, predictor: Predictor) -> float:
         """A column's own lag-1 correlation in time. Only so far can its curve take slow noise for signal."""
@@ -80,12 +81,12 @@ class Partial:
     @cached_property
     def rows(self) -> Rows:
         """The same on the tamed y. Candidates are solved on these."""
-        return self._at_the_noise(self._working(self.tamed), self.noise.shape)
+        return self._at_the_noise(self._tamed_working, self.noise.shape)
 
     @cached_property
     def search(self) -> Rows:
         """The same again, whitened by the variance function. Knots are searched on these."""
-        return self._at_the_noise(self._whitened, 1.0)
+        return self.rows if self._is_plain and self.noise.is_even else self._at_the_noise(self._whitened, 1.0)
 
     @cached_property
     def tamed(self) -> Response:
@@ -116,9 +117,8 @@ class Partial:
         """The loss's own, on the tamed y, with the term `fitted` at its x. `n` times its log is a likelihood."""
         if self._is_plain:
             return max(self._scored_rows.rss(fitted), self._floor)
-        with np.errstate(over="ignore", invalid="ignore"):
-            deviance = float(self._whitening @ self.tamed.deviance(self._with(fitted))) + self._scale[0]
-        return max(deviance, self._floor) if np.isfinite(deviance) else np.inf
+        deviance = float(np.vdot(self._whitening, self.tamed.deviance(self._with(fitted)))) + self._scale[0]
+        return max(deviance, self._floor) if isfinite(deviance) else np.inf
 
     @property
     def n(self) -> float:
@@ -128,18 +128,22 @@ class Partial:
         """The standardised residuals in time order, with the curve as this term."""
         assert self.timeline is not None
         if (probe := self.timeline.probe) is None:
-            return self.timeline.pooled(self._whitened.residuals(self._with(curve(self.predictor.x))))
+            return self.timeline.pooled(self._whitened.residuals(self._with(curve.along(self.predictor.x))))
         along = self.predictor.x, self.predictor.means(self._at, self.noise.response.count)
         working = LossAlong.of(self.noise.response, self.predictor).on(*probe[:3]).working(np.interp(probe.x, *along))
         return working.residuals(curve(probe.x)) / np.sqrt(np.interp(probe.x, self.predictor.x, self.shape))
 
     @cached_property
+    def _tamed_working(self) -> Working:
+        return self._working(self.tamed)
+
+    @cached_property
     def _whitened(self) -> Working:
         """A rare event's parabola would promise far more than its deviance. A steeper one has the same slope."""
-        working, at, noise = self._working(self.tamed), self._at, self.noise
+        working, at, noise = self._tamed_working, self._at, self.noise
         if not self._is_plain:
             worth = np.maximum(self.tamed.deviance(at), noise.dispersion * noise.shape)
-            working = working.steepened(at, np.maximum(working.residuals(at) ** 2 / worth, 1.0))
+            working = working.steepened(at, np.maximum(working.w * np.square(working.z - at) / worth, 1.0))
         return Working(working.z, working.w / noise.shape, working.spread / noise.shape)
 
     @cached_property
@@ -158,7 +162,8 @@ class Partial:
         return 0.0 if self.own is None else self.eta - self.own
 
     def _with(self, fitted: Floats) -> Floats:
-        return self._others + self.predictor.spread_out(fitted)
+        own = self.predictor.spread_out(fitted)
+        return own if self.own is None else self._others + own
 
     def _working(self, response: Response) -> Working:
         working = response.working(self._at)
@@ -173,14 +178,21 @@ class Partial:
         return working.steepened(self._at, response.working(response.within_reach(self._at)).w / working.w)
 
     def _merged(self, working: Working) -> Rows:
-        return self.predictor.rows(working.z - self._others, working.w, working.spread, self.noise.response.count)
+        return self.predictor.rows(
+            working.z if self.own is None else working.z - self._others,
+            working.w,
+            working.spread,
+            self.noise.response.count,
+        )
 
     def _at_the_noise(self, working: Working, shape: Floats | float) -> Rows:
         """With what taming took from the RSS put back, where no curve can explain it. The final solve will meet it."""
-        count = self.noise.response.count
-        lost = max(self.noise.response.n * self.noise.dispersion - working.squares(self._at).sum(), 0.0)
-        shares = count * shape / np.sum(count * shape)
-        return self._merged(working._replace(spread=working.spread + (not self._is_rounded) * lost * shares))
+        response, misses = self.noise.response, working.z - self._at
+        lost = response.n * self.noise.dispersion - float(np.vdot(working.w * misses, misses) + working.spread.sum())
+        if lost > 0 and not self._is_rounded:
+            shares = response.count * shape
+            working = Working(working.z, working.w, working.spread + lost / shares.sum() * shares)
+        return self._merged(working)
 
     @property
     def _is_rounded(self) -> bool:
@@ -188,14 +200,14 @@ class Partial:
 
     @cached_property
     def _whitening(self) -> Floats:
-        return self.noise.shape**-WHITENING
+        return self.noise.shape if self.noise.is_even else self.noise.shape**-WHITENING
 
     @cached_property
     def _scale(self) -> tuple[float, float]:
         """What `deviance` adds to the rows' own, and its degrees of freedom."""
         response, at, weights = self.noise.response, self._at, self._whitening
-        real, working = response.working(at).squares(at), self.tamed.working(at)
-        expected = response.n * self.noise.dispersion * float(np.average(weights, weights=real + 1e-300))
+        real, working = response.working(at).squares(at) + 1e-300, self.tamed.working(at)
+        expected = response.n * self.noise.dispersion * float(weights @ real / real.sum())
         lost = max(expected - float(weights @ working.squares(at)), 0.0) * (not self._is_rounded)
         each = self.tamed.deviance(at)
         added = float(weights @ (working.spread - np.minimum(each, 0.0)) + lost)

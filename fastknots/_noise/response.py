@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, median
 from .._base.cached import cached_property
 from .._data.predictor import Predictor
 from .._data.rows import Rows
 from .._model.losses.families import Binomial, Family
-from .._model.losses.loss import SQUARED_ERROR, Loss, MEstimator
+from .._model.losses.loss import SQUARED_ERROR, Expansion, Loss, MEstimator
 from .._model.losses.robust import Robust
+from .._spline.table import Table
 from .frequencies import is_zero_or_one
 from .rounding import rounding_step
 
@@ -47,7 +48,7 @@ class Working(NamedTuple):
         return (self.z - eta) * np.sqrt(self.w)
 
     def squares(self, eta: Floats) -> Floats:
-        return self.residuals(eta) ** 2 + self.spread
+        return self.w * np.square(self.z - eta) + self.spread
 
 
 @dataclass(frozen=True)
@@ -66,15 +67,17 @@ class Response:
     scale: Any = 1.0
     emphasis: Any = 1.0
     step: float = 0.0  # Of the lattice that y lies on. For a family, of y times its weight.
+    _last: dict[bool, tuple[Floats, Expansion]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, rows: Rows, loss: Loss, probe: Rows | None = None) -> Response:
         """probe: some observations themselves, where the rows are the nodes of cells."""
-        seen, response = probe or rows, cls(rows.y, rows.w, rows.count, rows.spread, loss)
+        seen, columns = probe or rows, (rows.y, rows.w, rows.count, rows.spread)
         if not isinstance(loss, Family):
-            return replace(response, step=rounding_step(seen.y * seen.count))
+            return cls(*columns, loss, step=rounding_step(seen.y * seen.count))
+        response = cls(*columns, loss)
         events = np.append(seen.y * seen.w, (1 - seen.y) * seen.w if isinstance(loss, Binomial) else [])
-        emphasis = 1 / loss.information(rows.y, loss.link.of(response.mean), 1.0)
+        emphasis = float(loss.variance(response.mean) / loss.link.slope(response.mean) / loss.link.slope(response.mean))
         return replace(
             response, emphasis=emphasis, step=rounding_step(events) if np.mean(events <= 0) > SPARSE else 0.0
         )
@@ -90,7 +93,7 @@ class Response:
     @cached_property
     def mean(self) -> float:
         """y's, kept inside the link's range where there is no event at all, or nothing else."""
-        mean, (low, high) = float(np.average(self.y, weights=self.w)), self.loss.link.limits
+        mean, (low, high) = float(self.w @ self.y / self.w.sum()), self.loss.link.limits
         return low + PRIOR_ROWS / self.n if mean <= low else high - PRIOR_ROWS / self.n if mean >= high else mean
 
     @property
@@ -99,17 +102,16 @@ class Response:
 
     @cached_property
     def reaches_a_limit(self) -> bool:
-        return bool(self.y.min() <= self.loss.link.limits[0] or self.y.max() >= self.loss.link.limits[1])
+        low, high = self.loss.link.limits
+        return self.has_link and bool(self.y.min() <= low or self.y.max() >= high)
 
     @cached_property
     def is_binary(self) -> bool:
         """Each observation is one trial, which leaves no room for a dispersion."""
-        rows = Rows(self.y, self.y, self.w, self.count, self.spread, self.y)
-        return (
-            isinstance(self.loss, Binomial)
-            and is_zero_or_one(rows)
-            and np.allclose(self.w / self.mean_weight, self.count)
-        )
+        if not isinstance(self.loss, Binomial):
+            return False
+        is_even = np.abs(self.w / self.mean_weight / self.count - 1).max() < 1e-5
+        return bool(is_even and is_zero_or_one(Rows(self.y, self.y, self.w, self.count, self.spread, self.y)))
 
     @cached_property
     def _events(self) -> tuple[float, float]:
@@ -119,26 +121,48 @@ class Response:
         return rarer, max(float(np.min(events, where=events > 0, initial=rarer * self.n)), SMALLEST_EVENT * rarer)
 
     def with_prior(self) -> Response:
-        if not self.reaches_a_limit:
-            return self
+        return self._drawn_in if self.reaches_a_limit else self
+
+    @cached_property
+    def _drawn_in(self) -> Response:
         rarer, event = self._events
-        return replace(self, y=self.y + (self.mean - self.y) * PRIOR_ROWS / self.n * min(event / rarer, 1.0))
+        return replace(self, y=self.y + (self.mean - self.y) * (PRIOR_ROWS / self.n * min(event / rarer, 1.0)))
 
     def within_reach(self, eta: Floats) -> Floats:
         """η, held where its rows still have weight."""
         if not self.reaches_a_limit:
             return eta
+        low, high = self._reach
+        return eta if low <= eta.min() and eta.max() <= high else eta.clip(low, high)
+
+    @cached_property
+    def _reach(self) -> tuple[float, float]:
         link, (rarer, event) = self.loss.link, self._events
         least = min(FEW_EVENTS * event / self.n, FAINTEST_MEAN * rarer)
-        return np.clip(eta, link.of(least), link.of(link.limits[1] - least))
+        return link.of(least), link.of(link.limits[1] - least)
+
+    def expanded(self, eta: Floats, newton: bool = False) -> Expansion:
+        """The last is kept, since most steps ask for it again."""
+        if (last := self._last.get(newton)) is None or last[0] is not eta:
+            last = self._last[newton] = eta, self.loss.expanded(self.y, *self._emphasised, eta, self.scale, newton)
+        return last[1]
+
+    @cached_property
+    def _emphasised(self) -> tuple[Floats, Floats]:
+        return (
+            (self.w, self.spread)
+            if self.loss is SQUARED_ERROR
+            else (self.w * self.emphasis, self.spread * self.emphasis)
+        )
 
     def deviance(self, eta: Floats) -> Floats:
         """Each row's, with its weight."""
-        return self.w * self.emphasis * self.loss.deviance(self.y, eta, self.scale)
+        return self.expanded(eta).deviance
 
     def residuals(self, eta: Floats) -> Floats:
         """The signed roots of the rows' deviances. Unlike working residuals, they are nearly symmetric."""
-        return np.copysign(np.sqrt(np.maximum(self.deviance(eta), 0.0)), self.y - self.loss.link.mean(eta))
+        z, _, _, deviance = self.expanded(eta)
+        return np.copysign(np.sqrt(np.maximum(deviance, 0.0)), z - eta)
 
     def mean_deviance(self, eta: Floats) -> float:
         """For each observation. It is never quite 0, so that a penalty can be measured by it."""
@@ -154,12 +178,9 @@ class Response:
 
     def working(self, eta: Floats, newton: bool = False) -> Working:
         """With the expected curvature, as in Fisher scoring, or with Newton's."""
-        loss, given = self.loss, (self.y, eta, self.scale)
-        if loss is SQUARED_ERROR:
+        if self.loss is SQUARED_ERROR:
             return Working(self.y, self.w, self.spread)
-        curvature = (loss.curvature if newton else loss.information)(*given)
-        spread = self.spread * self.emphasis / loss.variance(loss.link.mean(eta))
-        return Working(eta + loss.pull(*given) / curvature, self.w * self.emphasis * curvature, spread)
+        return Working(*self.expanded(eta, newton)[:3])
 
 
 class LossAlong(NamedTuple):
@@ -180,16 +201,20 @@ class LossAlong(NamedTuple):
         if not isinstance(loss, MEstimator):
             return cls(loss, emphasis=response.emphasis, unit_weight=unit_weight)
         scales = response.scale * loss.precision(response.w)
-        places = SCALE_PLACES if np.ptp(scales) > 1e-9 * scales.min() else 2
-        kept = np.unique(np.linspace(0, len(predictor.x) - 1, places).astype(int))
-        emphasis = float(np.median(response.emphasis * scales**2))
+        places = min(SCALE_PLACES, len(predictor.x)) if np.ptp(scales) > 1e-9 * scales.min() else 1
+        kept = np.arange(places) * (len(predictor.x) - 1) // max(places - 1, 1)
+        emphasis = median(response.emphasis * scales**2)
         return cls(loss, predictor.x[kept], predictor.means(scales, response.count)[kept], emphasis, unit_weight)
 
     def on(self, x: Floats, y: Floats, w: Floats) -> Response:
         loss, w, ones = self.loss, w / self.unit_weight, np.ones(len(y))
         if not isinstance(loss, MEstimator):
             return Response(y, w, ones, 0 * ones, loss, emphasis=self.emphasis)
-        scale = np.interp(x, self.places, self.scales)
+        scale = (
+            Table.through(self.places, self.scales)(x.clip(*self.places[[0, -1]]))
+            if len(self.places) > 1
+            else self.scales
+        )
         emphasis = self.emphasis / scale**2
         return Response(y, w, ones, 0 * ones, loss, scale / loss.precision(w), emphasis)
 

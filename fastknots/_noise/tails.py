@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._base.arrays import Floats, median
+from .._base.arrays import Floats, Ints, median, writable
 from .._data.predictor import Predictor
+from .._kernels.medians import running_median
 
 # The median of the absolute value of a standard normal.
 NORMAL_MEDIAN = 0.6745
@@ -34,25 +35,20 @@ def neighbour_sd(residuals: Floats) -> float:
     return median(np.abs(residuals[1:] - residuals[:-1])) / NORMAL_MEDIAN / np.sqrt(2)
 
 
-def running_median(values: Floats, window: int) -> Floats:
-    from scipy.ndimage import median_filter
-
-    return median_filter(values, min(window, len(values) - 1) | 1, mode="mirror")
-
-
 def shared_level(residuals: Floats, along: Predictor, window: int = WINDOW, narrows: bool = True) -> Floats:
     """The part of each residual that its neighbours along x have too, or a window's worth of its own ties.
 
     narrows: toward the ends fewer neighbours are asked for, so that a steep end is followed.
     """
     medians = along.medians(residuals)
-    level = running_median(medians, window)
+    level = running_median(writable(medians), window)
     for inward in (slice(None), slice(None, None, -1)) if narrows and len(medians) > window else ():
-        own, smoothed = medians[inward], level[inward]
+        own, smoothed = medians[inward][:window].tolist(), level[inward]
         for row in range(1, window // 2):  # Shorter windows, and Tukey's rule at the very end, follow a steep end.
             smoothed[row] = sorted(own[: 2 * row + 1])[row]
-        smoothed[0] = sorted([own[0], smoothed[1], 3 * smoothed[1] - 2 * smoothed[2]])[1]
-    return along.spread_out(np.where(along.sums(np.ones(len(residuals))) >= window, medians, level))
+        second, third = smoothed[1:3].tolist()
+        smoothed[0] = sorted([own[0], second, 3 * second - 2 * third])[1]
+    return along.spread_out(level if along.is_untied else np.where(along.ties >= window, medians, level))
 
 
 def local_scatter(residuals: Floats, along: Predictor, window: int) -> Floats:
@@ -62,30 +58,34 @@ def local_scatter(residuals: Floats, along: Predictor, window: int) -> Floats:
         return np.zeros(len(residuals))
     bends = np.abs(np.diff(medians, 2)) / 2
     usual = running_median(bends, window)
+    first, last = bends[:window].tolist(), bends[: -window - 1 : -1].tolist()
     for row in range(window // 2):  # As `shared_level` narrows its windows.
-        usual[row], usual[-1 - row] = median(bends[: 2 * row + 1]), median(bends[-1 - 2 * row :])
-    return along.spread_out(np.pad(usual, 1, "edge") * (along.sums(np.ones(len(residuals))) < window))
+        usual[row], usual[-1 - row] = sorted(first[: 2 * row + 1])[row], sorted(last[: 2 * row + 1])[row]
+    return along.spread_out(np.concatenate([usual[:1], usual, usual[-1:]]) * (along.ties < window))
 
 
-def normal_bounds(residuals: Floats) -> Floats | None:
-    """How large each standardised residual may be: no larger than under normal noise.
+def beyond_normal(residuals: Floats) -> tuple[Ints, Floats]:
+    """The standardised residuals that are larger than under normal noise, and how large they would be there.
 
-    One residual of 20 standard deviations would pay for any knots that reach it. None if all are within their bounds.
+    One residual of 20 standard deviations would pay for any knots that reach it.
     """
     from scipy.special import ndtri
 
-    sizes, bounds = np.abs(residuals), np.full(len(residuals), MIN_BOUND)
-    far = np.flatnonzero(sizes > MIN_BOUND)
-    far = far[np.argsort(residuals[far], kind="stable")]
-    ranks = np.arange(len(far)) + (residuals[far] > 0) * (len(residuals) - len(far))
-    bounds[far] = np.maximum(np.abs(ndtri((ranks + 0.5) / len(residuals))) + SLACK, MIN_BOUND)
-    return bounds if (sizes[far] > bounds[far]).any() else None
+    far = (np.abs(residuals) > MIN_BOUND).nonzero()[0]
+    far = far[residuals[far].argsort(kind="stable")]
+    own = residuals[far]
+    ranks = np.arange(0.5, len(far)) + (own > 0) * (len(residuals) - len(far))
+    bounds = np.maximum(np.abs(ndtri(ranks / len(residuals))) + SLACK, MIN_BOUND)
+    is_beyond = np.abs(own) > bounds
+    return far[is_beyond], bounds[is_beyond]
 
 
 def outlying_runs(x: Floats, y: Floats) -> np.ndarray:
     """Runs of rows that jump away from the others and back, as a stuck sensor's do. x is sorted."""
-    near, sd = running_median(y, WINDOW), neighbour_sd(y)
-    off = np.abs(near - running_median(y, max(int(WIDE_WINDOW * len(y)), WINDOW)))
+    from scipy.ndimage import median_filter  # Over so wide a window it is quicker than the kernel.
+
+    near, sd, wide = running_median(y, WINDOW), neighbour_sd(y), max(int(WIDE_WINDOW * len(y)), WINDOW)
+    off = np.abs(near - median_filter(y, min(wide, len(y) - 1) | 1, mode="mirror"))
     edges = np.flatnonzero(np.diff(off > RUN_SDS * sd, prepend=False, append=False)).reshape(-1, 2)
     found, jumps = np.zeros(len(y), bool), np.abs(np.diff(near, prepend=near[0], append=near[-1]))
     jumps *= jumps > RUN_ABRUPT * np.maximum(np.roll(jumps, 1), np.roll(jumps, -1))

@@ -8,8 +8,9 @@ from math import log
 import numpy as np
 
 from .._base.arrays import Floats, Ints, median
+from .._kernels.medians import running_median
 from .._kernels.variance import gamma_regression
-from .tails import NORMAL_MEDIAN, running_median
+from .tails import NORMAL_MEDIAN
 
 # Neighbouring rows are pooled into at most this many groups. More follow finer changes, and take longer.
 GROUPS = 128
@@ -77,6 +78,6 @@ def _lines(starts: Ints, m: int, n: float, mean: Floats | None) -> Iterator[tupl
         level = np.log(np.maximum(mean, np.sqrt(QUIETEST) * median(mean[mean > 0])))
         if (span := level.max() - level.min()) > 1e-6:
             level = (level - level.min()) / span
-            yield 1, (np.add.reduceat(level, starts) / np.diff(starts, append=m), level)
+            yield 1, (np.add.reduceat(level, starts) / (np.append(starts[1:], m) - starts), level)
     ranks = np.arange(groups) / (groups - 1), np.arange(m) / (m - 1)
     yield from ((pieces, ranks) for pieces in PIECES if (pieces + 1) * MIN_OBSERVATIONS <= n and 2 * pieces < groups)

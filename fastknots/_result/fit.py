@@ -60,8 +60,8 @@ class Fit:
     ----------
     degree, n, n_dropped
         The degree, the rows that were fitted, and the rows left out for a missing value.
-    rss, edf, gcv, lam
-        Σ w r², the effective degrees of freedom, (RSS/n)/(1 - edf/n)², and the penalty's multiplier.
+    rss, edf, lam
+        Σ w r², the effective degrees of freedom, and the penalty's multiplier.
     natural, penalty
         With `knots`, `degree` and `lam`, these give the same fit again.
     loss, quantile, link
@@ -79,7 +79,6 @@ class Fit:
         self._curve, self._axis = record.curve, record.axis
         self.degree, self.n, self.n_dropped = record.curve.basis.degree, record.n, record.n_dropped
         self.rss, self.edf, self.lam = record.rss, record.edf, record.lam
-        self.gcv = GCV.value(record.rss, record.n, record.edf)
         self._graph = record.graph()
         self._direct = record.axis == Axis() and self._graph.is_plain  # A float needs no reading, and no link.
         self.period = record.axis.period
@@ -88,6 +87,11 @@ class Fit:
         self.method, self.penalty, self.criterion = record.method, record.penalty, record.criterion
         self.candidates = dict(record.candidates)
         self.criteria, self.time_unit = dict(record.criteria), record.axis.unit
+
+    @property
+    def gcv(self) -> float:
+        """(RSS/n)/(1 - edf/n)²."""
+        return GCV.value(self.rss, self.n, self.edf)
 
     @property
     def knots(self) -> np.ndarray:

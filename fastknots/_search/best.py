@@ -10,9 +10,10 @@ from .._model.criteria import GCV
 from .._solve.solver import solve
 from .exact import finished
 from .golden import by_golden_section
-from .optimiser import CLOSE, KnotSet, Optimiser
+from .optimiser import CLOSE, Optimiser
 from .restarts import Unsolvable, by_restarts
 from .settings import FEW_KNOTS, Search
+from .shelf import KnotSet
 
 # The most turns that knots and lam take in a row, and the gain in GCV that keeps them going.
 TURNS, GAIN = 8, 1e-6

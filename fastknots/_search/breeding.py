@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._base.arrays import Floats
-from .optimiser import CAREFUL, CLOSE, HEAT, ROUGH, KnotSet, Optimiser, best_of, price_at
+from .optimiser import CAREFUL, CLOSE, HEAT, ROUGH, Optimiser, price_at
 from .settings import FEW_KNOTS, Settings
+from .shelf import KnotSet, best_of
 
 # Annealing's sweeps: three times as many gain about 1% of RSS, which is worth its time up to that many knots.
 SWEEPS, FEWEST_SWEEPS, FULL_SWEEPS_TO = 1000, 300, 600
@@ -33,7 +34,7 @@ def sweeps(count: int) -> int:
 def bred(optimiser: Optimiser, count: int, settings: Settings, starts: Sequence[Floats]) -> KnotSet:
     """The best set is crossed with the other parents, and then in each generation with two mutants of itself."""
     objective, pool, rng = optimiser.objective, optimiser.pool, optimiser.rng
-    stages = optimiser.prune(optimiser.dense(count), count, CAREFUL)
+    stages = optimiser.stages(optimiser.dense(count), count, CAREFUL)
     best, price = (
         best_of([optimiser.resize(stages[-1], count), *map(optimiser.scored, starts)]),
         price_at(stages, count),
@@ -44,7 +45,7 @@ def bred(optimiser: Optimiser, count: int, settings: Settings, starts: Sequence[
 
         def run(task: tuple[int, Optimiser]) -> tuple[KnotSet, float]:
             i, own = task
-            start = own.prune(own.dense(count), count, CAREFUL)[-1] if fresh and i else best
+            start = own.prune(own.dense(count), count, CAREFUL) if fresh and i else best
             found = own.anneal(start, price, round(share * sweeps(count)), count=count, heat=heats[i % 2])
             return own.descend(found, ROUGH), own.price
 

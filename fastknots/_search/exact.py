@@ -9,8 +9,8 @@ from .._model.term import Term
 from .._solve.solver import solve
 from .._spline.circle import around
 from .objective import Objective
-from .optimiser import KnotSet
 from .settings import FEW_KNOTS
+from .shelf import KnotSet
 
 # Fits that leave less than this share of y's sum of squares are refined, if rows times knots stay under that.
 NEARLY_EXACT, MAX_WORK = 1e-9, 400_000

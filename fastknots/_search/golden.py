@@ -8,8 +8,9 @@ from .._base.arrays import Floats
 from .._base.threads import ThreadPool
 from .._kernels.search import genetic, section
 from .objective import Objective
-from .optimiser import BATCH, KnotSet, Optimiser, best_of
+from .optimiser import BATCH, Optimiser
 from .settings import Settings
+from .shelf import KnotSet, best_of
 
 # Independent starts, and the random sets that each is the best of.
 STARTS, RANDOM_SETS = 32, 500

@@ -14,6 +14,7 @@ from .._kernels.search import anneal, climb, exchange, genetic, refine
 from .._kernels.search.splice import HEAD_ROWS, splice
 from .objective import Objective
 from .settings import Settings
+from .shelf import KnotSet, Shelf, best_of
 
 # Knots that a kernel sweeps over before it returns to Python: about a tenth of a second.
 BATCH = 100_000
@@ -43,29 +44,23 @@ class Descent(NamedTuple):
 
 
 class Pruning(NamedTuple):
-    """The share of knots that go at once, and the sweeps of shifts in between. Less and more are better, and slower."""
+    """The share of knots that go at once, and the sweeps of shifts in between. Less and more are better, and slower.
+
+    A knot that goes is the cheapest among up to `apart` neighbours on each side.
+    """
 
     share: float
     shifts: int
+    apart: int = 4
 
 
 # A descent that only ranks sets, one for many knots that will be reported, and one to the last digits.
 ROUGH, CLOSE, FULL = Descent(20, 1e-4), Descent(100, 1e-6), Descent(200, 1e-9)
 # Pruning far above the count that matters, on the way to a start, near that count, and by a few knots.
-HASTY, BRISK, CAREFUL, TRIM = Pruning(0.4, 0), Pruning(0.15, 1), Pruning(0.1, 2), Pruning(0.1, 0)
+HASTY, BRISK, CAREFUL, TRIM = Pruning(0.35, 0, 0), Pruning(0.15, 1), Pruning(0.1, 2), Pruning(0.1, 0)
 
 
-class KnotSet(NamedTuple):
-    score: float
-    knots: Floats
-
-    @property
-    def size(self) -> int:
-        return len(self.knots)
-
-
-def best_of(candidates: list[KnotSet]) -> KnotSet:
-    return min(candidates, key=lambda found: found.score)
+_NO_SHELF = Shelf(-1)
 
 
 class Optimiser:
@@ -98,7 +93,7 @@ class Optimiser:
         found = self.scored(np.interp(ranks, np.arange(m), x))
         if found.score < np.inf:
             return found
-        after = self._cuts[np.linspace(-0.5, len(self._cuts) + 0.5, count + 2)[1:-1].astype(int)]
+        after = self._cuts[(np.arange(1, count + 1) * ((len(self._cuts) + 1) / (count + 1)) - 0.5).astype(int)]
         return self.scored((x[after - 1] + x[after]) / 2)
 
     def dense(self, at_least: int = 0, rows_per_knot: int = 2) -> KnotSet:
@@ -129,11 +124,10 @@ class Optimiser:
         )
         return best_of([KnotSet(score, knots), found])
 
-    def peel(self, found: KnotSet) -> list[KnotSet]:
-        """A refined set of each size up to this one's."""
-        sets, tape = np.tile(found.knots, (found.size + 1, 1)), self._tape(found.size)
-        scores = climb.peel(self.objective.problem, tape, self._memory[1], sets, self.stream)
-        return [KnotSet(score, sets[count, :count]) for count, score in enumerate(scores.tolist())]
+    def peel(self, found: KnotSet, shelf: Shelf) -> None:
+        """Offers a refined set of each size up to this one's."""
+        tape, shelves = self._tape(found.size), shelf.with_room(found.size**2)
+        climb.peel(self.objective.problem, tape, self._memory[1], found.knots.copy(), shelves, self.stream)
 
     def neighbour(self, count: int, near: list[KnotSet], patience: int) -> KnotSet:
         """The best set of `count` knots that sets with one more, as many, or one fewer lead to."""
@@ -149,7 +143,7 @@ class Optimiser:
     def descend(self, found: KnotSet, plan: Descent = FULL) -> KnotSet:
         steps, tolerance = plan
         if self.objective.degree == 0:
-            return self.prune(found, found.size, Pruning(1.0, min(steps, BATCH // (found.size + 1) + 1)))[-1]
+            return self.prune(found, found.size, Pruning(1.0, min(steps, BATCH // (found.size + 1) + 1)))
         knots, score, tape = found.knots.copy(), found.score, self._tape(found.size)
         step = min(max(BATCH // (found.size + 1), 2), steps)
         for _ in self.pool.each(range(0, steps, step), "refining"):
@@ -159,35 +153,37 @@ class Optimiser:
                 break
         return best_of([KnotSet(score, knots), found])
 
-    def prune(self, found: KnotSet, target: int, pace: Pruning = BRISK) -> list[KnotSet]:
-        """Remove the least useful knots, a share at a time. Returns every stage, the last at `target` if it can."""
-        stages: list[KnotSet] = []
-        share, shifts = pace
+    def prune(self, found: KnotSet, target: int, pace: Pruning = BRISK, shelf: Shelf = _NO_SHELF) -> KnotSet:
+        """Remove the least useful knots, a share at a time, down to `target` if it can. Each stage is offered."""
+        share, shifts, apart = pace
         knots, target = found.knots.copy(), min(target, found.size)
+        if len(knots) < min(SHORT, share * BATCH / 4):
+            return self._pruned(knots, (target, *pace), shelf)
         for _ in self.pool.each(range(1 << 20), "pruning"):
             stop = target if len(knots) < share * BATCH / 4 else max(target, int(len(knots) * (1 - share)) + 1)
-            log = np.full(int((len(knots) + 2) * (4 / share + 4)) if stop == target else 0, -1.0)
             slow = stop > target and len(self.objective.x) > BIG_TABLE  # A batch shifts before and after its stage.
-            tape, plan = self._tape(len(knots)), (stop, share, shifts // 2 if slow else shifts)
-            count, score = exchange.prune(self.objective.problem, tape, knots, plan, log, self.stream)
-            at = 0
-            while at < len(log) and log[at] > count:
-                size, reached = log[at : at + 2].tolist()
-                stages.append(KnotSet(reached, log[at + 2 : (at := at + 2 + int(size))]))
-            stages.append(KnotSet(score, knots[:count]))
-            knots = knots[:count].copy()
-            if count == target or count > stop:
+            found = self._pruned(knots, (stop, share, shifts // 2 if slow else shifts, apart), shelf)
+            knots = found.knots.copy()
+            if found.size == target or found.size > stop:
                 break
-        return stages
+        return found
+
+    def _pruned(self, knots: Floats, plan: tuple[int, float, int, int], shelf: Shelf) -> KnotSet:
+        room = 0 if shelf is _NO_SHELF else min(int(len(knots) * (4 / plan[1] + 4)), len(knots) ** 2)
+        tape, shelves = self._tape(len(knots)), shelf.with_room(room)
+        count, score = exchange.prune(self.objective.problem, tape, knots, plan, shelves, self.stream)
+        return KnotSet(score, knots[:count])
+
+    def stages(self, found: KnotSet, target: int, pace: Pruning) -> list[KnotSet]:
+        """Every stage of a pruning."""
+        shelf = Shelf(found.size)
+        shelf.offer(self.prune(found, target, pace, shelf))
+        return [shelf[size] for size in shelf.sizes[::-1]]
 
     def resize(self, found: KnotSet, count: int) -> KnotSet:
         """Remove or insert knots to reach `count`. The score is inf where that fails."""
-        if count < found.size <= 4 * count + 4 < SHORT:  # So short that it needs neither batches nor stages.
-            knots, tape = found.knots.copy(), self._tape(found.size)
-            size, score = exchange.prune(self.objective.problem, tape, knots, (count, *TRIM), knots[:0], self.stream)
-            found = KnotSet(score, knots[:size])
-        elif found.size > count:
-            found = self.prune(found, count, TRIM)[-1]
+        if found.size > count:
+            found = self.prune(found, count, TRIM)
         if found.size == count:
             return found
         for _ in self.pool.each(range(count - found.size), "inserting"):

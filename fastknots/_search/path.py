@@ -10,12 +10,13 @@ from .._base.checks import MAX_KNOTS
 from .._base.threads import ThreadPool
 from .best import best_set
 from .objective import Objective
-from .optimiser import BRISK, CAREFUL, HASTY, ROUGH, KnotSet, Optimiser
+from .optimiser import BRISK, CAREFUL, HASTY, ROUGH, Optimiser
 from .restarts import DENSE, Unsolvable
 from .settings import FEW_KNOTS, Search
+from .shelf import KnotSet, Shelf
 
 # A criterion's deviance for sets with these scores and sizes.
-Judge = Callable[[Floats, Ints], Floats]
+Judge = Callable[[Floats, Ints | slice], Floats]
 
 # Counts on each side of the best that a climb searches before it is believed.
 NEARBY = 2
@@ -39,44 +40,40 @@ class Path:
         self.optimiser = optimiser = Optimiser(objective, pool, rng)
         self.counts = counts if counts is not None else range(MAX_KNOTS + 1)
         self.counts = self.counts[: len(range(self.counts[0], optimiser.capacity + 1, self.counts.step))]
-        self.sets: dict[int, KnotSet] = {}
+        self.sets = Shelf(optimiser.capacity)
+        self._allowed = slice(self.counts.start, self.counts.stop, self.counts.step)
         self._searched: set[int] = {0}
-        self._table: tuple[Floats, Ints] | None = None
         self._pruned_from = self._refined_to = 0
-        self.offer(optimiser.scored(np.empty(0)))
         dense = optimiser.dense(self.counts[0], DENSE if objective.rows.exact.all() else 2 * DENSE)
-        self.offer(dense, *optimiser.prune(dense, 0, HASTY))
+        optimiser.prune(dense, 0, HASTY, self.sets)
+        if 0 not in self.sets:
+            self.sets.offer(optimiser.scored(np.empty(0)))
         if self.counts[0]:
-            self.offer(optimiser.resize(self._nearest(self.counts[0], above=True), self.counts[0]))
+            self.sets.offer(optimiser.resize(self.sets.at_least(self.counts[0]), self.counts[0]))
 
-    def offer(self, *candidates: KnotSet) -> None:
-        for found in candidates:
-            if (size := len(found.knots)) not in self.sets or found.score < self.sets[size].score:
-                self.sets[size], self._table = found, None
+    @property
+    def sizes(self) -> Ints:
+        """Those of the sets that are allowed, from the smallest."""
+        sizes, counts = self.sets.sizes, self.counts
+        return sizes[(sizes >= counts.start) & (sizes < counts.stop) & ((sizes - counts.start) % counts.step == 0)]
 
-    def table(self) -> tuple[Floats, Ints]:
-        """The scores and the sizes of the sets that are allowed, from the smallest."""
-        if self._table is None:
-            sizes = sorted(filter(self.counts.__contains__, self.sets))
-            self._table = np.array([self.sets[size].score for size in sizes]), np.array(sizes)
-        return self._table
-
-    def best(self, judge: Judge) -> KnotSet:
-        """The smallest of equals."""
-        scores, sizes = self.table()
-        return self.sets[int(sizes[judge(scores, sizes).argmin()])]
+    def best(self, judge: Judge) -> int:
+        """The best count, or the smallest of equals."""
+        return self.counts[judge(self.sets.scores[self._allowed], self._allowed).argmin()]
 
     def skim(self, judge: Judge) -> KnotSet:
         """The best set that pruning and descents alone find."""
-        self._prune_finely(2 * self.best(judge).size + MARGIN)
-        while (best := self.best(judge)).size >= self._refined_to and self._refine(best.size + REFINED_ABOVE):
-            pass
-        return best
+        best = self.best(judge)
+        if self._prune_finely(2 * best + MARGIN):
+            best = self.best(judge)
+        while best >= self._refined_to and self._refine(best + REFINED_ABOVE):
+            best = self.best(judge)
+        return self.sets[best]
 
     def climb(self, judge: Judge, anneal: bool = True, exchange: bool = True) -> KnotSet:
         """Search around the best count until it stands: by annealing many knots, and by exchanging few."""
         best = self.skim(judge)
-        for _ in range(4 * FEW_KNOTS):
+        for _ in range(4 * FEW_KNOTS if exchange or best.size > FEW_KNOTS else 0):
             near = [count for count in range(best.size - NEARBY, best.size + NEARBY + 1) if count in self.counts]
             fresh = [count for count in near if count not in self._searched] if exchange else []
             if best.size > FEW_KNOTS and anneal:
@@ -87,13 +84,13 @@ class Path:
                     self._search(count)
             else:
                 break
-            best = self.best(judge)
+            best = self.sets[self.best(judge)]
         return best
 
     def search_fully(self, count: int, search: Search) -> None:
-        starts = [self.optimiser.resize(self._nearest(count, above=True), count).knots]
+        starts = [self.optimiser.resize(self.sets.at_least(count), count).knots]
         with suppress(Unsolvable):  # Another count will do.
-            self.offer(best_set(self.optimiser, count, search, starts))
+            self.sets.offer(best_set(self.optimiser, count, search, starts))
         self._searched.add(count)
 
     def at(self, count: int, exchange: bool = True) -> KnotSet:
@@ -105,32 +102,29 @@ class Path:
             self._search(count, PATIENCE * exchange)
         return self.sets[count]
 
-    def _nearest(self, count: int, above: bool) -> KnotSet:
-        side = [k for k, found in self.sets.items() if (k >= count) == above and found.score < np.inf]
-        return self.sets[min(side or self.sets, key=lambda k: abs(k - count))]
-
-    def _prune_finely(self, start: int) -> None:
+    def _prune_finely(self, start: int) -> bool:
+        """Returns whether that hadn't been done."""
         if start <= AGAIN * self._pruned_from:
-            return
+            return False
         self._pruned_from, self._refined_to = start, 0
         stop, pace = (start // DEPTH, CAREFUL) if start > 2 * FEW_KNOTS else (start // 4, BRISK)
-        self.offer(*self.optimiser.prune(self._nearest(start, above=True), stop, pace))
+        self.optimiser.prune(self.sets.at_least(start), stop, pace, self.sets)
+        return True
 
     def _refine(self, count: int) -> bool:
         """A refined set of each size up to the count, where that is few. Returns whether there was any."""
-        top = self._nearest(count, above=True)
+        top = self.sets.at_least(count)
         if not self._refined_to < top.size or count > FEW_KNOTS + REFINED_ABOVE:
             return False
-        top = self.optimiser.resize(top, min(top.size, count))
-        self.offer(*self.optimiser.peel(top))
+        self.optimiser.peel(self.optimiser.resize(top, min(top.size, count)), self.sets)
         self._refined_to = count
         return True
 
     def _search(self, count: int, patience: int = PATIENCE) -> None:
         self._searched.add(count)
         near = [self.sets[size] for size in (count - 1, count, count + 1) if size in self.sets]
-        near = near or [self.optimiser.resize(self._nearest(count, above=True), count)]
-        self.offer(self.optimiser.neighbour(count, near, patience))
+        near = near or [self.optimiser.resize(self.sets.at_least(count), count)]
+        self.sets.offer(self.optimiser.neighbour(count, near, patience))
 
     def _anneal(self, found: KnotSet, judge: Judge) -> None:
         """At the price where one more knot and a lower score weigh the same in the criterion."""
@@ -141,4 +135,4 @@ class Path:
         annealed = self.optimiser.anneal(found, price, SWEEPS, most=self.counts[-1])
         nearest = min(max(round((annealed.size - self.counts[0]) / self.counts.step), 0), len(self.counts) - 1)
         annealed = self.optimiser.descend(self.optimiser.resize(annealed, self.counts[nearest]), ROUGH)
-        self.offer(annealed)
+        self.sets.offer(annealed)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from .._data.rows import Rows, runs_of
+from .._kernels.runs import patterned
 from .._noise.correlation import Autoregression
 from .._solve.system import System
 from .._spline.space import Space
@@ -24,12 +23,10 @@ def pooled(rows: Rows, space: Space) -> Rows:
         return rows
     starts = runs_of(rows.x, max(RUNS, m // LONGEST_RUN))
     system = System(rows, Space(3), rows.x[starts[RUNS_PER_KNOT:-RUNS_PER_KNOT:RUNS_PER_KNOT]])
-    c = system.trial(system.faint()).c
-    z, sizes = system.residuals(c)[:, 0], np.diff(starts, append=m)
-    variance = float(np.square(z[1:] - z[:-1]).mean()) / 2 + rows.floor() / m
-    has_pattern = np.add.reduceat(z[1:] * z[:-1], np.minimum(starts, m - 2)) > PATTERN_SDS * variance * np.sqrt(sizes)
-    stays = np.repeat(np.convolve(has_pattern, np.ones(3), "same") > 0, sizes)
+    c = system.trial(*[system.faint()] * system.singular).c
+    z = system.residuals(c)[:, 0]
+    stays = patterned(z, starts, rows.floor() / m, PATTERN_SDS)
     if Autoregression.of(z[~stays]).pays:  # The pattern is faint, but it is everywhere.
         return rows
     stays[starts] = True
-    return rows.pooled(np.flatnonzero(stays), system.curve(c))
+    return rows.pooled(stays.nonzero()[0], system.curve(c))

@@ -8,8 +8,9 @@ from .._base.arrays import Floats
 from .._base.threads import ThreadPool
 from .breeding import bred
 from .objective import Objective
-from .optimiser import BRISK, HASTY, KnotSet, Optimiser, best_of
+from .optimiser import BRISK, HASTY, Optimiser
 from .settings import FEW_KNOTS, Settings
+from .shelf import KnotSet, best_of
 
 # Up to this many knots, random starts find the best basin as often as a pruned one does.
 RANDOM_STARTS = 12
@@ -103,5 +104,5 @@ def _pruned(optimiser: Optimiser, count: int, number: int) -> KnotSet:
     spacing = DENSE if m < MANY_ROWS else 2 * DENSE
     if m > RUGGED * count:  # Each restart gets a start of its own.
         spacing += number
-    many = optimiser.prune(optimiser.dense(count, spacing), SPARE * count, HASTY)[-1]
-    return optimiser.resize(optimiser.prune(many, count, BRISK)[-1], count)
+    many = optimiser.prune(optimiser.dense(count, spacing), SPARE * count, HASTY)
+    return optimiser.resize(optimiser.prune(many, count, BRISK), count)

@@ -6,7 +6,10 @@ from math import log
 
 import numpy as np
 
-from .._model.criteria import PLACE, Criterion
+from .._base.arrays import Floats
+from .._data.rows import Rows
+from .._kernels.charges import PLACE
+from .._model.criteria import Criterion
 from .._search.settings import FEW_KNOTS
 from .._solve.system import System
 from .._spline.space import Space
@@ -17,6 +20,8 @@ from .score import ACCEPTED_PLACE, HOPELESS
 
 # What a polynomial of a lower degree than the term's must gain. Less takes a faint wave for a line.
 LOWER_POLYNOMIAL = 2.0
+# A smaller set is no candidate if the path has it this far behind, beyond the charge for the best one's ends.
+FAR_BEHIND = 30.0
 # Straight ends are tried where free ones, and the rows that decide their own fit, are charged this much.
 UNSOUND_ENDS = 2.0
 # Where they are charged this much, sets with up to that many fewer knots are tried.
@@ -31,9 +36,11 @@ CLOSE_ROWS, BROKEN_RSS = 4, 1.25
 ROWS_PER_BREAK = 4
 
 
-def offer_polynomials(contest: Contest, lowest: int) -> None:
+def offer_polynomials(contest: Contest, counts: Counts, lowest: int) -> None:
     """From the term's degree down, for as long as they have a chance."""
     term, has_knots = contest.job.term, len(contest.first.knots.searched) > 0
+    if not _has_a_chance(contest, counts, 0):
+        return
     for degree in range(term.degree if has_knots else term.degree - 1, lowest - 1, -1):
         contest.offer(POLYNOMIAL, np.empty(0), term.on(degree=degree), LOWER_POLYNOMIAL * (degree < term.degree))
         if contest.candidates[-1].score > contest.ranked[0].score + HOPELESS:
@@ -54,13 +61,19 @@ def offer_other_counts(contest: Contest, counts: Counts) -> None:
     # The last knot may have bought only a hook at an end, and the last few only a needle.
     fewer = range(count - 1, max(count - 1 - (NEEDLE_KNOTS if contest.first.end_charge > NEEDLE_CHARGE else 1), 0), -1)
     for size in fewer:
-        for knots in counts.near(size, 0, exchange=False):
+        for knots in counts.near(size, 0, exchange=False) if _has_a_chance(contest, counts, size) else []:
             contest.offer(SEARCHED, knots, term)
     if binds(job.rows, term, contest.first.solution.curve.basis.knots):
         for near in counts.near(count, NEARBY, exchange=False):  # A flat end needs its knots moved for each count.
             moved = within_constraints(job, near, counts.min_points) if term.constraints.has_flat_end else near
             contest.offer(SEARCHED, moved, term)
         contest.offer(SEARCHED, within_constraints(job, contest.ranked[0].knots.searched, counts.min_points), term)
+
+
+def _has_a_chance(contest: Contest, counts: Counts, size: int) -> bool:
+    """The path knows nothing of constraints, and sees a loss under a link as a parabola."""
+    is_unsure = contest.view.has_link or bool(contest.job.term.constraints.names)
+    return is_unsure or not counts.behind(size) > contest.first.end_charge + FAR_BEHIND * contest.inflation
 
 
 def offer_straight_ends(contest: Contest) -> None:
@@ -76,14 +89,16 @@ def offer_lower_degrees(contest: Contest, counts: Counts) -> None:
     for kind, degree, min_points in (BROKEN_LINE, 1, counts.min_points), (STEPS, 0, max(counts.min_points, 2)):
         if degree < job.term.degree:
             lower = Counts(job._replace(term=job.term.on(degree=degree)), None, min_points, Criterion("auto"))
-            if 0 < len(found := lower.best(exchange=degree > 0 and len(job.rows.x) <= FEW_ROWS)) <= len(job.rows.x) / ROWS_PER_BREAK:
+            found = lower.best(exchange=degree > 0 and len(job.rows.x) <= FEW_ROWS)
+            if len(found) == (most := len(job.rows.x) // ROWS_PER_BREAK) + 1:
+                found = lower.near(most, 0, exchange=False)[0]
+            if 0 < len(found) <= most:
                 contest.offer_as_the_cause(kind, found, lower.job.term)
 
 
-def may_break(contest: Contest) -> bool:
+def may_break(rows: Rows, knots: Floats, fitted: Floats) -> bool:
     """Whether the searched curve may stand for one with kinks or jumps. Each lower degree takes a search of its own."""
-    rows, knots, fitted = contest.view.search, contest.first.knots.searched, contest.first.solution.fitted
-    if contest.job.term.space.period or len(knots) > FEW_KNOTS:
+    if len(knots) > FEW_KNOTS:
         return False
     squares, cuts = rows.w * (rows.y - fitted) ** 2, rows.x.searchsorted(knots)
     rss = squares.sum() + rows.scatter

@@ -65,7 +65,7 @@ class Chosen(Selector):
         found = path.climb(guide.deviances)
         if self.counts is None:
             knots = guide.bred(guide.knots(found), self.search)
-            path.offer(path.optimiser.scored(guide.objective.inward(knots)))
+            path.sets.offer(path.optimiser.scored(guide.objective.inward(knots)))
         elif len(path.counts) <= SHORT_RANGE or found.size <= FEW_KNOTS:
             for count in path.counts if len(path.counts) <= SHORT_RANGE else [found.size]:
                 path.search_fully(count, self.search)

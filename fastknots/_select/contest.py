@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from math import exp, log
+from operator import attrgetter
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from .._model.term import Term
 from .._noise.correlation import Autoregression
 from .._solve.constrained import Infeasible
 from .._solve.solver import straightened, unguarded
-from .._solve.system import System
 from .job import Job
 from .pspline import p_spline
 from .score import HOPELESS, Score
@@ -27,6 +27,7 @@ HANDICAPS = {NATURAL: 2.0, P_SPLINE: 3.0, BROKEN_LINE: 15.0, STEPS: 25.0}
 STIFFER = 5.0
 # Scores closer than this are equal.
 TIE = 0.1
+_MAX_POWER = log(np.finfo(float).max)
 
 
 class Contest:
@@ -42,7 +43,7 @@ class Contest:
 
     @property
     def ranked(self) -> list[Candidate]:
-        return sorted(self.candidates, key=lambda candidate: candidate.score)
+        return sorted(self.candidates, key=attrgetter("score"))
 
     def enter(self, kind: str, searched: Floats, term: Term, charge: float = 0.0) -> None:
         knots, solution = straightened(self.view.rows, term, Knots(searched), self.view.max_sd)
@@ -77,8 +78,7 @@ class Contest:
         ample_edf = leader.solution.edf + len(leader.knots.searched) / 2
         if Autoregression.of(np.sqrt(rows.w) * (rows.y - leader.solution.fitted)).pays:
             ample_edf = np.inf
-        system, term = p_spline(self.view.search, self.view.predictor, self.job.term, self.inflation, ample_edf)
-        system = System(rows, term.space, system.basis.knots)
+        system, term = p_spline(self.view, self.job.term, self.inflation, ample_edf)
         with suppress(Infeasible):
             while True:
                 solution = unguarded(system, term)
@@ -98,5 +98,5 @@ class Contest:
         for candidate in self.ranked[::-1]:
             size = len(candidate.solution.curve.basis.knots)
             scores[size] = min(candidate.score, scores.get(size, np.inf))
-        logs = {size: score / self.view.n for size, score in sorted(scores.items())}
-        return {size: exp(value) / n if value < log(np.finfo(float).max) else np.inf for size, value in logs.items()}
+        each = sorted(scores.items())
+        return {size: exp(power) / n if (power := score / self.view.n) < _MAX_POWER else np.inf for size, score in each}

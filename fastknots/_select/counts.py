@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
 from .._base.arrays import Floats, Ints
-from .._model.criteria import Criterion, size_charge, variance_inflation
+from .._kernels.charges import size_charge
+from .._model.criteria import Criterion, variance_inflation
 from .._model.knots import Knots
 from .._model.term import Term
 from .._noise.correlation import SLOWEST, Autoregression, Reading, likeliest_correlation
@@ -15,9 +16,10 @@ from .._noise.partial import Partial
 from .._search.breeding import improved
 from .._search.exact import finished
 from .._search.objective import WIDEST_FREE_GAP, WIDEST_GAP, Objective
-from .._search.optimiser import KnotSet, Optimiser
+from .._search.optimiser import Optimiser
 from .._search.path import Path
 from .._search.settings import FEW_KNOTS, Search
+from .._search.shelf import KnotSet
 from .._solve.solver import positions, unguarded
 from .._solve.system import Solution, System
 from .._spline.circle import around
@@ -43,26 +45,39 @@ class Counts:
         self.objective = Objective(line.rows, line.term.plain, min_points, WIDEST_GAP if counts else WIDEST_FREE_GAP)
         self.path = Path(self.objective, counts, job.pool, job.rng)
         rounding = job.partial.noise.rounding if job.partial and criterion.name == "auto" else 0.0
-        self._rounding, self._on_circle = rounding * float(job.rows.w.mean()), dict[int, float]()
-        self._floor = max(self.objective.floor, self._rounding * len(line.rows.x))
-        self._charge = cache(partial(_charge, self.objective, criterion))
+        self._rounding, self._on_circle = rounding and rounding * float(job.rows.w.mean()), dict[int, float]()
+        self._floor, self._solutions = (
+            max(self.objective.floor, self._rounding * len(line.rows.x)),
+            dict[bytes, Solution](),
+        )
+        self._sizes, objective = np.arange(self.path.counts[-1] + 2.0), self.objective
+        self._charges = criterion.charges(objective.n, *_parameters(objective, self._sizes), objective.degree)
 
-    def deviances(self, scores: Floats, sizes: Ints, correlation: float | None = None) -> Floats:
+    def deviances(self, scores: Floats, sizes: Ints | slice, correlation: float | None = None) -> Floats:
         """The criterion on the scale of n log RSS. correlation: in the place of its own."""
         inflation = variance_inflation((self.criterion.correlation or 0.0) if correlation is None else correlation)
-        charges = np.fromiter(map(self._charge, sizes.tolist()), float, len(sizes))
-        return self.objective.n * np.log(self._rss(scores, sizes)) + inflation * charges
+        return self.objective.n * np.log(self._rss(scores, sizes)) + inflation * self._charges[sizes]
+
+    def behind(self, count: int) -> float:
+        """How far the path's set of that size is behind its best. On a circle the path can't tell."""
+        if self.period or count not in self.path.sets:
+            return 0.0
+        every = slice(len(self._sizes) - 1)
+        deviances = self.deviances(self.path.sets.scores[every], every)
+        return float(deviances[count]) - float(deviances.min())
 
     @property
     def criteria(self) -> dict[int, float]:
         if self.period:
             return dict(sorted(self._on_circle.items()))
-        (scores, sizes), n, degree = self.path.table(), self.objective.n, self.objective.degree
-        each = zip(sizes.tolist(), self._rss(scores, sizes).tolist())
-        return {size: self.criterion.value(rss, n, *_parameters(self.objective, size), degree) for size, rss in each}
+        sizes, objective = self.path.sizes, self.objective
+        rss, parameters = self._rss(self.path.sets.scores[sizes], sizes), _parameters(objective, self._sizes[sizes])
+        return dict(
+            zip(sizes.tolist(), self.criterion.values(rss, objective.n, *parameters, objective.degree).tolist())
+        )
 
-    def _rss(self, scores: Floats, sizes: Ints) -> Floats:
-        return np.maximum(self.objective.rss(scores, sizes), self._floor)
+    def _rss(self, scores: Floats, sizes: Ints | slice) -> Floats:
+        return np.maximum(self.objective.rss(scores, self._sizes[sizes]), self._floor)
 
     def knots(self, found: KnotSet) -> Floats:
         """In x's own units, and for a cycle on its circle."""
@@ -92,14 +107,15 @@ class Counts:
         path = self.path
         best, follows_drift = path.skim(partial(self.deviances, correlation=0.0)), view.timeline.follows_drift
 
-        read = cache(lambda count: self._reading(view, path.sets[count]))
+        def read(count: int) -> Reading:
+            return self._reading(view, path.sets[count])
 
         def best_under(correlation: float) -> Autoregression:
-            return Autoregression.of(*read(path.best(partial(self.deviances, correlation=correlation)).size)[:2])
+            return Autoregression.of(*read(path.best(partial(self.deviances, correlation=correlation)))[:2])
 
         if self.objective.rss(best.score) <= 2 * self._floor or not best_under(SUSPECTED_CORRELATION).pays:
             return 0.0, False
-        sizes = [count for count in path.table()[1].tolist() if count <= best.size]
+        sizes = [count for count in path.sizes.tolist() if count <= best.size]
         some = np.unique(np.geomspace(1, len(sizes), READINGS).round().astype(int)) - 1
         readings = [partial(read, sizes[i]) for i in some]
         correlation, too_smooth = likeliest_correlation(readings, follows_drift)
@@ -112,16 +128,24 @@ class Counts:
 
     def _reading(self, view: Partial, found: KnotSet) -> Reading:
         knots, n = self.knots(found), self.job.rows.n
-        solution = self._solved(Knots(knots) if self.period else Knots(knots, crossed=self.objective.far))
-        charge = size_charge(n, solution.edf, len(knots), self.job.term.degree)
+        solution = self.solved(knots)
+        charge = size_charge(n, solution.edf, len(knots), self.job.term.degree, 0.0)
         return Reading(view.serial(solution.curve), (solution.edf + len(knots)) / n, charge / n)
 
-    def _solved(self, knots: Knots) -> Solution:
-        rows, term = self.job.rows, self.job.term
-        return unguarded(System(rows, term.space, positions(rows, term, knots)), Term(term.space))
+    def crossing(self, searched: Floats) -> Knots:
+        """With a straight crossing of each gap that the search saw as narrower than it is."""
+        return Knots(searched) if self.period else Knots(searched, crossed=self.objective.far)
+
+    def solved(self, searched: Floats) -> Solution:
+        """By least squares on the job's rows, with no guard and no constraint."""
+        rows, term, key = self.job.rows, self.job.term, searched.tobytes()
+        if key not in self._solutions:
+            system = System(rows, term.space, positions(rows, term, self.crossing(searched)))
+            self._solutions[key] = unguarded(system, Term(term.space))
+        return self._solutions[key]
 
     def _on_the_circle(self, knots: Floats) -> float:
-        rows, solution = self.job.rows, self._solved(Knots(knots))
+        rows, solution = self.job.rows, self.solved(knots)
         rss = max(solution.rss, rows.floor(rows.total), self._rounding * len(rows.x))
         value = self.criterion.value(rss, rows.n, solution.edf, len(knots), self.job.term.degree)
         self._on_circle[len(knots)] = min(value, self._on_circle.get(len(knots), np.inf))
@@ -153,13 +177,11 @@ class Counts:
         )
 
 
-def _parameters(objective: Objective, size: int) -> tuple[int, float]:
+def _parameters(objective: Objective, sizes: Floats) -> tuple[Floats, Floats]:
     """The coefficients, and the places, whose cost y's columns share."""
-    return objective.term.space.size(size), size / objective.formula.columns**0.5
-
-
-def _charge(objective: Objective, criterion: Criterion, size: int) -> float:
-    return criterion.charge(objective.n, *_parameters(objective, size), objective.degree)
+    space = objective.term.space
+    edf = np.maximum(sizes + space.degree - 1, 2) if space.straightened else sizes + (space.degree + 1)
+    return edf, sizes / objective.formula.columns**0.5
 
 
 def bred(job: Job, knots: Floats, search: Search) -> Floats:

@@ -11,7 +11,6 @@ from .._base.arrays import Floats
 from .._model.criteria import Criterion
 from .._model.knots import Knots
 from .._model.losses.loss import MEstimator
-from .._model.term import UNCONSTRAINED
 from .._search.pooling import pooled
 from .._search.settings import Search
 from .._solve.solver import straightened, unguarded
@@ -21,7 +20,7 @@ from .contest import P_SPLINE, SEARCHED, TIE, Contest
 from .counts import Counts, bred
 from .job import Job
 from .pspline import compressed
-from .selector import Selection, Selector
+from .selector import Candidate, Selection, Selector
 
 # Knots that breeding has moved by less than this share of the interval beside them give the same curve.
 SAME_PLACE = 0.02
@@ -45,21 +44,25 @@ class Default(Selector):
     reads_noise: ClassVar[bool] = True
 
     def drafted(self, job: Job) -> Selection:
-        """The searched knots, or a polynomial. On few knots, constraints would leave a misfit that passes for noise."""
-        if isinstance(job.view.noise.response.loss, MEstimator):  # It would never find again what a draft had missed.
-            return self.select(job)
-        free = replace(job.term, constraints=UNCONSTRAINED)
-        contest, draft = self._opened(job._replace(term=free), counts := self._counts(job), is_draft=True)
-        if not (self.freedom.degree and candidates.may_break(contest)):
-            return draft
-        return self._contested(job, counts)  # A jump that it missed would pass for noise too.
+        """The path's best set. On few knots, constraints would leave a misfit that passes for noise."""
+        counts = self._counts(job)
+        correlation, too_smooth = counts.allow_for_correlation(job.view)
+        searched = counts.best(exchange=False, prune=False)
+        best = Candidate(SEARCHED, 0.0, counts.crossing(searched), counts.solved(searched), correlation)
+        # An M-estimator would never find again what a draft had missed, and a missed jump would pass for noise.
+        if isinstance(job.view.noise.response.loss, MEstimator) or self._may_break(job, best):
+            return self._contested(job, counts, correlation, too_smooth)
+        return Selection(Knots(), job.term, too_smooth=too_smooth, counts=counts).among([best])
 
     def completed(self, job: Job, draft: Selection) -> Selection:
         assert draft.counts is not None
-        return draft if draft.criteria else self._contested(job, draft.counts)
+        if draft.criteria:
+            return draft
+        return self._contested(job, draft.counts, *draft.counts.allow_for_correlation(job.view))
 
     def select(self, job: Job) -> Selection:
-        return self._contested(job, self._counts(job))
+        counts = self._counts(job)
+        return self._contested(job, counts, *counts.allow_for_correlation(job.view))
 
     def finished(self, job: Job, selection: Selection) -> Selection:
         """A P-spline becomes a small spline, and searched knots are bred."""
@@ -73,19 +76,15 @@ class Default(Selector):
         min_points = max(self.search.min_points, job.view.noise.response.loss.fewest_rows)
         return Counts(job._replace(rows=rows), None, min_points, Criterion("auto"))
 
-    def _opened(self, job: Job, counts: Counts, is_draft: bool = False) -> tuple[Contest, Selection]:
-        """The contest with its first candidates: the path's best set, and polynomials."""
-        correlation, too_smooth = counts.allow_for_correlation(job.view)
-        contest, count = Contest(job, correlation), counts.path.skim(counts.deviances).size
-        is_rugged = job.term.degree <= 1 or count > GENTLE_KNOTS
-        contest.enter(SEARCHED, counts.best(exchange=is_rugged and not is_draft, prune=not is_draft), job.term)
-        candidates.offer_polynomials(contest, 1 if self.freedom.degree and not counts.period else job.term.degree)
-        selection = Selection(Knots(), job.term, too_smooth=too_smooth, counts=counts)
-        return contest, selection.among(contest.ranked)
+    def _may_break(self, job: Job, best: Candidate) -> bool:
+        rows, is_open = job.view.search, self.freedom.degree and not job.term.space.period
+        return is_open and candidates.may_break(rows, best.knots.searched, best.solution.at(rows.x))
 
-    def _contested(self, job: Job, counts: Counts) -> Selection:
-        contest, draft = self._opened(job, counts)
-        term, count = job.term, len(contest.first.knots.searched)
+    def _contested(self, job: Job, counts: Counts, correlation: float, too_smooth: bool) -> Selection:
+        contest, term = Contest(job, correlation), job.term
+        is_rugged = term.degree <= 1 or counts.path.skim(counts.deviances).size > GENTLE_KNOTS
+        contest.enter(SEARCHED, searched := counts.best(exchange=is_rugged), term)
+        candidates.offer_polynomials(contest, counts, 1 if self.freedom.degree and not counts.period else term.degree)
         candidates.offer_earlier_knots(contest)
         candidates.offer_other_counts(contest, counts)
         knots_are_read = term.constraints.min_width or term.constraints.has_flat_end
@@ -93,9 +92,10 @@ class Default(Selector):
             contest.offer_p_spline()
         if self.freedom.natural:
             candidates.offer_straight_ends(contest)
-        if self.freedom.degree and candidates.may_break(contest):
+        if self._may_break(job, contest.first):
             candidates.offer_lower_degrees(contest, counts)
-        return draft.among(contest.ranked)._replace(criteria=contest.criteria(counts.criteria, count))
+        criteria = contest.criteria(counts.criteria, len(searched))
+        return Selection(Knots(), term, criteria=criteria, too_smooth=too_smooth, counts=counts).among(contest.ranked)
 
     def _bred(self, job: Job, selection: Selection) -> Selection:
         best, counts = selection.candidates[0], selection.counts

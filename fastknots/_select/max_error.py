@@ -9,8 +9,9 @@ import numpy as np
 from .._base.arrays import Floats
 from .._base.checks import MAX_KNOTS
 from .._search.objective import Objective
-from .._search.optimiser import CAREFUL, KnotSet, Optimiser, price_at
+from .._search.optimiser import CAREFUL, Optimiser, price_at
 from .._search.settings import FEW_KNOTS, Search
+from .._search.shelf import KnotSet
 from .._solve.solver import unguarded
 from .._solve.system import Solution, System
 from .job import Job
@@ -74,7 +75,7 @@ def _within(optimiser: Optimiser, envelope: tuple[Floats, Floats], asked: MaxErr
         return none.knots
     if (ties := float((envelope[1] - envelope[0]).max()) / 2) > limit:
         raise unreachable("max_error", asked.limit, ties, 0)
-    stages = optimiser.prune(optimiser.dense(), 0, CAREFUL)
+    stages = optimiser.stages(optimiser.dense(), 0, CAREFUL)
     fair = [stage for stage in stages if stage.score * objective.unit <= len(x) * np.mean(rows.w) * (limit / PEAK) ** 2]
     found = fair[-1] if fair else stages[0]
     price, boost, unit = price_at(stages, found.size) * objective.unit, np.ones(len(x)), objective

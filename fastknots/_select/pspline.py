@@ -8,14 +8,14 @@ from math import ceil
 import numpy as np
 
 from .._base.arrays import Floats
-from .._data.predictor import Predictor
 from .._data.rows import Rows
 from .._model.criteria import Criterion
 from .._model.knots import Knots
 from .._model.term import Penalty, Term
 from .._noise.correlation import Autoregression
+from .._noise.partial import Partial
 from .._search.settings import Search
-from .._solve.lam import closest_lam, reml_lam
+from .._solve.lam import closest_lam, lam_of_edf, reml_lam
 from .._solve.solver import positions, unguarded, with_room
 from .._solve.system import Solution, System
 from .._spline.circle import around
@@ -36,8 +36,12 @@ CLOSE, TOLERATED = 0.05, 2.0
 BETWEEN_SHARE, COMPARED_ROWS = 0.1, 300
 
 
-def p_spline(rows: Rows, along: Predictor, term: Term, inflation: float, ample_edf: float) -> tuple[System, Term]:
-    """The system on enough knots, and the term with its penalty. It gets no more knots past `ample_edf`."""
+def p_spline(view: Partial, term: Term, inflation: float, ample_edf: float) -> tuple[System, Term]:
+    """The system on enough knots, and the term with its penalty. It gets no more knots past `ample_edf`.
+
+    Its smoothness is judged on the whitened rows, or the noisiest ones would set it.
+    """
+    rows, along = view.search, view.predictor
     period, m = term.space.period, len(rows.x)
     most = min(
         MAX_DENSE_KNOTS if period or term.constraints.names else MAX_KNOTS,
@@ -53,8 +57,12 @@ def p_spline(rows: Rows, along: Predictor, term: Term, inflation: float, ample_e
             residuals = system.residuals(system.trial(rough.times(np.sqrt(lam))).c)[:, 0]
             is_ample = not Autoregression.of(residuals).pays  # They may hold what is too fine for these knots.
         if is_ample or count >= most or edf > ample_edf:
-            return system, replace(term, penalty=replace(penalty, lam=lam))
+            break
         count = min(count * GROWTH, most)
+    if rows is not view.rows:
+        system = System(view.rows, term.space, system.basis.knots)
+        lam = lam if view.noise.is_even else lam_of_edf(system, rough, edf)
+    return system, replace(term, penalty=Penalty(penalty.name, lam))
 
 
 def compressed(job: Job, solution: Solution, variance: float, search: Search) -> tuple[Knots, Term]:

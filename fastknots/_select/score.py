@@ -6,8 +6,9 @@ from math import log
 
 import numpy as np
 
+from .._base.arrays import writable
 from .._data.rows import Rows
-from .._model.criteria import PLACE, crowding, size_charge
+from .._kernels.charges import PLACE, crowding, leverage_charges, size_charge
 from .._noise.partial import WHITENING, Partial
 from .._solve.system import Solution
 from .._spline.curve import Curve
@@ -15,13 +16,9 @@ from .._spline.curve import Curve
 # Charges, in units of the noise's variance.
 # For a searched place. The path has already refused the knots that noise would buy, so this is less than `PLACE`.
 ACCEPTED_PLACE = 2.5
-# For a row with leverage h, LEVERAGE·h²/(1 + LEVERAGE_SLACK - h). It would be missed if it were left out.
-LEVERAGE, LEVERAGE_SLACK = 0.6, 0.1
 # The tangent's rise over a step beyond each end counts as error by this share, up to MAX_TANGENT: a hook at an end
 # seldom goes on. The step spans a row, or a share of them.
 TANGENT, MAX_TANGENT, STEP_SHARE = 0.04, 20.0, 0.02
-# For the square of what taming took from a row, this times its leverage, up to that. The final solve would follow it.
-TAMED_AWAY, MAX_TAMED_AWAY = 3.0, 45.0
 # A curve whose deviance and size alone are this far behind the best so far gets those as its score.
 HOPELESS = 50.0
 # Places that leave no distinct x to spare cost at most this many times their usual charge.
@@ -44,7 +41,7 @@ class Score:
             for step, end in zip(steps, (0, -1))
         ]
         self._tamed_away = rows.w * (view.real.y - rows.y) ** 2 / (view.noise.dispersion * view.shape)
-        self._per_row = 1 / np.maximum(rows.count, 1.0)
+        self._count = writable(rows.count)
 
     def __call__(self, solution: Solution, places: int) -> tuple[float, float]:
         """The score, and the part of it that is for the ends and for leverage. places: the knots that were searched."""
@@ -54,25 +51,24 @@ class Score:
         if least > self._best + HOPELESS:
             return least, 0.0
         leverages = system.leverages(solution.trial)
-        leverages *= solution.edf / leverages.sum()  # Constraints that bind take some.
-        each = np.minimum(leverages * self._per_row, 1.0)
-        unsure = LEVERAGE * leverages * each / (1 + LEVERAGE_SLACK - each)
-        unsure += np.minimum(TAMED_AWAY * leverages * self._tamed_away, MAX_TAMED_AWAY)
-        end_charge = self._inflation * float(self._variances @ unsure)
+        edf, unsure = leverage_charges(leverages, solution.edf, self._count, self._variances, self._tamed_away)
+        end_charge = self._inflation * unsure
         if system.basis.degree and not system.space.period:
             end_charge += min(TANGENT * view.n * self._squared_rises(solution.curve) / deviance, MAX_TANGENT)
-        score = view.n * log(deviance) + self._inflation * size * float(self._variances @ leverages) + end_charge
+        score = view.n * log(deviance) + self._inflation * size * edf + end_charge
         self._best = min(self._best, score)
         return score, end_charge
 
     def _squared_rises(self, curve: Curve) -> float:
         """At each end the tangent points from the second coefficient to the outer one."""
-        (t, p), c = curve
-        slopes = p * (c[1] - c[0]) / (t[p + 1] - t[0]), p * (c[-1] - c[-2]) / (t[-1] - t[-p - 2])
-        return float(sum((slope * step) ** 2 for slope, step in zip(slopes, self._steps)))
+        (t, p), c, (left, right) = *curve, self._steps
+        left *= (c.item(1) - c.item(0)) / (t.item(p + 1) - t.item(0))
+        right *= (c.item(-1) - c.item(-2)) / (t.item(-1) - t.item(-p - 2))
+        return p * p * (left * left + right * right)
 
 
 def _size_charge(rows: Rows, edf: float, places: int, degree: int) -> float:
     """Replicates vouch for coefficients, but only further x vouch for the knots' places."""
-    among_x, among_all = (min(crowding(edf + places, count), MAX_CROWDING) for count in (len(rows.x), rows.n))
+    among_x = min(crowding(edf + places, len(rows.x)), MAX_CROWDING)
+    among_all = min(crowding(edf + places, rows.n), MAX_CROWDING)
     return size_charge(rows.n, edf, places, degree, ACCEPTED_PLACE) + PLACE * places * (among_x - among_all)

@@ -11,10 +11,11 @@ from .._base.checks import MAX_KNOTS
 from .._model.knots import Knots
 from .._search.best import best_set
 from .._search.breeding import sweeps
-from .._search.optimiser import CAREFUL, CLOSE, HASTY, ROUGH, KnotSet, Optimiser, price_at
+from .._search.optimiser import CAREFUL, CLOSE, HASTY, ROUGH, Optimiser, price_at
 from .._search.path import DEPTH
 from .._search.rules import interpolating
 from .._search.settings import FEW_KNOTS, Search
+from .._search.shelf import KnotSet
 from .._solve.solver import solve, straightened, unguarded
 from .._solve.system import Solution, System
 from .job import Job
@@ -127,10 +128,10 @@ def _within(optimiser: Optimiser, limit: float, scale: float, asked: MaxRss) -> 
         if not meets(start) and not meets(start := optimiser.descend(optimiser.anneal(start, 0.0, LAST_SWEEPS), CLOSE)):
             raise unreachable("max_rss", asked.limit, true_rss(start) * scale, objective.min_points)
     goal = (limit - objective.spread) / objective.unit
-    stages = [start, *optimiser.prune(start, 0, HASTY)]
+    stages = [start, *optimiser.stages(start, 0, HASTY)]
     needed = min(stage.size for stage in stages if stage.score <= goal or stage is start)
     roomy = min((stage for stage in stages if stage.size >= min(2 * needed, start.size)), key=lambda stage: stage.size)
-    stages = [start, *optimiser.prune(roomy, needed // DEPTH, CAREFUL)]
+    stages = [start, *optimiser.stages(roomy, needed // DEPTH, CAREFUL)]
     enough = [stage for stage in reversed(stages) if stage.score <= goal]
     found = next((stage for stage in enough if meets(stage)), start)
     if found.size > FEW_KNOTS:

@@ -1,13 +1,14 @@
 """Choosing a penalty's multiplier."""
 
 from collections.abc import Callable
-from math import log
+from math import floor, log10
 
 import numpy as np
 
 from .._base.arrays import Floats
 from .._data.rows import Rows
-from .._model.criteria import Criterion, size_charge
+from .._kernels.charges import size_charges
+from .._model.criteria import Criterion
 from .._spline.curve import Curve
 from .._spline.penalties import Band
 from .system import System
@@ -19,18 +20,19 @@ MARGIN = 7
 # Dips that get a closer look, the points of each look, and the looks. Each narrows the step by POINTS // 2.
 DIPS, POINTS, LOOKS = 2, 7, 4
 _LOOK = np.linspace(1, -1, POINTS)  # The smoothest of equals comes first.
-# The same margin and step for a scan whose judge has one broad dip.
-SCAN_MARGIN, COARSE_STEP = 5.0, 1.0
+# The lighter margin and the step of a scan whose judge has one broad dip.
+SCAN_MARGIN, COARSE_STEP = 4.0, 1.0
+_FINE = COARSE_STEP * 0.75 * _LOOK[::-1]
 # REML's lam gives way to a lighter one whose score is better by this much.
 REML_MISS = 10.0
 
 
-def powers(system: System, penalty: Band, margin: float, step: float) -> Floats:
+def powers(system: System, penalty: Band, margins: tuple[float, float], step: float) -> Floats:
     """Powers of ten from no smoothing to full smoothing, which takes more for each further coefficient."""
-    norms, size = (penalty.values**2).sum(axis=1), system.basis.size
-    balance = np.log10(system.rows.w.sum() / size / norms[norms > 0])
-    order = penalty.values.shape[1] - 1
-    return np.arange(np.floor(balance.min()) - margin, balance.max() + margin + 2 * order * np.log10(size), step)
+    norms, size, order = np.square(penalty.values).sum(axis=1), system.basis.size, penalty.values.shape[1] - 1
+    norms, usual = norms[norms > 0], float(system.rows.w.sum()) / size
+    lightest, heaviest = floor(log10(usual / norms.max())), log10(usual / norms.min()) + 2 * order * log10(size)
+    return np.arange(lightest - margins[0], heaviest + margins[1], step)
 
 
 def best_lam(system: System, penalty: Band, criterion: Criterion) -> float:
@@ -39,7 +41,7 @@ def best_lam(system: System, penalty: Band, criterion: Criterion) -> float:
     judge = (
         _held_out(system, penalty, criterion.folds) if criterion.name == "cv" else _judge(system, penalty, criterion)
     )
-    grid = powers(system, penalty, MARGIN, STEP)
+    grid = powers(system, penalty, (MARGIN, MARGIN), STEP)
     values = judge(10.0**grid)
     padded = np.concatenate([[np.inf], values, [np.inf]])
     dips = np.flatnonzero((padded[:-2] >= values) & (values < padded[2:]))
@@ -58,33 +60,39 @@ def reml_lam(system: System, penalty: Band, rank: int, inflation: float) -> tupl
 
     Correlated rows count as fewer, by the `inflation` of their variance.
     """
-    rows, tried = system.rows, dict[float, tuple[float, float]]()
-    floor, free = rows.floor(rows.total), max(rows.n / inflation - 2, 1.0)
+    rows, tried = system.rows, list[tuple[Floats, Floats, Floats]]()
+    least, free = rows.floor(rows.total), max(rows.n / inflation - 2, 1.0)
 
     def deviances(lams: Floats) -> Floats:
         ladder = system.ladder(penalty, lams)
-        rss = np.maximum(system.least_rss + ladder.excess, floor)
-        for lam, one, edf in zip(lams.tolist(), rss.tolist(), ladder.edf.tolist()):
-            tried[lam] = rows.n * log(one) + inflation * size_charge(rows.n, edf, 0, 3), edf
+        rss = np.maximum(system.least_rss + ladder.excess, least)
+        tried.append((lams, rss, ladder.edf))
         return free * np.log(rss + lams * ladder.roughness) + ladder.logdet - rank * np.log(lams)
 
     lam = _scanned(system, penalty, deviances)
     # The prior suits no short cycle, which REML then takes for noise. The default's criterion has no such prior.
-    lighter = min((one for one in tried if one <= lam), key=tried.__getitem__)
-    lam = lighter if tried[lighter][0] < tried[lam][0] - REML_MISS else lam
-    return lam, tried[lam][1]
+    lams, rss, edf = np.concatenate(tried, axis=1)
+    scores = rows.n * np.log(rss) + inflation * size_charges(float(rows.n), edf, 0 * edf, 3)
+    best = np.where(lams < lam, scores + REML_MISS, np.where(lams == lam, np.minimum(scores, 1e300), np.inf)).argmin()
+    return float(lams[best]), float(edf[best])
 
 
 def _scanned(system: System, penalty: Band, judge: Callable[[Floats], Floats]) -> float:
     """The best lam of a coarse scan, and then of a fine one around that."""
-    coarse = powers(system, penalty, SCAN_MARGIN, COARSE_STEP)
-    fine = coarse[np.argmin(judge(10.0**coarse))] + COARSE_STEP * 0.75 * _LOOK[::-1]
-    return float((lams := 10.0**fine)[np.argmin(judge(lams))])
+    coarse = powers(system, penalty, (SCAN_MARGIN, COARSE_STEP), COARSE_STEP)
+    lams = 10.0 ** (coarse[judge(10.0**coarse).argmin()] + _FINE)
+    return float(lams[judge(lams).argmin()])
+
+
+def lam_of_edf(system: System, penalty: Band, edf: float) -> float:
+    """Nearly the lam that leaves so many degrees of freedom."""
+    coarse = powers(system, penalty, (SCAN_MARGIN, COARSE_STEP), COARSE_STEP)
+    return float(10.0 ** np.interp(-edf, -system.ladder(penalty, 10.0**coarse).edf, coarse))
 
 
 def levels_lam(rows: Rows, variance: float) -> float:
     """`reml_lam` for a factor's levels, whose effects are drawn from one normal law, at a known variance."""
-    lams = np.median(rows.w) * 10.0 ** np.arange(-SCAN_MARGIN, SCAN_MARGIN, COARSE_STEP / 10)[:, None]
+    lams = np.median(rows.w) * 10.0 ** np.arange(-MARGIN, MARGIN, COARSE_STEP / 10)[:, None]
     precisions = 1 / (1 / lams + 1 / rows.w)
     misses = rows.y - (precisions @ rows.y / precisions.sum(axis=1))[:, None]
     deviances = (precisions * misses**2 / variance - np.log(precisions)).sum(axis=1) + np.log(precisions.sum(axis=1))
@@ -102,12 +110,12 @@ def closest_lam(system: System, penalty: Band, target: Rows) -> float:
 
 
 def _judge(system: System, penalty: Band, criterion: Criterion) -> Callable[[Floats], Floats]:
-    floor, n, basis = system.rows.floor(), system.rows.n, system.basis
+    least, n, basis = system.rows.floor(), system.rows.n, system.basis
 
     def judge(lams: Floats) -> Floats:
-        ladder = system.ladder(penalty, lams)
-        fits = zip(np.maximum(system.least_rss + ladder.excess, floor).tolist(), ladder.edf.tolist())
-        return np.array([criterion.value(rss, n, edf, len(basis.knots), basis.degree) for rss, edf in fits])
+        ladder, counts = system.ladder(penalty, lams), np.full(len(lams), float(len(basis.knots)))
+        rss = np.maximum(system.least_rss + ladder.excess, least)
+        return criterion.values(rss, n, ladder.edf, counts, basis.degree)
 
     return judge
 

@@ -65,7 +65,7 @@ class System:
             self._check_dense()
             self._periodic = writable(space.periodic(self.basis))
             self._size = self._periodic.shape[1]
-        self._ties = [tie.times(TIGHT * np.sqrt(rows.w.sum())) for tie in space.ties(self.basis)]
+        self._ties = [tie.times(TIGHT * rows.w.sum() ** 0.5) for tie in space.ties(self.basis)]
 
     @cached_property
     def _places(self) -> Ints:
@@ -91,6 +91,8 @@ class System:
     @cached_property
     def least_rss(self) -> float:
         """What no choice of coefficients can explain."""
+        if not (self._ties or self.space.period or self.singular):
+            return self.rss(self.trial().c)
         c = self.trial(self.faint()).c
         return max(self.rss(c) - self.excess(c), 0.0)
 
@@ -129,7 +131,7 @@ class System:
         """y less the curve, (m, columns)."""
         if self.rows.y.ndim > 1:
             return self.rows.y - self.level - Curve(self.basis, c)(self.rows.x)
-        fitted = piecewise.along(Curve(self.basis, c[:, 0]).table(), writable(self.rows.x))
+        fitted = Curve(self.basis, c[:, 0]).along(self.rows.x)
         return (self.rows.y - self.level[0] - fitted)[:, None]
 
     def residuals(self, c: Floats) -> Floats:
@@ -155,7 +157,7 @@ class System:
         return self._expanded(banded.back_substitute(trial.r, np.eye(self._size)))
 
     def rss(self, c: Floats) -> float:
-        return float((self.rows.w @ np.square(self.misses(c))).sum()) + self.rows.scatter
+        return float(np.vdot(misses := self.residuals(c), misses)) + self.rows.scatter
 
     def excess(self, c: Floats) -> float:
         return float(((banded.multiply(self.r, self._places, c) - self.z) ** 2).sum())
@@ -218,6 +220,10 @@ class Solution:
     def fitted(self) -> Floats:
         x = self.system.rows.x
         return piecewise.along(self.table, writable(x)) if self.curve.c.ndim == 1 else self.curve(x)
+
+    def at(self, x: Floats) -> Floats:
+        """At sorted x within the range."""
+        return self.fitted if x is self.system.rows.x else piecewise.along(self.table, writable(x))
 
     @cached_property
     def rss(self) -> float:

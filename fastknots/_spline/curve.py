@@ -78,6 +78,10 @@ class Curve(NamedTuple):
         values = banded.multiply(*self.basis.rows(x, nu), c - c[0]) + (c[0] if nu == 0 else 0.0)
         return values.reshape(len(x), *self.c.shape[1:])
 
+    def along(self, x: Floats) -> Floats:
+        """The values of a curve with one column, at sorted x."""
+        return piecewise.along(self.table(), writable(x))
+
     def table(self) -> Floats:
         """The pieces of a curve with one column, as `_kernels.piecewise` lays them out."""
         return piecewise.tabulate(self.basis.t, self.basis.degree, writable(self.c))

@@ -1,7 +1,7 @@
 """Penalties as banded rows, whose squares add up to them, for x scaled to [0, 1]."""
 
 from functools import cache, lru_cache
-from math import factorial
+from math import factorial, hypot
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,13 +89,20 @@ def curvature(basis: Basis) -> Band:
 
 def straight_ends(basis: Basis) -> Band:
     """f″ at the two ends, scaled to rows of length 1."""
-    values, first = basis.rows(np.array(basis.ends), 2)
-    return Band(values / np.linalg.norm(values, axis=1, keepdims=True), first)
+    t, p = basis
+    widths = (t[p + 1] - t[1], t[p + 2] - t[2]), (t[-3] - t[-p - 3], t[-2] - t[-p - 2])
+    rows = [[part / hypot(a, b, a + b) for part in (b, -a - b, a)] for a, b in widths]
+    return Band(np.array(rows), np.array([0, basis.size - 3]))
 
 
 def steps(basis: Basis) -> Band:
     """The differences of neighbouring coefficients, which the curve can't outrun."""
-    return Band(np.full((basis.size - 1, 2), (-1.0, 1.0)), np.arange(basis.size - 1))
+    return _steps(basis.size)
+
+
+@lru_cache(64)
+def _steps(size: int) -> Band:
+    return Band(np.full((size - 1, 2), (-1.0, 1.0)), np.arange(size - 1))
 
 
 def bends(basis: Basis) -> Band:

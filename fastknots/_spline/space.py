@@ -31,12 +31,6 @@ class Space(NamedTuple):
     def basis(self, knots: Floats, ends: tuple[float, float]) -> Basis:
         return Basis.on(knots, self.ends(ends), self.degree)
 
-    def size(self, count: int) -> int:
-        """The free coefficients, with that many knots."""
-        if self.period:
-            return max(count, 1)
-        return max(count + self.degree - 1, 2) if self.straightened else count + self.degree + 1
-
     def ties(self, basis: Basis) -> list[Band]:
         """Rows of length 1 that the coefficients must make zero."""
         return [straight_ends(basis)] if self.straightened else []

@@ -12,8 +12,9 @@ from fastknots._kernels.chance import new_stream
 from fastknots._kernels.search import genetic, sample, section
 from fastknots._model.term import Term
 from fastknots._search.objective import Objective
-from fastknots._search.optimiser import KnotSet, Optimiser
+from fastknots._search.optimiser import Optimiser
 from fastknots._search.settings import Settings
+from fastknots._search.shelf import KnotSet, Shelf
 from fastknots._spline.space import Space
 
 seeds, counts = st.integers(0, 2**32), st.integers(1, 8)
@@ -74,14 +75,20 @@ def golden(optimiser, start):
     return KnotSet(section.sweep(optimiser.objective.problem, optimiser.objective.tape(start.size), knots), knots)
 
 
+def peeled(optimiser, start):
+    optimiser.peel(start, shelf := Shelf(start.size))
+    assert shelf.sizes.tolist() == list(range(start.size + 1))
+    return shelf[start.size - 1]
+
+
 MOVES = {
     "evolve": lambda optimiser, start: optimiser.evolve(start.size, Settings()),
     "descend": Optimiser.descend,
     "exchange": lambda optimiser, start: optimiser.exchange(start, 5),
     "insert": lambda optimiser, start: optimiser.resize(start, start.size + 2),
-    "prune": lambda optimiser, start: optimiser.prune(optimiser.dense(), start.size)[-1],
+    "prune": lambda optimiser, start: optimiser.prune(optimiser.dense(), start.size),
     "anneal": lambda optimiser, start: optimiser.anneal(start, 0.01, 20),
-    "peel": lambda optimiser, start: optimiser.peel(start)[-2],
+    "peel": peeled,
     "neighbour": lambda optimiser, start: optimiser.neighbour(start.size + 1, [start], 3),
     "golden": golden,
 }

@@ -24,12 +24,12 @@ def level_start(m: int, level: int) -> int:
 
 
 def build_table(x: Floats, y: Floats, w: Floats, degree: int, width: int) -> Floats:
-    """x, w: (m,); y: (m, columns). Each level is a call of its own, so that Ctrl-C needn't wait for all."""
+    """x, w: (m,); y: (m, columns). Each level of a long table is a call of its own, so that Ctrl-C needn't wait."""
     levels = 1 + (len(x) - 1).bit_length()
-    table = _new_table(len(x), levels, width)
+    table, at_once = _new_table(len(x), levels, width), levels if len(x) <= WHOLE_ROWS else 1
     table[0] = 0.0
-    for level in range(levels):
-        _fill_level(table, x, y, w, degree, level)
+    for level in range(0, levels, at_once):
+        _fill_levels(table, x, y, w, degree, level, level + at_once)
     return table
 
 
@@ -40,6 +40,12 @@ def _new_table(m: int, levels: int, width: int) -> Floats:
 
 
 @kernel
+def _fill_levels(table: Floats, x: Floats, y: Floats, w: Floats, degree: int, start: int, stop: int) -> None:
+    for level in range(start, stop):
+        _fill_level(table, x, y, w, degree, level)
+
+
+@inner
 def _fill_level(table: Floats, x: Floats, y: Floats, w: Floats, degree: int, level: int) -> None:
     m, half = len(x), (1 << level) >> 1
     base, coarse = level_start(m, level), BLOCK_LEVELS * (m > WHOLE_ROWS and level > BLOCK_LEVELS)

@@ -28,9 +28,10 @@ class Problem(NamedTuple):
     x: Locator
     reach: NDArray[np.int32]  # (2, m + 1): the nearest end, and start, that `min_points` allows a run.
     degree: int
-    header: int  # Addresses: of a `steps.HEADER`, which must outlive the problem, and of the two steps.
+    header: int  # Addresses: of a `steps.HEADER`, which must outlive the problem, of the two steps, and of the descent.
     advance: int
     join: int
+    descend: int
 
 
 @brief
@@ -48,7 +49,7 @@ def same(value: float) -> Four:
 
 
 @inline
-def _address(array: Floats, row: int) -> int:
+def address_of(array: Floats, row: int) -> int:
     array[np.uint64(row), 0]  # Free, unless bounds are being checked.
     return int64(array.ctypes.data) + row * array.strides[0]
 
@@ -67,15 +68,15 @@ def knot_of(tape: Floats, message: int, lane: int) -> float:
 @inline
 def advance(problem: Problem, tape: Floats, source: int, target: int, knots: Four, forward: int) -> None:
     """Carry each lane of a message to its next knot. `target` may be `source`."""
-    places = problem.header, _address(tape, SUMS), _address(tape, source), _address(tape, target)
+    places = problem.header, address_of(tape, SUMS), address_of(tape, source), address_of(tape, target)
     run(problem.advance, places, knots, (forward,))
 
 
 @inline
 def join(problem: Problem, tape: Floats, left: int, right: int) -> Four:
     """Each lane's score for the knots of a left message followed by those of a right one."""
-    places = problem.header, _address(tape, SUMS), _address(tape, left), _address(tape, right)
-    run(problem.join, places, (), (_address(tape, SCORES),))
+    places = problem.header, address_of(tape, SUMS), address_of(tape, left), address_of(tape, right)
+    run(problem.join, places, (), (address_of(tape, SCORES),))
     return tape[SCORES, 0], tape[SCORES, 1], tape[SCORES, 2], tape[SCORES, 3]
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..._base.arrays import Floats, writable
 from ..locate import locator
+from ..search import refine
 from . import algebra, moments, score, steps
 from .lanes import LANES
 
@@ -23,6 +24,12 @@ def _once(build: Any, *arguments: Any) -> Any:
             if key not in _BUILT:
                 _BUILT[key] = build(*arguments)
     return _BUILT[key]
+
+
+def _c_functions() -> tuple[list[Any], list[int]]:
+    """They and their addresses."""
+    functions = [*steps.compiled(), refine.compiled()]
+    return functions, [function.address for function in functions]
 
 
 class Scorer:
@@ -41,17 +48,16 @@ class Scorer:
         straighten: float,
     ) -> None:
         x, y, w = rows
-        self.code, self._steps = _once(algebra.machine_code, formula), _once(steps.compiled)
+        self.code, (step, close, descend) = _once(algebra.machine_code, formula), _once(_c_functions)[1]
         self._table = moments.build_table(x, y, writable(w), formula.degree, formula.width)
         self._constants = np.array(constants).repeat(LANES).reshape(-1, LANES)
         self._ends = algebra.end_messages(formula, len(x), (x[0], x[-1]), straighten)
         among = locator(x)
         arrays = [array.ctypes.data for array in (among.points, among.guide, self._table, reach, self._constants)]
         code = [code.address for code in self.code]
-        fields = (*arrays, len(x), *self._table.shape, formula.degree, *code, among.start, among.rate)
+        fields = (*arrays, len(x), *self._table.shape, formula.degree, *code, step, close, descend, *among[2:])
         self._header = np.array([fields], steps.HEADER)
-        advance, join = (step.address for step in self._steps)
-        self.problem = score.Problem(among, reach, formula.degree, self._header.ctypes.data, advance, join)
+        self.problem = score.Problem(among, reach, formula.degree, self._header.ctypes.data, step, close, descend)
 
     def __reduce__(self) -> Any:
         raise TypeError("A Scorer holds addresses, so it can't be copied or pickled.")

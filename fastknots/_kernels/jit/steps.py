@@ -16,9 +16,11 @@ from ..locate import BUCKETS, Locator, locate
 from .algebra import KNOT, LOSS, ROW
 from .lanes import LANES, array_at, run
 from .moments import BLOCK_LEVELS, WHOLE_ROWS, entries, sum_blocks
+from .score import Problem
 
 _ARRAYS = ["points", "guide", "table", "reach", "constants"]
-_WORDS = [*_ARRAYS, "m", "length", "width", "degree", "advance", "join"]
+# `advance` and `join` are the formula's, and `step` and `close` those of the functions here that run them.
+_WORDS = [*_ARRAYS, "m", "length", "width", "degree", "advance", "join", "step", "close", "descend"]
 HEADER = np.dtype([(name, np.int64) for name in _WORDS] + [("start", float), ("rate", float)])
 _TOUCHED = (LANES * (KNOT + 1),)  # The part of a message that is read here.
 
@@ -32,12 +34,24 @@ class _Data(NamedTuple):
 
 
 @inline
-def _unpack(header: Any, sums: int) -> _Data:
+def _locator(header: Any) -> Locator:
     points = array_at(header.points, np.float64, (header.m + 1,))
-    guide = array_at(header.guide, np.int32, (BUCKETS * header.m + 2,))
+    return Locator(points, array_at(header.guide, np.int32, (BUCKETS * header.m + 2,)), header.start, header.rate)
+
+
+@inline
+def problem_at(address: int) -> Problem:
+    """The one that a header belongs to."""
+    header = array_at(address, HEADER, (ONE,))[0]
+    reach = array_at(header.reach, np.int32, (ONE + 1, header.m + 1))
+    return Problem(_locator(header), reach, header.degree, address, header.step, header.close, header.descend)
+
+
+@inline
+def _unpack(header: Any, sums: int) -> _Data:
     table = array_at(header.table, np.float64, (header.length, header.width))
     reach = array_at(header.reach, np.int32, (header.m + 1,))
-    return _Data(Locator(points, guide, header.start, header.rate), table, reach, header.degree, sums)
+    return _Data(_locator(header), table, reach, header.degree, sums)
 
 
 @inline

@@ -7,19 +7,16 @@ from ..chance import Stream
 from ..compiler import ONE, kernel
 from ..jit.score import Problem, copy
 from .exchange import STEPS, TRIES, exchange, insert, remove, settle
+from .shelve import Shelves, shelve
 
 
 @kernel
-def peel(problem: Problem, tape: Floats, work: Floats, sets: Floats, stream: Stream) -> Floats:
-    """The last row of `sets`, (K + 1, K), holds K knots. Each row k gets k of them, refined. Returns their scores."""
-    scores = np.empty(len(sets))
-    for count in range(len(sets) - 1, -1, -1):
-        knots = sets[count]
-        scores[count] = settle(problem, tape, work, knots[:count], STEPS // 2, np.inf, stream)
+def peel(problem: Problem, tape: Floats, work: Floats, knots: Floats, shelves: Shelves, stream: Stream) -> None:
+    """Refine and shelve the set, and go on without its least useful knot until none is left."""
+    for count in range(len(knots), -1, -1):
+        shelve(shelves, knots[:count], settle(problem, tape, work, knots[:count], STEPS // 2, np.inf, stream))
         if count:
-            copy(knots, sets[count - 1])
-            remove(problem, tape, sets[count - 1][:count], work[-1], 0.0, stream)
-    return scores
+            remove(problem, tape, knots[:count], work[-1], 0.0, stream)
 
 
 @kernel

@@ -25,6 +25,7 @@ from ..jit.score import (
     stack,
 )
 from .refine import descend
+from .shelve import Shelves, shelve
 
 # The most knots that one exchange moves: enough for a jump or a spike in a cubic.
 MAX_MOVED = 5
@@ -198,7 +199,7 @@ def exchange(
 
 @inner
 def _thin(knots: Floats, costs: Floats, wanted: int, apart: int) -> int:
-    """Shift out up to `wanted` of the cheapest knots, no two within `apart`. Returns how many are left."""
+    """Shift out up to `wanted` knots, no two neighbours, each the cheapest within `apart`. Returns how many are left."""
     count = len(knots)
     low, high = 0.0, 1.0  # Bisect for the cost that twice as many knots stay under.
     for _ in range(HALVINGS):
@@ -207,9 +208,9 @@ def _thin(knots: Floats, costs: Floats, wanted: int, apart: int) -> int:
         for j in range(count):
             under += costs[j] <= middle
         low, high = (middle, high) if under < 2 * wanted - 1 else (low, middle)
-    kept = 0
+    kept, goes = 0, False
     for j in range(count):
-        goes = costs[j] <= high and j - kept < wanted
+        goes = costs[j] <= high and j - kept < wanted and not goes
         for other in range(max(j - apart, 0), min(j + apart + 1, count)):
             goes &= costs[other] > costs[j] or (costs[other] == costs[j] and other >= j)
         knots[kept] = knots[j]
@@ -219,27 +220,24 @@ def _thin(knots: Floats, costs: Floats, wanted: int, apart: int) -> int:
 
 @kernel
 def prune(
-    problem: Problem, tape: Floats, knots: Floats, plan: tuple[int, float, int], log: Floats, stream: Stream
+    problem: Problem, tape: Floats, knots: Floats, plan: tuple[int, float, int, int], shelves: Shelves, stream: Stream
 ) -> tuple[int, float]:
     """Remove the least useful knots, in place. Returns the count, higher if scores were rejected, and the score.
 
-    plan: the count to reach, the largest share removed at once, and the sweeps of shifts in between.
-    While there is room, `log` gets each stage's count, score and knots.
+    plan: the count to reach, the largest share removed at once, the sweeps of shifts in between, and the
+    neighbours on each side among which a knot that goes is the cheapest. Each stage is shelved.
     """
-    target, share, shifts = plan
-    count, costs, logged = len(knots), np.empty(len(knots)), 0
+    target, share, shifts, apart = plan
+    count, costs = len(knots), np.empty(len(knots))
     while True:
         for _ in range(shifts):
             shift(problem, tape, knots[:count], stream)
         score = removal_scores(problem, tape, knots[:count], costs)
-        if logged + count + 2 <= len(log):
-            log[logged], log[logged + 1] = count, score
-            copy(knots[:count], log[logged + 2 :])
-            logged += count + 2
+        shelve(shelves, knots[:count], score)
         for j in range(count):
             costs[j] = max(costs[j] - score, 1e-17 * (1 + uniform(stream)))
         wanted = min(count - target, max(1, int(share * count)))
-        kept = _thin(knots[:count], costs, wanted, 1 + problem.degree // 3) if wanted > 0 else count
+        kept = _thin(knots[:count], costs, wanted, min(apart, 1 + problem.degree // 3)) if wanted > 0 else count
         if kept == count:
             return count, score
         count = kept

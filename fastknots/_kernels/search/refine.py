@@ -4,20 +4,25 @@ The coefficients are projected out by the score itself. One sweep gives its slop
 every knot, from three nearby places in three lanes, and the line search tries four steps at once.
 """
 
+from typing import Any
+
 import numpy as np
+from numba import types
 
 from ..._base.arrays import Floats
-from ..compiler import ZERO, inline, inner, kernel
-from ..jit.lanes import LANES
+from ..compiler import ZERO, c_function, inline, inner, int64, kernel
+from ..jit.lanes import LANES, array_at, run
 from ..jit.score import (
     BACKWARD,
     FORWARD,
     HELD,
     LEFT_END,
     RIGHT_END,
+    SCORES,
     STACK,
     TRIAL,
     Problem,
+    address_of,
     advance,
     best_lane,
     copy,
@@ -29,6 +34,7 @@ from ..jit.score import (
     spread,
     stack,
 )
+from ..jit.steps import problem_at
 from ..locate import locate
 
 # Pairs that BFGS remembers: more follow a curved valley in fewer, dearer steps.
@@ -53,11 +59,12 @@ STUCK = 1e-3
 _SLOPE, _SCALE, _OLD_SLOPE, _DIRECTION, _NUMBERS, _TRIALS = range(6)
 _STEPS = _TRIALS + LANES
 _CHANGES = _STEPS + MEMORY
+_WORK_ROWS = int64(_CHANGES + MEMORY + 3)
 
 
 def new_work(max_knots: int) -> Floats:
     """The last three rows are the caller's."""
-    return np.zeros((_CHANGES + MEMORY + 3, max_knots + 2 * MEMORY))
+    return np.zeros((_WORK_ROWS, max_knots + 2 * MEMORY))
 
 
 @inline
@@ -143,14 +150,10 @@ def _step(problem: Problem, knots: Floats, direction: Floats, length: float, out
             out[j] = min(knots[j], max(knots[j] + length * direction[j], bound))
 
 
-@kernel
-def descend(
+@inner
+def _descend(
     problem: Problem, tape: Floats, work: Floats, knots: Floats, steps: int, tolerance: float, rival: float
 ) -> float:
-    """Refine `knots` in place and return their score.
-
-    It stops when steps gain less than `tolerance` of the score, or too little to catch up with `rival`.
-    """
     count, trials = len(knots), work[_TRIALS:_STEPS]
     slope, direction = work[_SLOPE], work[_DIRECTION]
     score, pairs, slow, length = np.inf, ZERO, 0, 1.0
@@ -187,3 +190,30 @@ def descend(
         if gain == 0 or slow == 2:
             break
     return score
+
+
+def _descend_at(
+    header: int, tape: int, length: int, width: int, work: int, room: int, knots: int, count: int, steps: int,
+    tolerance: float, rival: float,
+) -> None:  # fmt: skip
+    messages, memory = array_at(tape, np.float64, (length, width)), array_at(work, np.float64, (_WORK_ROWS, room))
+    places = array_at(knots, np.float64, (count,))
+    messages[SCORES, 0] = _descend(problem_at(header), messages, memory, places, steps, tolerance, rival)
+
+
+def compiled() -> Any:
+    """The descent as a C function. Numba would otherwise compile it again into every caller."""
+    return c_function(_descend_at, [types.int64] * 9 + [types.float64] * 2)
+
+
+@kernel
+def descend(
+    problem: Problem, tape: Floats, work: Floats, knots: Floats, steps: int, tolerance: float, rival: float
+) -> float:
+    """Refine `knots` in place and return their score.
+
+    It stops when steps gain less than `tolerance` of the score, or too little to catch up with `rival`.
+    """
+    memory = address_of(tape, ZERO), len(tape), tape.shape[1], address_of(work, ZERO), work.shape[1]
+    run(problem.descend, (problem.header, *memory, int64(knots.ctypes.data), len(knots), steps), (tolerance, rival), ())
+    return tape[SCORES, 0]

@@ -14,6 +14,8 @@ from ..._spline.links import Link
 from ..._spline.penalties import Band
 from .shapes import signs
 
+_FREE = (), (-inf, inf), ()
+
 
 class Conditions(NamedTuple):
     """above @ c ≥ floors, and equal @ c = targets. Each row has a length of 1."""
@@ -38,6 +40,8 @@ class Constraints(NamedTuple):
     @property
     def names(self) -> list[str]:
         """The keywords that limit the curve itself."""
+        if self[:3] == _FREE:
+            return []
         given = {"shape": self.shapes, "bounds": self.bounds != (-inf, inf), "through": self.through}
         return [name for name, value in given.items() if value]
 
@@ -51,6 +55,8 @@ class Constraints(NamedTuple):
 
     def linked(self, link: Link) -> Constraints:
         """From bounds and points on y's own scale."""
+        if not self.fixes_the_level:
+            return self
         low, high = link.of(np.clip(self.bounds, *link.limits)).tolist()
         return self._replace(bounds=(low, high), through=tuple((x, float(link.of(y))) for x, y in self.through))
 

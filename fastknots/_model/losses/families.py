@@ -1,26 +1,25 @@
-"""Exponential families, for counts, shares and amounts.
-
-Their deviances are linear in y, apart from a constant. So they hold for means of rows, and for the nodes of cells,
-whose y may lie a little outside the family's range.
-"""
+"""Exponential families, for counts, shares and amounts."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from typing import Any
+from abc import abstractmethod
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..._base.arrays import Floats
+from ..._kernels.losses import BINOMIAL, EPS, GAMMA, POISSON, TINY, Form
 from ..._spline.links import LINKS
-from .loss import Loss
-
-_TINY = 1e-300
-# Newton's method gives a gamma row at least this share of its expected curvature, which bounds its step.
-LEAST_CURVATURE = 0.02
+from .loss import Reweighted
 
 
-class Family(Loss, ABC):
+class Family(Reweighted):
+    kind: ClassVar[int]
+
+    @property
+    def form(self) -> Form:
+        return Form(self.kind)
+
     @abstractmethod
     def quantile(self, level: float, mean: Floats, variance: Floats) -> Floats:
         """Of an observation with that mean and variance."""
@@ -29,30 +28,21 @@ class Family(Loss, ABC):
     def skew(self, mean: Any) -> Any:
         """V′(μ)/V(μ), for the variance function V."""
 
-    def pull(self, y: Floats, eta: Floats, scale: Any) -> Floats:
-        return y - self.link.mean(eta)
-
-    def information(self, y: Floats, eta: Floats, scale: Any) -> Any:
-        return self.variance(self.link.mean(eta))
-
 
 class Poisson(Family):
     """Rates, with the exposure as the weight."""
 
-    name, link = "poisson", LINKS["log"]
+    name, link, kind = "poisson", LINKS["log"], POISSON
 
     def check(self, low: float, high: float) -> None:
         if low < 0:
             raise ValueError(f"y must not be negative for loss='poisson', but it holds {low:g}.")
 
     def variance(self, mean: Any) -> Any:
-        return np.maximum(mean, _TINY)
+        return np.maximum(mean, TINY)
 
     def skew(self, mean: Any) -> Any:
         return 1 / self.variance(mean)
-
-    def deviance(self, y: Floats, eta: Floats, scale: Any) -> Floats:
-        return 2 * (y * (np.log(np.abs(y) + _TINY) - eta) - y + self.link.mean(eta))
 
     def quantile(self, level: float, mean: Floats, variance: Floats) -> Floats:
         from scipy.stats import poisson
@@ -64,7 +54,7 @@ class Poisson(Family):
 class Binomial(Family):
     """Shares, with the number of trials as the weight."""
 
-    name, link = "binomial", LINKS["logit"]
+    name, link, kind = "binomial", LINKS["logit"], BINOMIAL
 
     def check(self, low: float, high: float) -> None:
         if low < 0 or high > 1:
@@ -74,14 +64,10 @@ class Binomial(Family):
             )
 
     def variance(self, mean: Any) -> Any:
-        return np.maximum(mean, _TINY) * np.maximum(1 - mean, np.finfo(float).eps)
+        return np.maximum(mean, TINY) * np.maximum(1 - mean, EPS)
 
     def skew(self, mean: Any) -> Any:
         return (1 - 2 * mean) / self.variance(mean)
-
-    def deviance(self, y: Floats, eta: Floats, scale: Any) -> Floats:
-        saturated = y * np.log(np.abs(y) + _TINY) + (1 - y) * np.log(np.abs(1 - y) + _TINY)
-        return 2 * (saturated + np.logaddexp(0, eta) - y * eta)
 
     def quantile(self, level: float, mean: Floats, variance: Floats) -> Floats:
         from scipy.stats import binom
@@ -93,7 +79,7 @@ class Binomial(Family):
 class Gamma(Family):
     """Positive amounts whose spread grows with their mean."""
 
-    name, link = "gamma", LINKS["log"]
+    name, link, kind = "gamma", LINKS["log"], GAMMA
 
     def check(self, low: float, high: float) -> None:
         if low <= 0:
@@ -104,18 +90,6 @@ class Gamma(Family):
 
     def skew(self, mean: Any) -> Any:
         return 2 / mean
-
-    def deviance(self, y: Floats, eta: Floats, scale: Any) -> Floats:
-        return 2 * (self.pull(y, eta, scale) - np.log(np.abs(y) + _TINY) + eta)
-
-    def pull(self, y: Floats, eta: Floats, scale: Any) -> Floats:
-        return y * self.link.mean(-eta) - 1
-
-    def information(self, y: Floats, eta: Floats, scale: Any) -> Any:
-        return 1.0
-
-    def curvature(self, y: Floats, eta: Floats, scale: Any) -> Any:
-        return np.maximum(self.pull(y, eta, scale) + 1, LEAST_CURVATURE)
 
     def quantile(self, level: float, mean: Floats, variance: Floats) -> Floats:
         from scipy.stats import gamma

@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..._base.arrays import Floats
+from ..._base.arrays import Floats, writable
+from ..._kernels.losses import Form, expand
 from ..._spline.links import IDENTITY, Link
 
 
+class Expansion(NamedTuple):
+    """Weighted least squares with a loss's own slope at a curve, and each row's deviance times its weight."""
+
+    z: Floats
+    w: Floats
+    spread: Floats
+    deviance: Floats
+
+
 class Loss:
-    """Least squares. Each method gives a value for each row, at a weight of 1.
+    """Least squares. `_kernels.losses` has the formulas of the others.
 
     `eta` is the curve on the link's scale. `scale` is the noise's, which only an M-estimator reads.
     """
@@ -28,21 +38,12 @@ class Loss:
     def check(self, low: float, high: float) -> None:
         """Refuse a range of y that the loss can't take."""
 
-    def deviance(self, y: Floats, eta: Floats, scale: Any) -> Floats:
-        """What a fit minimises."""
-        return (y - eta) ** 2
+    def expanded(self, y: Floats, w: Floats, spread: Floats, eta: Floats, scale: Any, newton: bool) -> Expansion:
+        """With the expected curvature, as in Fisher scoring, or with Newton's."""
+        return Expansion(y, w, spread, w * (y - eta) ** 2)
 
-    def pull(self, y: Floats, eta: Floats, scale: Any) -> Floats:
-        """Minus half of the deviance's slope in η."""
-        return y - eta
-
-    def information(self, y: Floats, eta: Floats, scale: Any) -> Any:
-        """Half of the deviance's expected second derivative in η."""
-        return 1.0
-
-    def curvature(self, y: Floats, eta: Floats, scale: Any) -> Any:
-        """What Newton's method takes for the same."""
-        return self.information(y, eta, scale)
+    def unweighted(self, y: Floats, eta: Floats, scale: Any) -> Expansion:
+        return self.expanded(y, np.ones(len(y)), np.zeros(len(y)), eta, scale, False)
 
     def variance(self, mean: Any) -> Any:
         """Of y, over the dispersion."""
@@ -50,7 +51,7 @@ class Loss:
 
     def reported(self, y: Floats, eta: Floats, scale: Any) -> Floats:
         """What a result's `rss` adds up."""
-        return self.deviance(y, eta, scale)
+        return self.unweighted(y, eta, scale).deviance
 
     def level(self, y: Floats, w: Floats) -> float:
         """The best constant, on y's scale."""
@@ -60,10 +61,23 @@ class Loss:
 SQUARED_ERROR = Loss()
 
 
-class MEstimator(Loss, ABC):
+class Reweighted(Loss, ABC):
+    """A loss whose weighted least squares follow the curve."""
+
+    @property
+    @abstractmethod
+    def form(self) -> Form: ...
+
+    def expanded(self, y: Floats, w: Floats, spread: Floats, eta: Floats, scale: Any, newton: bool) -> Expansion:
+        scale = scale if isinstance(scale, np.ndarray) else np.array([scale])
+        out = expand(self.form, writable(y), writable(w), writable(spread), writable(scale), writable(eta), newton)
+        return Expansion(out[0], out[1], out[2], out[3])
+
+
+class MEstimator(Reweighted):
     """A loss that bounds the pull of a residual, in units of the noise's local scale.
 
-    It must see each row before any are merged. Its pull is scaled so that the information is 1.
+    It must see each row before any are merged.
     """
 
     @abstractmethod
@@ -77,4 +91,9 @@ class MEstimator(Loss, ABC):
 
 def weighted_quantile(values: Floats, w: Floats, levels: Any) -> Any:
     order = np.argsort(values)
-    return np.interp(np.asarray(levels) * w.sum(), np.cumsum(w[order]) - w[order] / 2, values[order])
+    return sorted_quantile(values[order], w[order], levels)
+
+
+def sorted_quantile(values: Floats, w: Floats, levels: Any) -> Any:
+    sums = w.cumsum()
+    return np.interp(np.asarray(levels) * sums[-1], sums - w / 2, values)

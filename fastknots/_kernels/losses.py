@@ -1,0 +1,127 @@
+"""Each loss near a curve, as weighted least squares.
+
+A row's loss is given by four numbers at a weight of 1: its deviance, its pull, which is minus half of the deviance's
+slope in η, its information, which is half of the expected second derivative, and the curvature that Newton's method
+takes for the same. The families' deviances are linear in y, apart from a constant. So they hold for means of rows,
+and for the nodes of cells, whose y may lie a little outside the family's range.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .compiler import inline, kernel
+
+HAMPEL, HUBER, QUANTILE, POISSON, BINOMIAL, GAMMA = range(6)
+# In scales: a residual's robust pull grows up to the first, holds up to the second, and is gone at the third.
+LINEAR, HELD, GONE = 1.5, 3.0, 6.0
+# The weight that an outlier keeps, so that it still counts as a row.
+LEAST_WEIGHT = 1e-8
+# Newton's method gives a row outside a quantile's corner this share of the curvature that would bound its loss.
+OUTER_CURVATURE = 0.2
+# It gives a gamma row at least this share of its expected curvature, which bounds its step.
+LEAST_CURVATURE = 0.02
+# The least mean, and the least share of failures.
+TINY, EPS = 1e-300, float(np.finfo(float).eps)
+# Steps that find a quantile's corner. Each is Newton's, or else halves the bracket.
+CORNER_STEPS = 60
+
+
+class Form(NamedTuple):
+    """An M-estimator's pull is divided by `slope`, its mean derivative, so that the information is 1.
+
+    A quantile's corner has a `share` of the rows below it. It lies at a scaled residual of `shift`, and is rounded
+    over `reach` to each side.
+    """
+
+    kind: int
+    slope: float = 1.0
+    share: float = 0.5
+    reach: float = 1.0
+    shift: float = 0.0
+
+
+@inline
+def _robust(u: float, redescends: bool) -> tuple[float, float, float, float]:
+    """Hampel's loss, or Huber's. The curvature is that of a parabola which lies above it."""
+    size = min(abs(u), GONE) if redescends else abs(u)
+    faded = max(size - HELD, 0.0) if redescends else 0.0
+    kept = max(1 - faded / (GONE - HELD), LEAST_WEIGHT)
+    deviance = size * size - max(size - LINEAR, 0.0) ** 2 - LINEAR * faded * faded / (GONE - HELD)
+    return deviance, min(max(u, -LINEAR), LINEAR) * kept, kept, kept * LINEAR / max(abs(u), LINEAR)
+
+
+@inline
+def _check(u: float, share: float, reach: float) -> tuple[float, float, float, float]:
+    """The check loss, with a rounded corner."""
+    rounding = max(reach - abs(u), 0.0) ** 2 / (4 * reach) - reach * share * (1 - share)
+    pull = min(max(u / (2 * reach), -0.5), 0.5) + (share - 0.5)
+    curvature = 1 / (2 * reach) if abs(u) <= reach else OUTER_CURVATURE * abs(pull) / abs(u)
+    return 2 * (u * (share - (u < 0)) + rounding), pull, 1.0, curvature
+
+
+@inline
+def _own_log(y: float) -> float:
+    return y * np.log(abs(y)) if y != 0 and y != 1 else 0.0
+
+
+@inline
+def _family(kind: int, y: float, eta: float) -> tuple[float, float, float, float, float]:
+    """The four numbers, and the variance function."""
+    if kind == BINOMIAL:
+        odds = np.exp(-abs(eta))
+        mean = (odds if eta < 0 else 1.0) / (1 + odds)
+        variance = max(mean, TINY) * max(1 - mean, EPS)
+        deviance = _own_log(y) + _own_log(1 - y) + max(eta, 0.0) + np.log1p(odds) - y * eta
+        return 2 * deviance, y - mean, variance, variance, variance
+    mean = np.exp(eta)
+    if kind == POISSON:
+        variance = max(mean, TINY)
+        return 2 * (_own_log(y) - y * eta - y + mean), y - mean, variance, variance, variance
+    ratio = y / mean
+    return 2 * (ratio - 1 - np.log(abs(y) + TINY) + eta), ratio - 1, 1.0, max(ratio, LEAST_CURVATURE), mean * mean
+
+
+@kernel
+def expand(form: Form, y: Floats, w: Floats, spread: Floats, scale: Floats, eta: Floats, newton: bool) -> Floats:
+    """Four rows: the working response, its weight, the working spread, and the deviance times w.
+
+    `scale` is an M-estimator's, for each row or for all.
+    """
+    out = np.empty((4, len(y)))
+    for i in range(len(y)):
+        if form.kind >= POISSON:
+            deviance, pull, information, curvature, variance = _family(form.kind, y[i], eta[i])
+        else:
+            own, variance = scale[min(i, len(scale) - 1)], 1.0
+            u = (y[i] - eta[i]) / own - form.shift
+            if form.kind == QUANTILE:
+                deviance, pull, information, curvature = _check(u, form.share, form.reach)
+            else:
+                deviance, pull, information, curvature = _robust(u, form.kind == HAMPEL)
+            gain = 1 / form.slope
+            deviance, pull, curvature = deviance * own * own * gain, pull * own * gain, curvature * gain
+        weight = curvature if newton else information
+        out[0, i], out[1, i] = eta[i] + pull / weight, w[i] * weight
+        out[2, i], out[3, i] = spread[i] / variance if spread[i] else 0.0, w[i] * deviance
+    return out
+
+
+@kernel
+def corner(u: Floats, w: Floats, share: float, reach: float, start: float) -> tuple[float, float]:
+    """The place at which the sorted residuals' check loss is least, and the weight within reach of it."""
+    low, high, at, inside = u[0] - reach, u[-1] + reach, start, 0.0
+    for _ in range(CORNER_STEPS):
+        total = inside = 0.0
+        for i in range(len(u)):
+            total += w[i] * _check(u[i] - at, share, reach)[1]
+            inside += w[i] * (abs(u[i] - at) <= reach)
+        step = total * 2 * reach / inside
+        if not abs(step) > 1e-9 * reach:
+            break
+        low, high = (at, high) if total > 0 else (low, at)
+        at = at + step if low < at + step < high else (low + high) / 2
+    return at, inside
