@@ -11,21 +11,21 @@ import numpy as np
 from .._base.arrays import Floats
 from .._kernels import tally
 from .._kernels.locate import Locator, locator
+from .._kernels.medians import running_median
+from .._kernels.quadrature import recurrence
 from .._kernels.tally import CENTRE, COUNT, HIGH, LOW, MOMENTS, PILOT, PROBE, RATE, SQUARES
 from .._spline.curve import Curve
 from .chunk import Chunk
 from .rows import Rows, merge_ties, tie_width
 
-# A cell has no further node once its next polynomial's norm is this small beside its terms.
-MIN_NORM = 1e-11
 # Runs of neighbouring rows that a pass brings back whole, and their length, to estimate the correlation.
 PROBES, PROBE_ROWS = 16, 512
 # Buckets of the look-up table for each cell. So many keep skewed x from needing a search for most rows.
 BUCKETS = 24
 # A cell is cramped if its rows fill under this share of its width and number this many for each node.
 CRAMPED, CRAMMED = 0.05, 16
-# Cells on each side that say what is usual for a cell. More are steadier, and less local.
-NEIGHBOURS = 7
+# Cells around one that say what is usual for a cell. More are steadier, and less local.
+NEIGHBOURS = 15
 # Standard deviations of variance and of bend that make a cell suspect. Fewer spend passes on noise.
 ODD_VARIANCE, ODD_BEND = 5.0, 5.5
 _CHEBYSHEV = np.cos(np.pi * (np.arange(4) + 0.5) / 4)
@@ -99,14 +99,15 @@ class Cells:
         self.low, self.high, self.count = sums[:, LOW], sums[:, HIGH], sums[:, COUNT]
         weight = sums[:, MOMENTS] / mean_weight
         means = sums[:, MOMENTS:] / sums[:, [MOMENTS]]
-        jacobi, terms, order = _recurrence(means[:, : 2 * q], means[:, 2 * q :])
+        jacobi, terms, order = recurrence(means, q)
         single = self.high - self.low <= tie_width(self.high)
         order[single] = 1
         u, vectors = np.linalg.eigh(jacobi)
         used = (np.arange(q) < order[:, None]) & (np.abs(vectors[:, 0]) > 1e-100)
         share = vectors[:, 0] ** 2
         y = np.einsum("ck,ckj->cj", terms, vectors) / np.where(used, vectors[:, 0], 1.0)
-        y += sum(frames[:, [PILOT + k]] * u**k for k in (3, 2, 1, 0))
+        constant, linear, square, cube = frames[:, PILOT:].T[:, :, None]
+        y += constant + u * (linear + u * (square + u * cube))
         x = frames[:, [CENTRE]] + u / np.where(frames[:, [RATE]] > 0, frames[:, [RATE]], np.inf)
         x = np.clip(x, self.low[:, None], self.high[:, None])
 
@@ -135,16 +136,11 @@ class Cells:
 
         floor: a variance that is too small to matter.
         """
-
-        def usual(values: Floats) -> Floats:
-            padded = np.pad(values, NEIGHBOURS, "reflect")
-            return np.median(np.lib.stride_tricks.sliding_window_view(padded, 2 * NEIGHBOURS + 1), axis=1)
-
-        noise = np.maximum(usual(self._variance), floor + 1e-300)
+        noise = np.maximum(running_median(self._variance, NEIGHBOURS), floor + 1e-300)
         # The cube root makes a ratio of variances nearly normal. Heavy tails raise its spread.
         z = (np.cbrt(np.minimum(self._variance, 1e30 * noise) / noise) - 1) * np.sqrt(4.5 * self._free)
         z /= max(1.0, 1.48 * float(np.median(np.abs(z))))
-        bend = np.sqrt(self._bend / np.maximum(noise, usual(self._bend)))
+        bend = np.sqrt(self._bend / np.maximum(noise, running_median(self._bend, NEIGHBOURS)))
         alarm = np.where(self._cramped, np.inf, np.maximum(z / ODD_VARIANCE, bend / ODD_BEND)) * self._open
         worst = np.argsort(-alarm, kind="stable")[:limit]
         return worst[alarm[worst] > 1]
@@ -156,32 +152,6 @@ class Cells:
 
     def splits(self, which: np.ndarray, parts: int) -> Floats:
         return np.linspace(np.nextafter(self.low[which], -np.inf), self.high[which], parts + 1).ravel()
-
-
-def _recurrence(moments: Floats, mixed: Floats) -> tuple[Floats, Floats, np.ndarray]:
-    """Each cell's orthonormal polynomials: their Jacobi matrix, y's term in each, and how many there are."""
-    cells, q = mixed.shape
-    powers = np.add.outer(np.arange(q), np.arange(q))
-    gram, shifted = moments[:, powers], moments[:, powers + 1]
-    jacobi, terms, order = np.zeros((cells, q, q)), np.zeros((cells, q)), np.zeros(cells, np.int64)
-    before, now, link = np.zeros((cells, q)), np.tile(np.eye(q)[0], (cells, 1)), np.zeros(cells)
-    alive = np.ones(cells, bool)
-
-    def form(matrix: Floats, p: Floats) -> Floats:
-        return np.einsum("ci,ci->c", np.einsum("cij,cj->ci", matrix, p), p)
-
-    for k in range(q):
-        order += alive
-        centre = form(shifted, now)
-        jacobi[:, k, k] = np.where(alive, centre, 10.0 + k)  # Unused nodes sort last, and get no weight.
-        terms[:, k] = np.einsum("ci,ci->c", now, mixed)
-        if k + 1 < q:
-            following = np.roll(now, 1, axis=1) - centre[:, None] * now - link[:, None] * before
-            norm = form(gram, following)
-            alive &= norm > MIN_NORM * (form(np.abs(gram), np.abs(following)) + 1e-3)
-            link = jacobi[:, k + 1, k] = np.sqrt(np.where(alive, norm, 0.0))
-            before, now = now, following * (alive / np.where(alive, link, 1.0))[:, None]
-    return jacobi, terms, order
 
 
 def _distinct(rows: Rows) -> Rows:

@@ -49,6 +49,7 @@ class _Sampler:
         self.first = min([knots, np.sort(np.append(knots, ends)), np.empty(0)], key=objective.score)
         self.wide = rows.x[np.flatnonzero(np.diff(objective.x) > WIDE_GAP)[:, None] + np.arange(2)]
         self.shares = rng.uniform(0.25, 0.75, len(rows.x))  # Jumps half way between two rows would tell their x.
+        self.straighten = np.sqrt(STRAIGHTEN * rows.w.sum())
         self.ridge = np.sqrt(variance / (LEEWAY * max(rows.total / rows.w.sum(), np.var(rows.y)) + variance))
 
     def solved(self, knots: Floats, gaps: Floats) -> tuple[System, Trial]:
@@ -58,8 +59,10 @@ class _Sampler:
         ridge = penalties.steps(system.basis).times(self.ridge)
         if len(self.wide) > len(gaps) and system.excess(system.trial(ridge).c) > FORBIDDEN * self.variance:
             return self.solved(knots, self.wide)
-        ties = [tie.times(np.sqrt(STRAIGHTEN * self.rows.w.sum())) for tie in self.space.ties(system.basis)]
+        ties = [tie.times(self.straighten) for tie in self.space.ties(system.basis)]
         trial = system.trial(ridge, *ties)
+        if not self.term.constraints.names:
+            return system, trial
         # On few knots, signs of coefficients ask far more than the limits do. The carrier has enough.
         with suppress(Infeasible):
             within = constrained(system, trial, self.term.constraints)

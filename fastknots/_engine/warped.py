@@ -25,7 +25,7 @@ from .blend import Average
 FEWEST_KNOTS, MAX_KNOTS, MAX_EDF = 8, 44, 36
 # A warp's slope is (FLOOR + the pilot's relative squared bend, averaged over a width) to a power.
 FLOOR = 0.5
-WARPS = ((0.15, 0.0), (0.15, 0.6), (0.06, 0.6))
+WARPS = ((0.15, 0.0), (0.15, 0.6), (0.03, 0.7))
 # Warps also stretch by this power of the noise's variance, or the quiet rows would set the smoothness for all.
 NOISY = 0.25
 # In units of the warped range, and of y's variance.

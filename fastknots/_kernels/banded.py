@@ -35,13 +35,31 @@ def basis(t: Floats, degree: int, x: Floats, first: Ints, nu: int) -> Floats:
 
 
 @brief
+def inserted(t: Floats, degree: int, finer: Floats, first: Ints) -> Floats:
+    """The Oslo algorithm: each coefficient on the `finer` knots, as a banded row over those on t from `first` on."""
+    values = np.zeros((len(first), degree + 1))
+    for row in range(len(first)):
+        span, values[row, 0] = first[row] + degree, 1.0
+        for k in range(1, degree + 1):
+            carry = 0.0
+            for i in range(k):
+                left, right, x = t[span + 1 + i - k], t[span + 1 + i], finer[row + k]
+                term = values[row, i] / (right - left)
+                values[row, i], carry = carry + (right - x) * term, (x - left) * term
+            values[row, k] = carry
+    return values
+
+
+@brief
 def multiply(values: Floats, first: Ints, c: Floats) -> Floats:
     """A banded matrix times c: (columns, k). Values past the last column are ignored."""
-    out = np.zeros((len(values), c.shape[1]))
+    out = np.empty((len(values), c.shape[1]))
     for row in range(len(values)):
-        for i in range(min(values.shape[1], len(c) - first[row])):
-            for k in range(c.shape[1]):
-                out[row, k] += values[row, i] * c[first[row] + i, k]
+        for k in range(c.shape[1]):
+            total = 0.0
+            for i in range(min(values.shape[1], len(c) - first[row])):
+                total += values[row, i] * c[np.uint64(first[row] + i), k]
+            out[row, k] = total
     return out
 
 
@@ -51,7 +69,7 @@ def transposed(values: Floats, first: Ints, vector: Floats, size: int) -> Floats
     out = np.zeros(size)
     for row in range(len(values)):
         for i in range(values.shape[1]):
-            out[first[row] + i] += values[row, i] * vector[row]
+            out[np.uint64(first[row] + i)] += values[row, i] * vector[row]
     return out
 
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from .._base.arrays import Floats
 from .banded import basis_row
-from .compiler import ZERO, brief, inner
+from .compiler import ZERO, brief, inline, inner, kernel
+from .locate import Locator, locate
 
 EDGE, ORIGIN, PER_X, TERMS = range(4)
 # Halvings that take a bracket in [0, 1] to the last bit.
@@ -83,6 +84,15 @@ def along(table: Floats, x: Floats) -> Floats:
     return out
 
 
+@inline
+def _on_piece(table: Floats, piece: np.uint64, x: float) -> float:
+    u, total = (x - table[piece, ORIGIN]) * table[piece, PER_X], 0.0
+    u = _FAR if u > _FAR else -_FAR if u < -_FAR else u  # So that a flat piece holds at infinity too.
+    for k in range(table.shape[1] - 1, TERMS - 1, -1):
+        total = total * u + table[piece, np.uint64(k)]
+    return total
+
+
 @brief
 def value(table: Floats, x: float) -> float:
     piece, size = np.uint64(0), np.uint64(len(table))
@@ -90,11 +100,16 @@ def value(table: Floats, x: float) -> float:
         half = size >> np.uint64(1)
         piece += half * np.uint64(table[piece + half, EDGE] <= x)
         size -= half
-    u, total = (x - table[piece, ORIGIN]) * table[piece, PER_X], 0.0
-    u = _FAR if u > _FAR else -_FAR if u < -_FAR else u  # So that a flat piece holds at infinity too.
-    for k in range(table.shape[1] - 1, TERMS - 1, -1):
-        total = total * u + table[piece, np.uint64(k)]
-    return total
+    return _on_piece(table, piece, x)
+
+
+@kernel
+def located_values(table: Floats, edges: Locator, x: Floats) -> Floats:
+    """`values` for many x. edges: the last x before each piece but the first."""
+    out = np.empty(len(x))
+    for i in range(len(x)):
+        out[i] = _on_piece(table, np.uint64(locate(edges, x[i])), x[i])
+    return out
 
 
 @brief

@@ -207,16 +207,13 @@ class LossAlong(NamedTuple):
         return cls(loss, predictor.x[kept], predictor.means(scales, response.count)[kept], emphasis, unit_weight)
 
     def on(self, x: Floats, y: Floats, w: Floats) -> Response:
-        loss, w, ones = self.loss, w / self.unit_weight, np.ones(len(y))
+        loss, w, ones, zeros = self.loss, w / self.unit_weight, np.ones(len(y)), np.zeros(len(y))
         if not isinstance(loss, MEstimator):
-            return Response(y, w, ones, 0 * ones, loss, emphasis=self.emphasis)
-        scale = (
-            Table.through(self.places, self.scales)(x.clip(*self.places[[0, -1]]))
-            if len(self.places) > 1
-            else self.scales
-        )
-        emphasis = self.emphasis / scale**2
-        return Response(y, w, ones, 0 * ones, loss, scale / loss.precision(w), emphasis)
+            return Response(y, w, ones, zeros, loss, emphasis=self.emphasis)
+        scale = self.scales
+        if len(scale) > 1:
+            scale = Table.through(self.places, scale)(x.clip(self.places[0], self.places[-1]))
+        return Response(y, w, ones, zeros, loss, scale / loss.precision(w), self.emphasis / scale**2)
 
     def outliers(self, x: Floats, y: Floats, w: Floats, fitted: Floats) -> np.ndarray:
         assert isinstance(self.loss, Robust)

@@ -44,20 +44,16 @@ class Descent(NamedTuple):
 
 
 class Pruning(NamedTuple):
-    """The share of knots that go at once, and the sweeps of shifts in between. Less and more are better, and slower.
-
-    A knot that goes is the cheapest among up to `apart` neighbours on each side.
-    """
+    """The share of knots that go at once, and the sweeps of shifts in between. Less and more are better, and slower."""
 
     share: float
     shifts: int
-    apart: int = 4
 
 
 # A descent that only ranks sets, one for many knots that will be reported, and one to the last digits.
 ROUGH, CLOSE, FULL = Descent(20, 1e-4), Descent(100, 1e-6), Descent(200, 1e-9)
 # Pruning far above the count that matters, on the way to a start, near that count, and by a few knots.
-HASTY, BRISK, CAREFUL, TRIM = Pruning(0.35, 0, 0), Pruning(0.15, 1), Pruning(0.1, 2), Pruning(0.1, 0)
+HASTY, BRISK, CAREFUL, TRIM = Pruning(0.4, 0), Pruning(0.15, 1), Pruning(0.1, 2), Pruning(0.1, 0)
 
 
 _NO_SHELF = Shelf(-1)
@@ -155,20 +151,20 @@ class Optimiser:
 
     def prune(self, found: KnotSet, target: int, pace: Pruning = BRISK, shelf: Shelf = _NO_SHELF) -> KnotSet:
         """Remove the least useful knots, a share at a time, down to `target` if it can. Each stage is offered."""
-        share, shifts, apart = pace
+        share, shifts = pace
         knots, target = found.knots.copy(), min(target, found.size)
         if len(knots) < min(SHORT, share * BATCH / 4):
             return self._pruned(knots, (target, *pace), shelf)
         for _ in self.pool.each(range(1 << 20), "pruning"):
             stop = target if len(knots) < share * BATCH / 4 else max(target, int(len(knots) * (1 - share)) + 1)
             slow = stop > target and len(self.objective.x) > BIG_TABLE  # A batch shifts before and after its stage.
-            found = self._pruned(knots, (stop, share, shifts // 2 if slow else shifts, apart), shelf)
+            found = self._pruned(knots, (stop, share, shifts // 2 if slow else shifts), shelf)
             knots = found.knots.copy()
             if found.size == target or found.size > stop:
                 break
         return found
 
-    def _pruned(self, knots: Floats, plan: tuple[int, float, int, int], shelf: Shelf) -> KnotSet:
+    def _pruned(self, knots: Floats, plan: tuple[int, float, int], shelf: Shelf) -> KnotSet:
         room = 0 if shelf is _NO_SHELF else min(int(len(knots) * (4 / plan[1] + 4)), len(knots) ** 2)
         tape, shelves = self._tape(len(knots)), shelf.with_room(room)
         count, score = exchange.prune(self.objective.problem, tape, knots, plan, shelves, self.stream)

@@ -11,7 +11,7 @@ from .._data.rows import Rows
 from .._kernels.charges import PLACE
 from .._model.criteria import Criterion
 from .._search.settings import FEW_KNOTS
-from .._solve.system import System
+from .._solve.system import Solution, System
 from .._spline.space import Space
 from .constrained import NEARBY, binds, within_constraints
 from .contest import BROKEN_LINE, NATURAL, POLYNOMIAL, SEARCHED, STEPS, Contest
@@ -96,13 +96,17 @@ def offer_lower_degrees(contest: Contest, counts: Counts) -> None:
                 contest.offer_as_the_cause(kind, found, lower.job.term)
 
 
-def may_break(rows: Rows, knots: Floats, fitted: Floats) -> bool:
+def may_break(rows: Rows, solution: Solution, knots: Floats) -> bool:
     """Whether the searched curve may stand for one with kinks or jumps. Each lower degree takes a search of its own."""
-    if len(knots) > FEW_KNOTS:
-        return False
-    squares, cuts = rows.w * (rows.y - fitted) ** 2, rows.x.searchsorted(knots)
-    rss = squares.sum() + rows.scatter
-    if len(rows.x) <= FEW_ROWS or squares.max() > (2 * log(len(rows.x)) + JUMP_VARIANCES) * rss / rows.n:
-        return True
+    if len(knots) > FEW_KNOTS or may_miss_a_jump(rows, solution):
+        return len(knots) <= FEW_KNOTS
+    cuts = rows.x.searchsorted(knots)
     are_close = (cuts[1:] - cuts[:-1] <= CLOSE_ROWS).any()
-    return bool(are_close and System(rows, Space(1), knots).least_rss < BROKEN_RSS * rss)
+    return bool(are_close and System(rows, Space(1), knots).least_rss < BROKEN_RSS * rows.rss(solution.at(rows.x)))
+
+
+def may_miss_a_jump(rows: Rows, solution: Solution) -> bool:
+    if len(rows.x) <= FEW_ROWS:
+        return True
+    squares = rows.w * np.square(rows.y - solution.at(rows.x))
+    return bool(squares.max() > (2 * log(len(rows.x)) + JUMP_VARIANCES) * (squares.sum() + rows.scatter) / rows.n)

@@ -87,7 +87,7 @@ class Contest:
                     break
                 best = Candidate(P_SPLINE, score, Knots(fixed=system.basis.knots), solution, self.correlation)
                 term = term.stiffer(STIFFER)
-                if score > leader.score + HOPELESS:
+                if score > leader.score + HOPELESS and solution.edf < len(rows.x) / 2:  # Or size is its fault.
                     break
         self.candidates += [best] if best else []
 

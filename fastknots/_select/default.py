@@ -50,7 +50,8 @@ class Default(Selector):
         searched = counts.best(exchange=False, prune=False)
         best = Candidate(SEARCHED, 0.0, counts.crossing(searched), counts.solved(searched), correlation)
         # An M-estimator would never find again what a draft had missed, and a missed jump would pass for noise.
-        if isinstance(job.view.noise.response.loss, MEstimator) or self._may_break(job, best):
+        may_jump = self._may_lower_degree(job) and candidates.may_miss_a_jump(job.view.search, best.solution)
+        if may_jump or isinstance(job.view.noise.response.loss, MEstimator):
             return self._contested(job, counts, correlation, too_smooth)
         return Selection(Knots(), job.term, too_smooth=too_smooth, counts=counts).among([best])
 
@@ -76,15 +77,14 @@ class Default(Selector):
         min_points = max(self.search.min_points, job.view.noise.response.loss.fewest_rows)
         return Counts(job._replace(rows=rows), None, min_points, Criterion("auto"))
 
-    def _may_break(self, job: Job, best: Candidate) -> bool:
-        rows, is_open = job.view.search, self.freedom.degree and not job.term.space.period
-        return is_open and candidates.may_break(rows, best.knots.searched, best.solution.at(rows.x))
+    def _may_lower_degree(self, job: Job) -> bool:
+        return self.freedom.degree and not job.term.space.period
 
     def _contested(self, job: Job, counts: Counts, correlation: float, too_smooth: bool) -> Selection:
         contest, term = Contest(job, correlation), job.term
         is_rugged = term.degree <= 1 or counts.path.skim(counts.deviances).size > GENTLE_KNOTS
         contest.enter(SEARCHED, searched := counts.best(exchange=is_rugged), term)
-        candidates.offer_polynomials(contest, counts, 1 if self.freedom.degree and not counts.period else term.degree)
+        candidates.offer_polynomials(contest, counts, 1 if self._may_lower_degree(job) else term.degree)
         candidates.offer_earlier_knots(contest)
         candidates.offer_other_counts(contest, counts)
         knots_are_read = term.constraints.min_width or term.constraints.has_flat_end
@@ -92,7 +92,7 @@ class Default(Selector):
             contest.offer_p_spline()
         if self.freedom.natural:
             candidates.offer_straight_ends(contest)
-        if self._may_break(job, contest.first):
+        if self._may_lower_degree(job) and candidates.may_break(job.view.search, contest.first.solution, searched):
             candidates.offer_lower_degrees(contest, counts)
         criteria = contest.criteria(counts.criteria, len(searched))
         return Selection(Knots(), term, criteria=criteria, too_smooth=too_smooth, counts=counts).among(contest.ranked)

@@ -47,7 +47,10 @@ def best_lam(system: System, penalty: Band, criterion: Criterion) -> float:
     dips = np.flatnonzero((padded[:-2] >= values) & (values < padded[2:]))
     if not len(dips):  # No lam leaves the criterion finite.
         return float(10.0 ** grid[-1])
-    centres, reach = grid[dips[np.argsort(values[dips], kind="stable")[:DIPS]]], STEP
+    dips = dips[np.argsort(values[dips], kind="stable")[:DIPS]]
+    # Between two steps a dip is no deeper than its neighbours are high.
+    depths = np.maximum(padded[dips], padded[dips + 2]) - values[dips]
+    centres, reach = grid[dips[values[dips] - depths <= values[dips[0]]]], STEP
     for _ in range(LOOKS):
         near = centres[:, None] + reach * _LOOK
         values = judge(10.0 ** near.ravel()).reshape(near.shape)

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.arrays import Floats, writable
 from .._data.rows import Rows
 from .._kernels import piecewise
-from .._kernels.piecewise import EDGE, ORIGIN, TERMS
+from .._kernels.piecewise import EDGE, ORIGIN, PER_X, TERMS
 from .._kernels.turns import INSIDE, turns
 from .._model.constraints.conditions import Constraints
 from .._spline.curve import Curve
@@ -34,8 +34,10 @@ class Extent(NamedTuple):
     @classmethod
     def of(cls, rows: Rows) -> Extent:
         """Observations scatter about the means of tied rows."""
-        y = rows.columns
-        low, high, scatter = y.min(axis=0), y.max(axis=0), np.sqrt(rows.scatter / rows.w.sum() / y.shape[1])
+        low, high = rows.y.min(axis=0), rows.y.max(axis=0)
+        if not rows.scatter:
+            return cls(low, high)
+        scatter = np.sqrt(rows.scatter / rows.w.sum() / rows.columns.shape[1])
         return cls(np.minimum(low, (low + high) / 2 - scatter), np.maximum(high, (low + high) / 2 + scatter))
 
     def widened(self, constraints: Constraints) -> Extent:
@@ -50,17 +52,17 @@ class Extent(NamedTuple):
 
     def excursion(self, curve: Curve) -> float:
         """How far the curve leaves the range, in units of it. Below `CALM`, it may return a bound."""
-        span = self.high - self.low + 1e-12 * np.abs(self.high) + 1e-290
-
-        def beyond(eta: Floats) -> float:
-            values = self.link.mean(eta.reshape(len(eta), -1))
-            with np.errstate(over="ignore"):
-                return float((np.maximum(values.max(axis=0) - self.high, self.low - values.min(axis=0)) / span).max())
-
-        if (bound := beyond(curve.c)) <= CALM:  # A spline lies within the range of its coefficients.
+        if curve.c.ndim > 1:
+            each = zip(np.ravel(self.low), np.ravel(self.high), curve.c.T)
+            return max(Extent(low, high).excursion(Curve(curve.basis, c)) for low, high, c in each)
+        if (bound := self._beyond(curve.c)) <= CALM:  # A spline lies within the range of its coefficients.
             return bound
-        breaks = curve.basis.breaks
-        return beyond(curve((breaks[:-1, None] + np.diff(breaks)[:, None] * INSIDE).ravel()))
+        table = curve.table()
+        return self._beyond(piecewise.along(table, (table[:, ORIGIN, None] + INSIDE / table[:, PER_X, None]).ravel()))
+
+    def _beyond(self, eta: Floats) -> float:
+        low, high, bottom, top = map(float, (self.low, self.high, self.link.mean(eta.min()), self.link.mean(eta.max())))
+        return max(top - high, low - bottom) / (high - low + 1e-12 * abs(high) + 1e-290)
 
 
 def overshoots(x: Floats, table: Floats, sd: float, period: float | None) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -112,7 +113,7 @@ class System:
         return Trial(banded.back_substitute(self.r, self.z), self.r, self.basis.size)
 
     def _stacked_trial(self, extra: list[Band]) -> Trial:
-        values, first, y, origin = self._stack(extra)
+        values, first, y, origin = self._stack([reduce(Band.merged, extra)] if extra else [])
         r, z, edf = banded.triangulate(values, first, y, (origin < 0).astype(float), self._size)
         return Trial(self._expanded(banded.back_substitute(r, z)), r, edf)
 

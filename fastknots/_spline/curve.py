@@ -6,6 +6,18 @@ import numpy as np
 
 from .._base.arrays import Floats, Ints, writable
 from .._kernels import banded, piecewise
+from .._kernels.locate import locator
+
+# From this many x on, a table of buckets finds their pieces sooner than a search does. It has that many in all.
+MANY_PLACES, BUCKETS = 5000, 4096
+
+
+def values(table: Floats, x: Floats) -> Floats:
+    """Of a table of pieces, at flat x in any order."""
+    if len(x) < max(MANY_PLACES, len(table) // 4) or len(table) == 1:
+        return piecewise.values(table, writable(x))
+    edges = locator(np.nextafter(table[1:, piecewise.EDGE], -np.inf), 2 + BUCKETS // len(table))
+    return piecewise.located_values(table, edges, writable(x))
 
 
 class Basis(NamedTuple):
@@ -72,11 +84,11 @@ class Curve(NamedTuple):
 
     def __call__(self, x: Floats, nu: int = 0) -> Floats:
         if nu == 0 and self.c.ndim == 1:
-            return piecewise.values(self.table(), writable(x))
+            return values(self.table(), x)
         c = self.c.reshape(len(self.c), -1)
         # About its first coefficient, so that a large constant in y doesn't leak into derivatives.
-        values = banded.multiply(*self.basis.rows(x, nu), c - c[0]) + (c[0] if nu == 0 else 0.0)
-        return values.reshape(len(x), *self.c.shape[1:])
+        result = banded.multiply(*self.basis.rows(x, nu), c - c[0]) + (c[0] if nu == 0 else 0.0)
+        return result.reshape(len(x), *self.c.shape[1:])
 
     def along(self, x: Floats) -> Floats:
         """The values of a curve with one column, at sorted x."""

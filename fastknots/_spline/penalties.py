@@ -39,6 +39,10 @@ class Band(NamedTuple):
             done += len(band.first)
         return cls(values, first)
 
+    def merged(self, other: "Band") -> "Band":
+        """The rows of both in order of their first columns, as each one's are."""
+        return Band(*banded.interleave(*self, np.empty((len(self.first), 0)), *other)[:2])
+
     def take(self, rows: Ints) -> "Band":
         return Band(self.values.take(rows, axis=0), self.first[rows])
 

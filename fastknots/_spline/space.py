@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.arrays import Floats
-from .curve import Basis, Curve
+from .._kernels import banded
+from .curve import Basis
 from .penalties import Band, straight_ends
 
 
@@ -44,7 +45,9 @@ class Space(NamedTuple):
         if not (count and self.period):
             return np.ones((basis.size, 1))
         places = np.arange(-p - 1, count + p + 1)
-        around = Basis(knots[places % count] + places // count * self.period, p)
-        columns = basis.coefficients(Curve(around, np.eye(count)[np.arange(basis.size) % count]))
-        order = np.column_stack([np.arange(count), np.arange(count)[::-1]]).ravel()[:count]
-        return np.where(np.abs(columns) > 1e-13, columns, 0.0)[:, order]
+        around, matrix = knots[places % count] + places // count * self.period, np.zeros((basis.size, count))
+        first = np.minimum(knots.searchsorted(basis.t[: basis.size], "right"), count)
+        turn = (first[:, None] + np.arange(p + 1)) % count
+        columns = np.minimum(2 * turn, 2 * (count - turn) - 1)
+        np.add.at(matrix, (np.arange(basis.size)[:, None], columns), banded.inserted(around, p, basis.t, first))
+        return matrix

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, writable
-from .._kernels import piecewise
+from .._base.arrays import Floats
 from .._kernels.piecewise import EDGE, ORIGIN, PER_X, TERMS
-from .curve import Curve
+from .curve import Curve, values
 
 EXTRAPOLATIONS = ("linear", "constant", "nan", "polynomial", "reflect")
 
@@ -62,7 +61,7 @@ class Table(NamedTuple):
         return cls(np.column_stack([x[:-1], x[:-1], 1 / np.diff(x), y[:-1], np.diff(y)]))
 
     def __call__(self, x: Floats) -> Floats:
-        return piecewise.values(self.rows, writable(x.ravel())).reshape(x.shape)
+        return values(self.rows, x.ravel()).reshape(x.shape)
 
     def derivative(self, nu: int) -> "Table":
         rows = self.rows

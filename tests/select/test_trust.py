@@ -103,9 +103,21 @@ def test_a_clean_jump_is_followed_without_ringing(method, n, rng):
 
 
 @pytest.mark.parametrize("n", [14, 35, 60])
-def test_a_clean_jump_never_passes_for_noise(n, rng):
-    xs = np.sort(rng.random((20, n)))
-    assert sum(np.abs(fk.fit(x, 50.0 * (x > x[n // 2]) + rng.normal(0, 0.2, n)).residuals).max() > 4 for x in xs) <= 1
+@pytest.mark.parametrize("bend", [0, 30])
+def test_a_clean_jump_never_passes_for_noise(n, bend, rng):
+    samples = [(x, 50.0 * (x > x[n // 2]) + bend * x**2 + rng.normal(0, 0.2, n)) for x in np.sort(rng.random((20, n)))]
+    assert sum(np.abs(fk.fit(x, y).residuals).max() > 4 for x, y in samples) <= 1
+
+
+def test_very_uneven_noise_seldom_buys_a_curve(rng):
+    assert sum(fk.fit(x, rng.normal(0, 0.02 + x)).edf > 4.5 for x in rng.random((100, 100))) <= 12
+
+
+def test_a_robust_scale_sees_a_noisy_tail_beside_exact_rows(rng):
+    x = np.append(rng.integers(0, 20, 600), rng.uniform(20, 60, 60).round())
+    y = (x + (x >= 20) * rng.normal(0, 8, len(x))).round()
+    fit = fk.fit(x, y, loss="robust")
+    assert fit.outliers.sum() < 15 and np.abs(fit(np.arange(60.0)) - np.arange(60)).max() < 9
 
 
 @methods
@@ -157,7 +169,7 @@ def test_what_the_default_chose_gives_the_same_fit_again(rng):
 def test_the_default_chooses_only_what_is_left_open(rng):
     x = rng.lognormal(0, 2, 40)
     y = np.log(x) + rng.normal(0, 0.3, 40)
-    assert {"P-spline", "polynomial"} <= set(fk.fit(x, y).candidates) and fk.fit(x, 1 + x).degree == 1
+    assert "P-spline" in fk.fit(x, y).candidates and fk.fit(x, 1 + x).degree == 1
     assert fk.fit(x, 1 + x, degree=3).degree == 3
     fit = fk.fit(x, y, natural=False, penalty=None)
     assert not fit.natural and fit.penalty != "bends" and "P-spline" not in fit.candidates

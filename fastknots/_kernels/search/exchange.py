@@ -199,7 +199,7 @@ def exchange(
 
 @inner
 def _thin(knots: Floats, costs: Floats, wanted: int, apart: int) -> int:
-    """Shift out up to `wanted` knots, no two neighbours, each the cheapest within `apart`. Returns how many are left."""
+    """Shift out up to `wanted` of the cheapest knots, no two within `apart`. Returns how many are left."""
     count = len(knots)
     low, high = 0.0, 1.0  # Bisect for the cost that twice as many knots stay under.
     for _ in range(HALVINGS):
@@ -208,9 +208,9 @@ def _thin(knots: Floats, costs: Floats, wanted: int, apart: int) -> int:
         for j in range(count):
             under += costs[j] <= middle
         low, high = (middle, high) if under < 2 * wanted - 1 else (low, middle)
-    kept, goes = 0, False
+    kept = 0
     for j in range(count):
-        goes = costs[j] <= high and j - kept < wanted and not goes
+        goes = costs[j] <= high and j - kept < wanted
         for other in range(max(j - apart, 0), min(j + apart + 1, count)):
             goes &= costs[other] > costs[j] or (costs[other] == costs[j] and other >= j)
         knots[kept] = knots[j]
@@ -220,14 +220,14 @@ def _thin(knots: Floats, costs: Floats, wanted: int, apart: int) -> int:
 
 @kernel
 def prune(
-    problem: Problem, tape: Floats, knots: Floats, plan: tuple[int, float, int, int], shelves: Shelves, stream: Stream
+    problem: Problem, tape: Floats, knots: Floats, plan: tuple[int, float, int], shelves: Shelves, stream: Stream
 ) -> tuple[int, float]:
     """Remove the least useful knots, in place. Returns the count, higher if scores were rejected, and the score.
 
-    plan: the count to reach, the largest share removed at once, the sweeps of shifts in between, and the
-    neighbours on each side among which a knot that goes is the cheapest. Each stage is shelved.
+    plan: the count to reach, the largest share removed at once, and the sweeps of shifts in between.
+    Each stage is shelved.
     """
-    target, share, shifts, apart = plan
+    target, share, shifts = plan
     count, costs = len(knots), np.empty(len(knots))
     while True:
         for _ in range(shifts):
@@ -237,7 +237,7 @@ def prune(
         for j in range(count):
             costs[j] = max(costs[j] - score, 1e-17 * (1 + uniform(stream)))
         wanted = min(count - target, max(1, int(share * count)))
-        kept = _thin(knots[:count], costs, wanted, min(apart, 1 + problem.degree // 3)) if wanted > 0 else count
+        kept = _thin(knots[:count], costs, wanted, 1 + problem.degree // 3) if wanted > 0 else count
         if kept == count:
             return count, score
         count = kept
