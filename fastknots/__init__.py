@@ -8,7 +8,20 @@ from ._api.quantiles import quantiles
 from ._api.smooth import smooth
 from ._result.additive import Additive
 from ._result.fit import Fit
+from ._result.quantiles import Quantiles
 from ._search.settings import Settings
 
-__all__ = ["Additive", "Fit", "FitFailure", "Settings", "additive", "fit", "fit_many", "load", "quantiles", "smooth"]
+__all__ = [
+    "Additive",
+    "Fit",
+    "FitFailure",
+    "Quantiles",
+    "Settings",
+    "additive",
+    "fit",
+    "fit_many",
+    "load",
+    "quantiles",
+    "smooth",
+]
 __version__ = "0.2.0"

@@ -82,7 +82,7 @@ def wrapped(binned: BinnedRows, options: Options, result: Estimate, selector: Se
         shapes=options.shape,
         bounds=options.bounds,
         turns=term.constraints.turns(curve) if options.bounds != (-inf, inf) else ((), ()),
-        natural=term.space.natural,
+        natural=term.space.natural and not result.is_average,
         penalty=penalty.name if penalty else None,
         lam=penalty.lam if penalty else None,
         extrapolate=options.extrapolate,

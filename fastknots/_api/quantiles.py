@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .._base.checks import real
 from .._base.threads import ThreadPool
 from .._model.losses.quantile import Quantile
-from .._result.fit import Fit
+from .._result.quantiles import Quantiles
 from .._spline.ordering import at_rank, meeting, ordered, ranks
 from .options import Options
 from .pipeline import binned_rows, fitted
@@ -24,8 +24,8 @@ def quantiles(
     n_jobs: int | None = None,
     progress: bool | None = None,
     **options: Any,
-) -> dict[float, Fit]:
-    """A `Fit` for each level, in rising order. The options are those of `fit`.
+) -> Quantiles:
+    """A dict with a `Fit` for each level, in rising order. The options are those of `fit`.
 
     No two curves cross within the data. Beyond it, curves that meet go on together.
     """
@@ -47,4 +47,4 @@ def quantiles(
             among = ranks(curves, sample.x, sample.y)
             curves = [at_rank(curves, Quantile(level).level(among, sample.w)) for level in rising]
     turns = meeting(curves, int(np.argmin(np.abs(np.array(rising) - 0.5))))
-    return {level: fit._as(curve, own) for level, fit, curve, own in zip(rising, fits, curves, turns)}
+    return Quantiles({level: fit._as(curve, own) for level, fit, curve, own in zip(rising, fits, curves, turns)})

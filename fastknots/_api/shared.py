@@ -57,7 +57,7 @@ def fit_shared(series: list[tuple[Any, ...]], options: Options, pool: ThreadPool
             solution = solve(binned.rows, term, knots, (min(low, binned.rows.x[0]), max(high, binned.rows.x[-1])))
             curve, edf, own, rss = solution.curve, solution.edf, solution.term, solution.rss
         knots = curve.basis.knots
-        result = Estimate(Selection(Knots(fixed=knots), own), curve, rss, edf, edf, binned)
+        result = Estimate(Selection(Knots(fixed=knots), own), curve, rss, edf, edf, binned, own.space)
         return wrapped(binned, options, result, Given(knots), "shared")
 
     fits = iter([own_fit(i, binned) for i, binned in enumerate(summaries)])

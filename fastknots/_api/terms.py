@@ -8,8 +8,8 @@ from .._base.arrays import Floats
 from .._data.axis import Axis
 from .._data.source import Source
 from .._engine.additive import FittedTerm, Sum
-from .._inference.grounds import Kept, NoiseFigures
-from .._inference.uncertainty import Uncertainty
+from .._inference.grounds import NoiseFigures
+from .._inference.joint import JointGrounds, TermGrounds
 from .._model.knots import Knots
 from .._model.losses.robust import Robust
 from .._model.term import Term
@@ -54,7 +54,7 @@ def assembled(
     parts = (term.curve(inputs[name].axis.folded(inputs[name].x)) for name, term in found.items())
     eta = sum(parts, np.full(n, total.intercept))
     rss, edf = float(w @ loss.reported(y, eta, total.scale)), 1 + sum(term.edf for term in found.values())
-    figures = {
+    figures: dict[str, Any] = {
         "features": list(inputs),
         "linear": [name for name in linear if inputs[name].levels is None],
         "shrunk": [name for name, term in found.items() if inputs[name].levels and term.selection.term.penalty],
@@ -67,11 +67,14 @@ def assembled(
         "edf": edf,
         "sigma": float(np.sqrt(max(rss, 0.0) / max(n - edf, 1.0))),
     }
-    terms, factors = {}, {}
+    curves = {name: found.get(name) or _zero(one) for name, one in inputs.items() if one.levels is None}
+    estimates, pool = {name: term.curve for name, term in curves.items()}, source.pool
+    grounds = JointGrounds(total.whole, varying, estimates, options.seed, pool.threads, pool.progress)
+    terms, factors, noise = {}, {}, NoiseFigures(figures["sigma"], np.nan, total.whole.noise.correlation)
     for name, one in inputs.items():
         if one.levels is None:
-            labels = str(name), f"effect on {y_label}"
-            terms[name] = _as_fit(found.get(name) or _zero(one), one, labels, figures, total)
+            record = _record(curves[name], one, (str(name), f"effect on {y_label}"), figures)
+            terms[name] = Fit(record, TermGrounds(noise, grounds, name))
         else:
             factors[name] = dict(zip(one.levels, found[name].curve.c.tolist() if name in found else [0.0]))
     fitted, outliers = np.full(len(used), np.nan), np.zeros(len(used), bool)
@@ -80,21 +83,19 @@ def assembled(
     if isinstance(loss, Robust):
         outliers[used] = loss.outliers(y, eta, total.scale)
         rows["outliers"] = outliers
-    return Additive(terms, factors, figures, rows)
+    return Additive(terms, factors, figures, grounds, rows)
 
 
 def _zero(one: Input) -> FittedTerm:
     """The term of a feature that is left out. A constant one needs a range too."""
     low, high = (0.0, one.axis.period) if one.axis.period else (float(one.x.min()), float(one.x.max()))
     basis = Basis.on(np.empty(0), (low, high if high > low else low + max(abs(low), 1.0)), 0)
-    return FittedTerm(
-        Curve(basis, np.zeros(1)), Curve(basis, np.zeros((1, 2))), Selection(Knots(), Term(Space(0))), 0.0
-    )
+    return FittedTerm(Curve(basis, np.zeros(1)), Selection(Knots(), Term(Space(0))), 0.0)
 
 
-def _as_fit(fitted: FittedTerm, column: Input, labels: tuple[str, str], figures: dict[str, Any], total: Sum) -> Fit:
-    term, variance = fitted.selection.term, total.variance
-    record = Record(
+def _record(fitted: FittedTerm, column: Input, labels: tuple[str, str], figures: dict[str, Any]) -> Record:
+    term = fitted.selection.term
+    return Record(
         curve=fitted.curve,
         axis=column.axis,
         labels=labels,
@@ -113,9 +114,3 @@ def _as_fit(fitted: FittedTerm, column: Input, labels: tuple[str, str], figures:
         candidates=fitted.selection.scores,
         shapes=column.options.shape,
     )
-    assert fitted.draws is not None
-    ends, freedom = np.array(fitted.curve.basis.ends), max(figures["n"] - figures["edf"], 1.0)
-    known = Uncertainty(
-        fitted.curve, [fitted.draws], ends, np.ones(2), variance, freedom, by_percentile=False, chosen=False
-    )
-    return Fit(record, Kept(NoiseFigures(figures["sigma"], np.nan, total.correlation), {"search": known}))

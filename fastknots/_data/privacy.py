@@ -14,6 +14,10 @@ MAX_PLACES, ROWS_PER_PLACE = 200, 6
 EVEN_PLACES = 33
 # A local variance is rounded to this step of its logarithm. A finer one would tell a place's rank among the rows.
 LOG_STEP = 0.04
+# Random numbers depend on y to within one in so many parts of its range, so that two fits' draws are independent.
+LEVELS = 65_521
+# A knot within this share of a gap from a row rests on it, and is moved by up to that share.
+RESTING, JITTER = 0.01, 0.2
 
 
 def private_stream(seed: int, y: Floats) -> np.random.Generator:
@@ -21,8 +25,22 @@ def private_stream(seed: int, y: Floats) -> np.random.Generator:
 
     Draws are linear in their noise, so whoever knew that noise could solve them for the design matrix.
     """
-    order = np.argsort(y.reshape(len(y), -1)[:, 0], kind="stable").astype("<i8")
-    return np.random.default_rng([seed, int.from_bytes(hashlib.sha256(order.tobytes()).digest(), "little")])
+    first = y.reshape(len(y), -1)[:, 0]
+    levels = np.floor(LEVELS * (first - first.min()) / (np.ptp(first) or 1.0) + 0.37)  # The unit of y has no say.
+    digest = hashlib.sha256(np.append(first.argsort(kind="stable"), levels).astype("<i8").tobytes()).digest()
+    return np.random.default_rng([seed, int.from_bytes(digest, "little")])
+
+
+def off_the_rows(knots: Floats, x: Floats, rng: np.random.Generator) -> Floats:
+    """Each knot that rests on one of the sorted x, or lies half way between two, moved a little within its gap."""
+    places, which = np.unique(knots, return_inverse=True)
+    after = x[1:-1].searchsorted(places) + 1
+    left, width = x[after - 1], x[after] - x[after - 1]
+    shares, moves = (places - left) / width, rng.uniform(RESTING, JITTER, len(places))
+    from_the_middle = np.abs(shares - 0.5)
+    moves *= np.where(from_the_middle < 1e-6, rng.choice([-1, 1], len(places)), np.sign(0.5 - shares))
+    is_telling = ((from_the_middle < 1e-6) | (from_the_middle > 0.5 - RESTING)) & (from_the_middle <= 0.5)
+    return np.sort(np.where(is_telling, places + moves * width, places)[which])
 
 
 def coarse_profile(x: Floats, values: Floats) -> tuple[Floats, Floats]:

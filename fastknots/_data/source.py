@@ -61,7 +61,6 @@ class Source:
     def closed(self) -> "Source":
         """Without the threads, and without data that isn't held, which a pickle would copy."""
         other = copy.copy(self)
-        other.earliest = None
         other.pool, other._columns, other.survey = (
             ThreadPool(),
             [],

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,21 +10,20 @@ import numpy as np
 from .._base.arrays import Floats, Ints
 from .._base.threads import ThreadPool
 from .._data.predictor import Predictor
-from .._data.privacy import private_stream
 from .._data.rows import Rows
 from .._kernels.charges import COEFFICIENT, size_charge
 from .._model.losses.families import Binomial
-from .._model.losses.loss import Loss
+from .._model.losses.loss import SQUARED_ERROR, Loss
 from .._model.losses.quantile import Quantile
-from .._model.term import UNCONSTRAINED
 from .._noise.correlation import lag_one
 from .._noise.frequencies import as_trials, is_zero_or_one
+from .._noise.model import NoiseModel
 from .._noise.partial import Timeline
 from .._noise.response import Response
 from .._select.fixed import Given
 from .._select.selector import Selection
-from .._solve.joint import Block, Joint
-from .._spline.curve import Basis, Curve
+from .._solve.joint import Joint
+from .._spline.curve import Curve
 from .design import Fitted
 from .engine import Engine, State, first_state
 from .model import Feature, Model
@@ -33,17 +31,25 @@ from .shrinkage import shrinkages
 
 # With more coefficients in the pilot than this share of the rows, the features are screened as lines first.
 CROWDED = 0.5
-# Draws that give a term's band, and how much its variance is widened for what the knots miss.
-DRAWS, WIDENING = 400, 1.5
 
 
 class FittedTerm(NamedTuple):
-    """`draws` has a column for each. A factor has none."""
-
     curve: Curve
-    draws: Curve | None
     selection: Selection
     edf: float
+
+
+class Whole(NamedTuple):
+    """The model before any term was shrunk or left out. `places` has each of its terms' among all `features`."""
+
+    model: Model
+    features: list[Feature]
+    places: list[int]
+    selections: list[Selection]
+    eta: Floats
+    noise: NoiseModel
+    parameters: float
+    timeline: Timeline | None
 
 
 class Sum(NamedTuple):
@@ -54,8 +60,7 @@ class Sum(NamedTuple):
 
     intercept: float
     terms: list[FittedTerm | None]
-    variance: float
-    correlation: float
+    whole: Whole
     loss: Loss
     scale: Floats
 
@@ -79,20 +84,19 @@ def fitted_sum(
     state = first_state(model, correlation)
     timeline = _timeline([time.take(order) for time in times], features, state) if times and correlation != 0 else None
     engine = Engine(model, pool, np.random.default_rng(seed), timeline, correlation)
-    engine, state, staying = _shrunk(engine, engine.refitted(engine.selected(state)))
+    state = engine.refitted(engine.selected(state))
+    slim, parameters = [selection.slim() for selection in state.selections], state.parameters
+    whole = Whole(model, features, list(kept), slim, state.fitted.eta, state.noise, parameters, timeline)
+    engine, state, staying = _shrunk(engine, state)
     selections, places = engine.finished(state), np.array(list(kept), int)[staying].tolist()
     exact = [one._replace(predictor=features[j].predictor) for one, j in zip(engine.model.features, places)]
     fitted, response = replace(engine, model=engine.model._replace(features=exact)).solved(selections, state.fitted.eta)
-    intercept, noise = float(fitted.c[0]), state.noise
+    intercept = float(fitted.c[0])
     if isinstance(loss, Quantile):
         intercept += loss.level(response.y - fitted.eta, response.w)  # For the right share.
-    variances = [noise.variance * view.inflation(noise.correlation) for view in engine.views(state)]
-    fitted_terms = _fitted_terms(fitted, selections, response, variances, private_stream(seed, rows.y))
-    terms = dict(zip(places, fitted_terms))
+    terms = dict(zip(places, _fitted_terms(fitted, selections, response)))
     scale = np.broadcast_to(response.scale, len(order))[place]
-    return Sum(
-        intercept, list(map(terms.get, range(len(features)))), noise.variance, noise.correlation, response.loss, scale
-    )
+    return Sum(intercept, list(map(terms.get, range(len(features)))), whole, response.loss, scale)
 
 
 def _timeline(times: list[Predictor], features: list[Feature], pilot: State) -> Timeline:
@@ -113,22 +117,11 @@ def _shrunk(engine: Engine, state: State) -> tuple[Engine, State, list[int]]:
     return engine, engine.refitted(state._replace(selections=[state.selections[j] for j in staying])), staying
 
 
-def _fitted_terms(
-    fitted: Fitted, selections: list[Selection], response: Response, variances: list[float], rng: np.random.Generator
-) -> Iterator[FittedTerm]:
-    joint, working = fitted.design, response.working(response.within_reach(fitted.eta))
-    assert isinstance(joint, Joint)
-    joint.solve(working)
-    free = _with_knots_free(joint, selections, response)
-    free.solve(working)
-    moves = free.spread @ rng.standard_normal((free.spread.shape[1], DRAWS))
-    for j, edf in enumerate(joint.edf):
-        curve, basis = joint.curve(j, fitted.c), free.blocks[j].basis
-        if joint.blocks[j].is_factor:
-            yield FittedTerm(curve, None, selections[j], float(edf))
-        else:
-            draws = basis.coefficients(curve)[:, None] + np.sqrt(variances[j] * WIDENING) * moves[free.parts[j]]
-            yield FittedTerm(curve, Curve(basis, draws), selections[j], float(edf))
+def _fitted_terms(fitted: Fitted, selections: list[Selection], response: Response) -> list[FittedTerm]:
+    joint = fitted.design
+    if response.loss is not SQUARED_ERROR:  # For the edf at the expected curvature.
+        joint.solve(response.working(response.within_reach(fitted.eta)))
+    return [FittedTerm(joint.curve(j, fitted.c), selections[j], float(edf)) for j, edf in enumerate(joint.edf)]
 
 
 def _canonical(predictors: list[Predictor], y: Floats, w: Floats, loss: Loss) -> tuple[Ints, Rows, Ints]:
@@ -176,16 +169,3 @@ def _shrinkages(engine: Engine, state: State) -> dict[int, float]:
             variances[j] = max(noise.variance, noise.rounding, 1e-290) * view.inflation(noise.correlation)
             charges[j] = max(size_charge(n, edf, len(selection.knots.searched), 3, 0.0) - COEFFICIENT, 0.0)
     return shrinkages(joint, state.fitted.c, variances, charges)
-
-
-def _with_knots_free(joint: Joint, selections: list[Selection], response: Response) -> Joint:
-    """Draws let each searched knot move, which to first order is to double it."""
-
-    def freed(block: Block, selection: Selection) -> Block:
-        basis, term = block.basis, replace(block.term, constraints=UNCONSTRAINED)
-        if len(selection.knots.searched) and basis.degree and not selection.p_spline:
-            single, counts = np.unique(basis.knots, return_counts=True)
-            basis = Basis.on(np.repeat(single, counts + (counts <= basis.degree)), basis.ends, basis.degree)
-        return block._replace(term=term, basis=basis, shrinkage=0.0)
-
-    return Joint(list(map(freed, joint.blocks, selections)), response.w, joint.ridge)

@@ -9,14 +9,13 @@ from .._base.arrays import Floats, median
 from .._data.rows import Rows, merge_ties
 from .._model.knots import Knots
 from .._model.term import Term
+from .._solve.draws import Gaussian
 from .._solve.overshoot import Extent, overshoots
 from .._solve.solver import guarded, positions, unguarded, with_room
 from .._solve.system import Solution, System
 from .._spline.circle import around
 from .._spline.curve import Curve
 
-# Posterior draws that give the band.
-DRAWS = 200
 # Averages with less weight than this are left out.
 NEGLIGIBLE = 0.02
 # The carrier has this many knots for each that a member has.
@@ -27,20 +26,13 @@ BETWEEN = 0.02
 # is carried on beyond the data.
 END_PIECE = 0.1
 
-# Makes so many curves from a posterior. It is called only once a band is asked for.
-Drawer = Callable[[np.random.Generator, int], list[Curve]]
-
 
 class Average(NamedTuple):
     members: list[Curve]  # The estimate is their mean.
-    draw: Drawer
+    posterior: Callable[[], list[Gaussian]]  # Equally likely parts, without the constraints.
     fitted: Floats  # At the rows that it was made on.
     edf: float  # The members' mean.
     df: float  # How far the estimate follows the noise, which the choice among members adds to.
-
-
-def blended_draws(drawers: list[Drawer], shares: Floats, rng: np.random.Generator) -> list[Curve]:
-    return [curve for draw, share in zip(drawers, shares) if share for curve in draw(rng, round(share * DRAWS))]
 
 
 def shares_of(risks: Floats, odds: Floats | float, temperature: float) -> Floats:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -23,7 +22,7 @@ from .._model.losses.quantile import Quantile
 from .._model.term import Term
 from .._noise.frequencies import as_trials, is_zero_or_one
 from .._noise.model import NoiseModel
-from .._noise.partial import Timeline
+from .._noise.partial import Partial, Timeline
 from .._noise.response import LossAlong, Response
 from .._select.fixed import Given
 from .._select.job import Job
@@ -31,6 +30,7 @@ from .._select.selector import Selection, Selector
 from .._solve.overshoot import CALM, Extent
 from .._solve.solver import solve
 from .._spline.curve import Curve
+from .._spline.space import Space
 from .design import Banded
 from .engine import TURNS, Engine, State, first_state
 from .model import Feature, Model
@@ -57,10 +57,17 @@ class Estimate(NamedTuple):
     edf: float
     parameters: float  # The degrees of freedom that it took: coefficients and searched knots.
     working: BinnedRows  # The rows as weighted least squares, at the curve.
+    asked: Space  # The selection's may have a lower degree, or straight ends.
     loss: LossAlong = LossAlong()
-    noise: NoiseModel | None = None  # Of the working rows, where the loss has a say in it.
-    draw: Callable[[np.random.Generator], list[Curve]] | None = None  # From the posterior, if it came with one.
-    seam: float = 0.0  # A cycle's draws are open curves, and its period starts here on them.
+    view: Partial | None = None  # At the curve, where the loss has a say in the noise.
+    sample: Chunk | None = None  # Of the observations, where the working rows hold none as they are.
+    is_average: bool = False  # Of many curves. The selection is then only the best among them.
+
+
+def timeline_of(binned: BinnedRows, term: Term, predictor: Predictor) -> Timeline:
+    if term.space.period:
+        return Timeline(None, binned.earliest(), follows_drift=False)
+    return Timeline(predictor) if predictor.exact.all() else Timeline(None, binned.probe)
 
 
 class OnRows:
@@ -124,12 +131,8 @@ class OnRows:
 
     def _engine(self, selector: Selector) -> Engine:
         task, binned, (response, predictor) = self.task, self.task.binned, self._data()
-        if task.term.space.period:
-            timeline = Timeline(None, binned.earliest(), follows_drift=False)
-        else:
-            timeline = Timeline(predictor) if predictor.exact.all() else Timeline(None, binned.probe)
         model = Model(response, [Feature(predictor, task.term, selector)], n=binned.n)
-        return Engine(model, task.pool, task.rng, timeline, task.correlation)
+        return Engine(model, task.pool, task.rng, timeline_of(binned, task.term, predictor), task.correlation)
 
     def _first_state(self, model: Model) -> State:
         return first_state(model, self.task.correlation)
@@ -168,16 +171,16 @@ class OnRows:
             on_probe = loss._replace(unit_weight=1.0).on(*binned.probe[:3])
             z, w, _ = on_probe.working(response.within_reach(curve(binned.probe.x)))
             probe = binned.probe._replace(y=z, w=w)
-        noise = replace(noise, shape=predictor.means(noise.shape, response.count))
+        view = Partial(noise, predictor, eta, timeline=timeline_of(binned, selection.term, predictor))
         result = self._estimate(selection, curve, edf, self._reported(loss, curve))
-        return result._replace(working=binned.of(rows, probe), loss=loss, noise=noise)
+        return result._replace(working=binned.of(rows, probe), loss=loss, view=view)
 
     def _reported(self, loss: LossAlong, curve: Curve) -> float:
         return self.task.binned.source.add_up(partial(_reported, loss, curve), operator.add)
 
     def _estimate(self, selection: Selection, curve: Curve, edf: float, rss: float) -> Estimate:
         places = 0 if selection.p_spline else len(selection.knots.searched)
-        return Estimate(selection, curve, rss, edf, edf + places, self.task.binned)
+        return Estimate(selection, curve, rss, edf, edf + places, self.task.binned, self.task.term.space)
 
 
 class OnObservations(OnRows):

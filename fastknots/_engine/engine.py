@@ -46,6 +46,11 @@ class State(NamedTuple):
     noise: NoiseModel
     views: list[Partial] | None = None
 
+    @property
+    def parameters(self) -> float:
+        """The coefficients and the searched knots."""
+        return float(self.fitted.design.edf.sum()) + sum(len(selection.knots.searched) for selection in self.selections)
+
 
 def first_state(model: Model, correlation: float | None) -> State:
     """The pilot's. It has no variance function yet, in which what the pilot has missed would pass for noise."""
@@ -159,7 +164,7 @@ class Engine:
     def _refitted(self, state: State, response: Response) -> State:
         model, selections, start, noise = self.model, state.selections, state.fitted.eta, state.noise
         fitted = converged(model.design(selections, response, start), response, start, ROUGH)
-        parameters = fitted.design.edf.sum() + sum(len(selection.knots.searched) for selection in selections)
+        parameters = State(selections, fitted, noise).parameters
         noise = NoiseModel.estimate(model.response, fitted.eta, parameters, model.along, noise.correlation, model.n)
         return State(selections, fitted, self._with_correlation(noise, fitted.eta, parameters))
 

@@ -3,34 +3,36 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats
-from .._data.privacy import private_stream
+from .._data.privacy import off_the_rows, private_stream
 from .._data.rows import Rows
 from .._model.criteria import Criterion
-from .._model.term import UNCONSTRAINED, Term
-from .._noise.model import NoiseModel
+from .._model.term import UNCONSTRAINED
 from .._noise.partial import CLOSE_ENOUGH, Partial
 from .._search.pooling import pooled
 from .._select.circle import OVERLAP, opened, seam_of, unrolled
 from .._select.contest import SEARCHED
 from .._select.counts import Counts
 from .._select.job import Job
-from .._select.selector import Candidate, Selection, Selector
-from .._solve.draws import linear_draws
-from .._solve.solver import unguarded
-from .._solve.system import System
+from .._select.selector import Alternative, Selection, Selector
+from .._solve.draws import Gaussian
+from .._solve.solver import positions, unguarded
+from .._solve.system import Solution, System
 from .._spline.curve import Curve
 from . import sampled, warped
-from .blend import Average, blended_draws, carried, carrier_knots, shares_of
+from .blend import Average, carried, carrier_knots, shares_of
 from .curves import Estimate, Task
 from .estimate import curves_of, located
 
 # With fewer distinct x than this, there are too few sets of knots to sample.
 MIN_ROWS = 10
+# A sampled knot's price, as a share of the log of n, for an estimate and for breaks. A smooth curve's posterior has
+# the second, since a band must leave room for the features that the noise hides.
+PRICE, DOUBTED_PRICE = 0.45, 0.25
 # An average's weight is its odds times exp(-Cp/TEMPERATURE). Higher blends more evenly.
 TEMPERATURE = 4.0
 # The odds of a sampled average, of the warped one, and of the default's own candidates.
@@ -50,20 +52,43 @@ END_ROWS, END_SDS = 2, 1.5
 END_GAPS = 5
 
 
+class Mixture(NamedTuple):
+    """Averages of curves with their shares, the rows that they were made on, and the default's best curve.
+
+    A cycle's are open curves, on which a period starts at `seam`.
+    """
+
+    averages: list[Average]
+    shares: Floats
+    rows: Rows
+    best: Solution
+    seam: float
+
+    @classmethod
+    def of(cls, job: Job, selection: Selection, is_estimate: bool = False) -> Mixture:
+        """is_estimate: its mean is wanted, and not its spread about another curve."""
+        view, space = job.view, job.term.space
+        weighed = selection.slim().weighed or (Alternative(SEARCHED, 0.0, 0.0, selection.knots, selection.term),)
+        best, rows = _solved(view.rows, weighed[0]), view.search
+        if not space.period and len(rows.x) >= MIN_ROWS:
+            rows = pooled(_without_hooks(view, best.curve), space)
+        seam = seam_of(view.search) if space.period else 0.0
+        averages = _averages(job._replace(rows=rows), weighed, selection.correlation, seam, is_estimate)
+        return cls(*averages, rows, best, seam)
+
+
 def averaged(task: Task, selector: Selector) -> Estimate:
     curves = curves_of(task)
     selection = located(curves, selector)
     assert curves.last is not None
     engine, state = curves.last[0], curves.last[0].refitted(curves.last[1])
     view, best, term = engine.views(state)[0], selection.candidates[0], curves.task.term
-    rows, period = view.search, term.space.period
-    if _leaves_nothing_to_average(rows, best):
+    rows, period, parameters = view.search, term.space.period, best.solution.edf + len(best.knots.searched)
+    if is_exact(rows, best.solution.rss) or len(rows.x) < MIN_ROWS or rows.n <= parameters + 1:
         return curves.solved(curves.finished(selection)._replace(criteria=None))
     rng = private_stream(int(task.rng.integers(2**63)), task.binned.raw_rows().y)
-    held = rows if period else pooled(_without_hooks(view, state.fitted.design.curve(0, state.fitted.c)), term.space)
-    seam, cycles = (seam_of(rows), 1 + 2 * OVERLAP) if period else (0.0, 1.0)
-    averages, shares = _averages(Job(held, term, task.pool, rng, view), selection, seam)
-    restored = _tamed_away(view, best)
+    averages, shares, held, solution, seam = Mixture.of(Job(rows, term, task.pool, rng, view), selection, True)
+    restored = tamed_away(view, solution)
 
     def blend(x: Floats) -> Floats:
         level, on_line = rows.y[0], seam + (x - seam) % period if period else x
@@ -73,23 +98,25 @@ def averaged(task: Task, selector: Selector) -> Estimate:
 
     knots, sd = carrier_knots(rows, term, averages, shares, seam), min(np.sqrt(view.noise.variance), view.max_sd)
     curve = carried(held if len(held.x) < len(rows.x) else rows, term, knots, blend, sd, curves.extent)
+    cycles = 1 + 2 * OVERLAP if period else 1.0
     edf, df = (shares @ np.array([(average.edf, average.df) for average in averages]) / cycles).tolist()
-    draw = partial(blended_draws, [average.draw for average in averages], shares)
-    result = curves.at(selection._replace(term=term, criteria=None, candidates=()), curve, edf)
-    return result._replace(parameters=df, draw=draw, seam=seam)
+    return curves.at(selection.slim()._replace(criteria=None), curve, edf)._replace(parameters=df, is_average=True)
 
 
-def _leaves_nothing_to_average(rows: Rows, best: Candidate) -> bool:
-    floor, parameters = rows.floor(), best.solution.edf + len(best.knots.searched)
-    is_exact = best.solution.rss <= max(CLOSE_ENOUGH * rows.total, floor) or np.ptp(rows.y) ** 2 <= floor
-    return bool(is_exact or len(rows.x) < MIN_ROWS or rows.n <= parameters + 1)
+def is_exact(rows: Rows, rss: float) -> bool:
+    """Whether a curve leaves no noise to speak of."""
+    return bool(rss <= max(CLOSE_ENOUGH * rows.total, rows.floor()) or np.ptp(rows.y) ** 2 <= rows.floor())
 
 
-def _tamed_away(view: Partial, best: Candidate) -> Curve:
+def tamed_away(view: Partial, best: Solution) -> Curve:
     """Taming took a part of y's mean with the tails, which the best candidate's own smoother finds."""
     lost = view.real._replace(y=(view.real.y - view.rows.y) * view.rows.w / view.shape / view.search.w)
-    smoother = replace(best.solution.term, constraints=UNCONSTRAINED)
-    return unguarded(System(lost, smoother.space, best.solution.curve.basis.knots), smoother).curve
+    smoother = replace(best.term, constraints=UNCONSTRAINED)
+    return unguarded(System(lost, smoother.space, best.curve.basis.knots), smoother).curve
+
+
+def _solved(rows: Rows, one: Alternative) -> Solution:
+    return unguarded(System(rows, one.term.space, positions(rows, one.term, one.knots)), one.term)
 
 
 def _without_hooks(view: Partial, curve: Curve) -> Rows:
@@ -103,22 +130,33 @@ def _without_hooks(view: Partial, curve: Curve) -> Rows:
     return rows._replace(y=y)
 
 
-def _averages(job: Job, selection: Selection, seam: float) -> tuple[list[Average], Floats]:
+def _averages(
+    job: Job, weighed: tuple[Alternative, ...], correlation: float | None, seam: float, is_estimate: bool
+) -> tuple[list[Average], Floats]:
     view, period = job.view, job.term.space.period
-    correlation = selection.correlation or 0.0
-    variance, shape = (
-        max(view.noise.variance, view.noise.dispersion) * view.inflation(correlation),
-        np.interp(job.rows.x, view.rows.x, view.shape),
-    )
-    starts = {one.kind: one.knots.searched for one in selection.candidates[::-1]}
-    start = starts.get(SEARCHED, np.empty(0))
+    correlation = view.noise.correlation if correlation is None else correlation
+    variance = max(view.noise.variance, view.noise.dispersion) * view.inflation(correlation)
+    shape = np.interp(job.rows.x, view.rows.x, view.shape)
+    starts = (one.knots.searched for one in weighed if one.term.space[:2] == job.term.space[:2])
+    start = next((knots for knots in starts if len(knots)), np.empty(0))
     if period:
         shape, job = unrolled(job.rows._replace(y=shape), period, seam).y, opened(job, seam)
         start = Counts(job, None, 0, Criterion("auto", correlation=correlation * view.persistence)).best(exchange=False)
-    rows = job.rows
-    averages, odds = [sampled.average(job, start, variance)], [SAMPLED_ODDS]
-    if averages[0].edf < warped.MAX_EDF:
-        averages.append(warped.average(rows, averages[0], shape, job.term, variance, job.rng))
+    else:
+        scores = np.array([one.score + END_WEIGHT * one.end_charge for one in weighed])
+        among = shares_of(scores, np.ones(len(scores)), CANDIDATE_TEMPERATURE)
+        plain, among = (
+            [_as_average(one, job, variance) for one, share in zip(weighed, among) if share],
+            among[among > 0],
+        )
+    rows, averages, odds, is_smooth = job.rows, [], [], is_estimate or job.term.degree > 1
+    if period or len(rows.x) >= MIN_ROWS:
+        averages, odds = (
+            [sampled.average(job, start, variance, PRICE if is_estimate or not is_smooth else DOUBTED_PRICE)],
+            [SAMPLED_ODDS],
+        )
+    if is_smooth and (pilot := (averages or plain)[0]).edf < warped.MAX_EDF:
+        averages.append(warped.average(rows, pilot, shape, job.term, variance, job.rng))
         odds.append(WARPED_ODDS)
 
     def cp(parts: list[Average], shares: Floats) -> float:
@@ -132,9 +170,6 @@ def _averages(job: Job, selection: Selection, seam: float) -> tuple[list[Average
     risks = [cp([average], np.ones(1)) for average in averages]
     if period:
         return averages, shares_of(np.array(risks), np.array(odds), TEMPERATURE)
-    scores = np.array([one.score + END_WEIGHT * one.end_charge for one in selection.candidates])
-    among = shares_of(scores, np.ones(len(scores)), CANDIDATE_TEMPERATURE)
-    plain, among = [_as_average(one, job) for one, share in zip(selection.candidates, among) if share], among[among > 0]
     risks.append(cp(plain, among))
     is_logarithmic = view.noise.response.loss.link.name == "log"
     odds.append(CANDIDATE_ODDS * (1.0 if is_logarithmic else min(FEW_ROWS / len(view.rows.x), 1.0) ** 2))
@@ -142,15 +177,12 @@ def _averages(job: Job, selection: Selection, seam: float) -> tuple[list[Average
     return averages + plain, np.append(shares[:-1], shares[-1] * among)
 
 
-def _as_average(candidate: Candidate, job: Job) -> Average:
-    view, solution = job.view, candidate.solution
-    curve, free = solution.curve, replace(solution.term, constraints=UNCONSTRAINED)  # As the other draws are.
-    draw = partial(_linear_draws, view.rows, free, curve, replace(view.noise, shape=view.shape))
-    df = solution.edf + PLACE_DF * len(candidate.knots.searched)
-    return Average([curve], draw, curve(job.rows.x), solution.edf, df)
+def _as_average(one: Alternative, job: Job, variance: float) -> Average:
+    solution, rows = _solved(job.view.rows, one), job.view.search
+    curve, df = solution.curve, solution.edf + PLACE_DF * len(one.knots.searched)
 
+    def posterior() -> list[Gaussian]:
+        knots = one.knots._replace(searched=off_the_rows(one.knots.searched, rows.x, job.rng))
+        return [Gaussian.on(rows, one.term, positions(rows, one.term, knots), variance)]
 
-def _linear_draws(
-    rows: Rows, term: Term, curve: Curve, noise: NoiseModel, rng: np.random.Generator, count: int
-) -> list[Curve]:
-    return [Curve(curve.basis, c.copy()) for c in linear_draws(rows, term, curve, noise, rng, max(count, 1)).c.T]
+    return Average([curve], posterior, curve(job.rows.x), solution.edf, df)

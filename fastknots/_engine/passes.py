@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 from .._base.arrays import Floats
 from .._data.chunk import Chunk
 from .._model.losses.loss import SQUARED_ERROR
@@ -61,11 +59,8 @@ class InPasses(OnRows):
         return self.at(selection._replace(term=term), Curve(basis, c), first.edf)
 
     def at(self, selection: Selection, curve: Curve, edf: float) -> Estimate:
-        rows = self.task.binned.rows
-        variance = rows.rss(curve(rows.x)) / rows.n
-        noise = NoiseModel(Response.of(rows, SQUARED_ERROR), variance, variance, np.ones(len(rows.x)))
         result = self._estimate(selection, curve, edf, self._reported(self._loss, curve))
-        return result._replace(loss=self._loss, noise=noise)
+        return result._replace(loss=self._loss, sample=self._sample.sample)
 
     def _aim(self, selection: Selection) -> None:
         """From the pilot to a curve of the kind that is asked for."""

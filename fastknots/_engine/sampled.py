@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 
 import numpy as np
 
 from .._base.arrays import Floats
 from .._base.threads import ThreadPool
 from .._data.rows import Rows
-from .._kernels import banded
 from .._kernels.chance import new_stream
 from .._kernels.search import sample
 from .._model.knots import Knots
@@ -18,9 +16,9 @@ from .._search.objective import STRAIGHTEN, WIDEST_FREE_GAP, Objective
 from .._search.optimiser import BATCH
 from .._select.job import Job
 from .._solve.constrained import Infeasible, constrained
+from .._solve.draws import Gaussian, leeway
 from .._solve.system import System, Trial
 from .._spline import penalties
-from .._spline.curve import Curve
 from .._spline.space import Space
 from .blend import Average
 
@@ -28,10 +26,8 @@ from .blend import Average
 MEMBERS, SWEEPS = 16, 12
 # Knots times sweeps that it may spend on a member.
 KNOT_BUDGET = 100_000
-# The prior: see the sampler. A knot's price is this share of the log of n.
-ALPHA, PRICE = 0.7, 0.45
-# The prior variance of a difference of neighbouring coefficients, in units of y's variance.
-LEEWAY = 10.0
+# The prior on the knots' gaps: see the sampler.
+ALPHA = 0.7
 # A gap wider than this share of the range is crossed straight where the ridge costs that many variances of RSS.
 WIDE_GAP, FORBIDDEN = 0.2, 2.0
 # Room for so many more knots than twice the start's, and the share of a chain that only lets it settle.
@@ -50,7 +46,7 @@ class _Sampler:
         self.wide = rows.x[np.flatnonzero(np.diff(objective.x) > WIDE_GAP)[:, None] + np.arange(2)]
         self.shares = rng.uniform(0.25, 0.75, len(rows.x))  # Jumps half way between two rows would tell their x.
         self.straighten = np.sqrt(STRAIGHTEN * rows.w.sum())
-        self.ridge = np.sqrt(variance / (LEEWAY * max(rows.total / rows.w.sum(), np.var(rows.y)) + variance))
+        self.ridge = np.sqrt(leeway(rows, variance))
 
     def solved(self, knots: Floats, gaps: Floats) -> tuple[System, Trial]:
         """A set that can cross a wide gap only with a swing, which the ridge forbids, crosses it straight."""
@@ -60,19 +56,19 @@ class _Sampler:
         if len(self.wide) > len(gaps) and system.excess(system.trial(ridge).c) > FORBIDDEN * self.variance:
             return self.solved(knots, self.wide)
         ties = [tie.times(self.straighten) for tie in self.space.ties(system.basis)]
-        trial = system.trial(ridge, *ties)
-        if not self.term.constraints.names:
-            return system, trial
-        # On few knots, signs of coefficients ask far more than the limits do. The carrier has enough.
-        with suppress(Infeasible):
-            within = constrained(system, trial, self.term.constraints)
-            if within is trial or system.excess(within.c) - system.excess(trial.c) < FORBIDDEN * self.variance:
-                return system, within
-        return system, trial
+        return system, system.trial(ridge, *ties)
 
-    def chain(self, pool: ThreadPool, rng: np.random.Generator) -> Iterator[tuple[System, Trial]]:
+    def within(self, system: System, trial: Trial) -> Trial:
+        """On few knots, signs of coefficients ask far more than the constraints do. The carrier has enough."""
+        with suppress(Infeasible):
+            moved = constrained(system, trial, self.term.constraints)
+            if moved is trial or system.excess(moved.c) - system.excess(trial.c) < FORBIDDEN * self.variance:
+                return moved
+        return trial
+
+    def chain(self, price: float, pool: ThreadPool, rng: np.random.Generator) -> Iterator[tuple[System, Trial]]:
         objective, count, m = self.objective, len(self.first), len(self.rows.x)
-        prior = 2 * self.variance / objective.unit, PRICE * float(np.log(self.rows.n)), ALPHA
+        prior = 2 * self.variance / objective.unit, price * float(np.log(self.rows.n)), ALPHA
         sweeps = max(min(KNOT_BUDGET // (count + 1), SWEEPS), 4)
         knots = np.append(self.first, np.zeros(max(min(count + ROOM, m - self.space.degree - 1 - count), 0)))
         tape, stream = objective.tape(len(knots)), new_stream(rng)
@@ -83,12 +79,14 @@ class _Sampler:
                 yield self.solved(objective.outward(knots[:count], self.shares), self.wide[:0])
 
 
-def average(job: Job, start: Floats, variance: float) -> Average:
-    rows, members, factors, edf = job.rows, [], [], 0.0
-    misses, squares = np.zeros(len(rows.x)), 0.0
-    for system, trial in _Sampler(rows, start, job.term, variance, job.rng).chain(job.pool, job.rng):
+def average(job: Job, start: Floats, variance: float, price: float) -> Average:
+    """price: a knot's, as a share of the log of n."""
+    rows, members, edf, misses, squares = job.rows, [], 0.0, np.zeros(len(job.rows.x)), 0.0
+    sampler = _Sampler(rows, start, job.term, variance, job.rng)
+    solves = list(sampler.chain(price, job.pool, job.rng))
+    for system, free in solves:
+        trial = sampler.within(system, free)
         members.append(system.curve(trial.c))
-        factors.append(trial.r)
         own = system.misses(trial.c)[:, 0]
         misses, squares, edf = (
             misses + own / MEMBERS,
@@ -97,16 +95,4 @@ def average(job: Job, start: Floats, variance: float) -> Average:
         )
     # Stein's identity: the members' disagreement is the freedom that the choice of knots took.
     df = edf + float(squares - rows.w @ misses**2) / variance
-    return Average(members, partial(_draws, members, factors, variance), rows.y - misses, edf, df)
-
-
-def _draws(
-    members: list[Curve], factors: list[Floats], variance: float, rng: np.random.Generator, count: int
-) -> list[Curve]:
-    """From each member in turn."""
-
-    def draw(member: Curve, factor: Floats) -> Curve:
-        noise = np.sqrt(variance) * rng.standard_normal((len(factor), 1))
-        return member._replace(c=member.c + banded.back_substitute(factor, noise)[:, 0])
-
-    return [draw(members[i], factors[i]) for i in np.arange(count) * len(members) // count]
+    return Average(members, lambda: [Gaussian.of(*one, variance) for one in solves], rows.y - misses, edf, df)

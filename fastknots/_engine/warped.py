@@ -15,6 +15,7 @@ from .._base.arrays import Floats
 from .._data.rows import Rows
 from .._model.term import Term
 from .._solve.constrained import Infeasible, nearest
+from .._solve.draws import Gaussian
 from .._solve.system import System
 from .._spline.curve import Basis, Curve
 from .._spline.penalties import Band
@@ -32,10 +33,6 @@ NOISY = 0.25
 LENGTHS, AMPLITUDES = np.array([0.06, 0.15, 0.36]), np.geomspace(0.01, 100, 12)
 # The prior odds of a straight line against all other curves together.
 LINE = 0.3
-# The band's draws favour a fit by this much in log odds for each edf. Noise hides features, and never adds them.
-TILT = 0.7
-# That already allows for bias, which the posterior's own scatter would count again.
-SCATTER = 0.9
 # The prior variance of the mean, in units of an amplitude. It leaves the mean all but free.
 LEVEL = 3.0
 # Under limits, no direction has less than this share of the largest variance. Less stiffens the whole curve.
@@ -61,7 +58,7 @@ def average(
     processes = _Processes(System(scaled, Space(degree), shares), basis, warps, pilot.fitted, variance)
     free = processes.move_within(term, rng) if term.constraints.names else 1.0
     curve = Curve(basis, processes.blend)
-    return Average([curve], processes.draws, curve(rows.x), free * processes.edf, free * processes.df)
+    return Average([curve], processes.posterior, curve(rows.x), free * processes.edf, free * processes.df)
 
 
 class _Processes:
@@ -70,7 +67,7 @@ class _Processes:
     def __init__(self, system: System, basis: Basis, warps: list[Floats], pilot: Floats, variance: float) -> None:
         rows, size, self._basis = system.rows, basis.size, basis
         mean = float(rows.w @ rows.y / rows.w.sum())
-        self._factor = factor = Band(system.r, np.arange(size)).dense(size) / np.sqrt(variance)
+        factor = Band(system.r, np.arange(size)).dense(size) / np.sqrt(variance)
         z = system.z[:, 0] / np.sqrt(variance) + factor.sum(axis=1) * (system.level[0] - mean)
         self._prior = _priors(system.basis, warps)
         values, self._vectors = np.linalg.eigh(factor @ self._prior @ factor.T)
@@ -101,22 +98,21 @@ class _Processes:
         with suppress(Infeasible):
             results = [nearest(own, self._basis, self.blend + offset, spread) for offset in (*offsets, *-offsets)]
             moved, free = (np.mean(column, axis=0) for column in zip(*results))
-            self._c, self.blend = self._c + (moved - self.blend), moved
+            self.blend = moved
             return float(free)
         return 1.0
 
-    def draws(self, rng: np.random.Generator, count: int) -> list[Curve]:
-        """Each is a draw from a prior, less what the data would have shown of it."""
-        size, shares = self._basis.size, np.cumsum(_normalised(TILT * self._edfs - self._deviances / 2))
-        jitter = 1e-13 * np.trace(self._prior, axis1=1, axis2=2)[:, None, None] * np.eye(size)
-        roots, curves = np.linalg.cholesky(self._prior + jitter), []
-        for pick in np.searchsorted(shares, (np.arange(count) + 0.5) / count):
-            k, a = divmod(pick, len(AMPLITUDES))
-            start = np.sqrt(self._amplitudes[a]) * roots[k] @ rng.standard_normal(size)
-            seen = (self._factor @ start + rng.standard_normal(size)) @ self._vectors[k]
-            unseen = start - self._amplitudes[a] * self._gain[k] @ (self._left[k, a] * seen)
-            curves.append(Curve(self._basis, self._c[k, a] + SCATTER * unseen))
-        return curves
+    def posterior(self) -> list[Gaussian]:
+        """One Gaussian with the mixture's mean and covariance."""
+        weights = _normalised(-self._deviances / 2)
+        taken = ((weights * self._amplitudes**2)[:, :, None] * self._left).sum(axis=1)[:, None]
+        within = np.tensordot(weights @ self._amplitudes, self._prior, 1) - (
+            self._gain * taken @ self._gain.transpose(0, 2, 1)
+        ).sum(axis=0)
+        mean = np.tensordot(weights, self._c, 2)
+        between = (np.sqrt(weights)[:, :, None] * (self._c - mean)).reshape(-1, len(mean))
+        sizes, directions = np.linalg.eigh(within + between.T @ between)
+        return [Gaussian(Curve(self._basis, mean), (directions * np.sqrt(np.maximum(sizes, 0.0))).dot, len(mean))]
 
 
 def _normalised(logs: Floats) -> Floats:

@@ -1,29 +1,33 @@
-"""An estimate with the rows behind it, from which its noise and its uncertainty are worked out on demand."""
+"""An estimate with the rows behind it, from which its noise and its posterior are worked out on demand."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from .._base.arrays import Floats
 from .._base.cached import cached_property
 from .._base.threads import ThreadPool
 from .._data.binned import BinnedRows
 from .._data.predictor import Predictor
 from .._data.privacy import coarse_profile, private_stream
 from .._data.rows import Rows
-from .._engine.curves import Estimate
+from .._data.source import FEW_ROWS
+from .._engine.curves import Estimate, timeline_of
+from .._engine.ensemble import is_exact
 from .._model.losses.families import Family
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
 from .._noise.correlation import settled_correlation
 from .._noise.model import NoiseModel, model_free_variance
+from .._noise.partial import Partial
 from .._noise.response import Response
 from .._select.job import Job
 from .._spline.curve import Curve
-from .resample import resampled
-from .uncertainty import Uncertainty
-
-# A shape holds resamples together, and hides this factor of a fit's error variance from them.
-SHAPED = 1.35
+from . import knots
+from .posterior import Posterior
+from .predictive import Predictive, error_quantiles
 
 
 class NoiseFigures(NamedTuple):
@@ -33,19 +37,35 @@ class NoiseFigures(NamedTuple):
     r2: float = np.nan
 
 
+class Behind(Protocol):
+    """What stands behind a result."""
+
+    @property
+    def figures(self) -> NoiseFigures: ...
+
+    def posterior(self, method: str) -> Posterior:
+        """method: "search", "count" with the number of knots held, or "held" with their places held too."""
+
+    def kept(self, bands: bool) -> Kept:
+        """Without the rows, and with the draws made if bands are wanted."""
+
+
 class Kept(NamedTuple):
     """What stands behind a result that has no rows."""
 
     figures: NoiseFigures
-    known: dict[str, Uncertainty]
+    known: dict[str, Posterior]
 
-    def uncertainty(self, method: str) -> Uncertainty:
+    def posterior(self, method: str) -> Posterior:
         if method not in self.known:
             need = "knot intervals" if method == "count" else "such a band"
             raise ValueError(
                 f"A loaded fit holds no data rows, and this one was kept without {need}. Fit the data again."
             )
         return self.known[method]
+
+    def kept(self, bands: bool) -> Kept:
+        return self if bands else self._replace(known={})
 
 
 @dataclass
@@ -58,7 +78,7 @@ class Grounds:
     seed: int
     threads: int
     progress: bool | None
-    _known: dict[str, Uncertainty] = field(default_factory=dict)
+    _known: dict[str, Posterior] = field(default_factory=dict)
 
     @property
     def binned(self) -> BinnedRows:
@@ -75,36 +95,33 @@ class Grounds:
         return used if used <= self.binned.n - 1 else self.estimate.edf
 
     @cached_property
-    def noise(self) -> NoiseModel:
-        correlation = self.estimate.selection.correlation if self.given_correlation is None else self.given_correlation
+    def view(self) -> Partial:
+        """The term's, at the curve and with the noise's correlation."""
+        binned, selection, view = self.binned, self.estimate.selection, self.estimate.view
+        correlation = selection.correlation if self.given_correlation is None else self.given_correlation
+        if view is None:
+            rows = binned.rows
+            response, along = Response.of(rows, SQUARED_ERROR, binned.probe), Predictor(rows.x, rows.exact)
+            eta = self.curve.along(rows.x)
+            view = Partial(NoiseModel.estimate(response, eta, self.parameters, [along], correlation or 0.0), along, eta)
+        view = replace(view, timeline=view.timeline or timeline_of(binned, selection.term, view.predictor))
         if correlation is None:
-            probe = self.binned.probe
-            z = (probe.y - self.curve(probe.x)) * np.sqrt(probe.w / self._noise_of(probe, 0.0).shape)
-            is_open = not self.estimate.selection.term.space.period
-            correlation = settled_correlation(z, self.parameters / self.binned.n) if is_open else 0.0
-        if self.estimate.noise is None:
-            return self._noise_of(self.binned.rows, correlation)
-        return replace(self.estimate.noise, correlation=correlation)
-
-    def _noise_of(self, rows: Rows, correlation: float) -> NoiseModel:
-        response, along = Response.of(rows, SQUARED_ERROR), [Predictor(rows.x, rows.exact)]
-        return NoiseModel.estimate(response, self.curve(rows.x), self.parameters, along, correlation)
+            correlation = settled_correlation(view.serial(self.curve), self.parameters / binned.n)
+        return replace(view, noise=view.noise.under(correlation, self.parameters))
 
     @cached_property
     def figures(self) -> NoiseFigures:
-        free = self.binned.n > self.parameters + 1e-6
-        variances = np.array([self.noise.variance if free else np.nan, model_free_variance(self.binned.probe)])
+        noise, free = self.view.noise, self.binned.n > self.parameters + 1e-6
+        variances = np.array([noise.variance if free else np.nan, model_free_variance(self.binned.probe)])
         sigma, model_free = np.sqrt(variances * self._unit * self.binned.mean_weight).tolist()
-        return NoiseFigures(sigma, model_free, self.noise.correlation, self._r2())
+        return NoiseFigures(sigma, model_free, noise.correlation, self._r2())
 
     def kept(self, bands: bool) -> Kept:
-        """With the resampling done, if bands are wanted and the noise is known."""
         if not bands or self.binned.n - self.parameters < 0.5:
             return Kept(self.figures, {})
-        methods = {"search", *self._known} | (
-            {"count"} if self.curve.basis.degree <= 1 and not self.estimate.draw else set()
-        )
-        return Kept(self.figures, {method: self.uncertainty(method) for method in sorted(methods)})
+        has_segments = self.curve.basis.degree <= 1 and not self.estimate.is_average
+        methods = {"search", *self._known} | ({"count"} if has_segments else set())
+        return Kept(self.figures, {method: self.posterior(method) for method in sorted(methods)})
 
     def _r2(self) -> float:
         """The share of a constant's deviance that the curve explains. Under a loss it needs the rows."""
@@ -124,30 +141,61 @@ class Grounds:
         loss = self.estimate.loss
         return 1 / loss.emphasis if isinstance(loss.loss, Family) else 1.0
 
-    def uncertainty(self, method: str) -> Uncertainty:
-        """method: "search", "held", or "count" to search with the number of knots held."""
+    def posterior(self, method: str) -> Posterior:
         if method == "search" and not self.free_count:
             method = "count"
         if method not in self._known:
             if self.binned.n - self.parameters < 0.5:
                 raise ValueError("The curve passes through every row, so the noise is unknown. Use fewer knots.")
-            draw, rng = self.estimate.draw if method == "search" else None, private_stream(self.seed, self.observed.y)
             with ThreadPool(self.threads, self.progress) as pool:
-                job = Job(self.binned.rows, self.estimate.selection.term, pool, rng)
-                draws = draw(rng) if draw else resampled(job, self.estimate, self.noise, method, self.min_points)
-            chosen = method == "search" and self.estimate.selection.correlation is not None
-            rows, free = self.binned.rows, self.binned.n - self.parameters
-            known = Uncertainty.of(self.curve, draws, rows, self.noise, free, method == "held", chosen)
-            if draw:
-                known = replace(known, seam=self.estimate.seam)
-            along = self.estimate.loss
-            if isinstance(along.loss, Family):
-                known = replace(known, family=along.loss, variance=known.variance * self._unit)
-            elif isinstance(along.loss, MEstimator):  # A new row has the noise's own scale, and not the working one.
-                variance = max(known.variance, self.binned.rows.floor())
-                local = coarse_profile(rows.x, np.interp(rows.x, along.places, along.scales) ** 2 / variance)[1]
-                known = replace(known, variance=variance, shape=local, chosen=False)
-            if self.estimate.selection.term.constraints.shapes and not draw:
-                known = replace(known, widening=known.widening * SHAPED)
-            self._known[method] = known
+                draws = self._draws(method, pool)
+            freedom = self.view.noise.freedom(self.view.eta, self.parameters)
+            self._known[method] = Posterior(self.curve, draws, freedom, self._predictive)
         return self._known[method]
+
+    def _draws(self, method: str, pool: ThreadPool) -> list[Curve]:
+        selection, view, rows = self.estimate.selection, replace(self.view), self.binned.rows
+        view.noise = view.noise.times(self.estimate.loss.loss.excess)
+        rows, rng = rows._replace(w=rows.w / view.shape), private_stream(self.seed, self.observed.y)
+        job, count = (
+            Job(rows, selection.term, pool, rng, view),
+            knots.draw_count([selection.term], self.curve.basis.size),
+        )
+        if is_free := method == "search" and not is_exact(self.binned.rows, self.estimate.rss):
+            job = job._replace(rows=view.search, term=selection.term_among_others(self.estimate.asked))
+            groups = knots.with_any_knots(job, selection, count)
+        elif self.estimate.is_average:
+            groups = knots.on_held_knots(job, selection, count)
+        elif method == "held" or self.min_points is None or not len(selection.knots.searched):
+            groups = knots.on_held_knots(job, selection._replace(p_spline=None), count)
+        else:
+            groups = knots.with_a_held_count(job, selection, self.min_points, count)
+        return knots.within_constraints(groups, rows, job.term, is_free)
+
+    @cached_property
+    def _predictive(self) -> Predictive:
+        view, along = self.view, self.estimate.loss
+        x, variance, shape = view.predictor.x, view.noise.variance * self._unit, view.shape
+        if isinstance(along.loss, MEstimator):  # A new row has the noise's own scale, and not the working one.
+            variance, shape = (
+                float(along.scales.mean() ** 2),
+                np.interp(x, along.places, along.scales / along.scales.mean()) ** 2,
+            )
+        noise = Predictive(variance, *coarse_profile(x, shape))
+        if isinstance(along.loss, Family):
+            return noise._replace(family=along.loss)
+        x, y, w = self._observations()
+        precision = along.loss.precision(w) if isinstance(along.loss, MEstimator) else np.sqrt(w)
+        u = (y - self.curve(x)) * precision / np.sqrt(noise.variances(x) + 1e-290)
+        u *= np.sqrt(self.binned.n / (self.binned.n - self.parameters))
+        return noise._replace(errors=error_quantiles(u, along.loss is SQUARED_ERROR))
+
+    def _observations(self) -> tuple[Floats, Floats, Floats]:
+        """Some of them at least, with weights whose mean is 1."""
+        held, sample = self.binned.source.held, self.estimate.sample
+        if held is None and sample is None:
+            probe = self.binned.probe
+            return probe.x, probe.y, probe.w
+        x, y, w = sample or held.clean()  # type: ignore[union-attr]
+        some = slice(None, None, len(x) // (16 * FEW_ROWS) + 1)
+        return x[some], y[some], w[some] / self.binned.mean_weight

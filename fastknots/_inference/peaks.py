@@ -4,14 +4,14 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._spline.graph import Graph
-from .uncertainty import Uncertainty
+from .posterior import Posterior
 
 # Places between two neighbouring extrema at which each draw's own is looked for.
 PLACES = 400
 
 
 def peak_limits(
-    known: Uncertainty, graph: Graph, x: Floats, is_maximum: np.ndarray, level: float
+    known: Posterior, graph: Graph, x: Floats, is_maximum: np.ndarray, level: float
 ) -> tuple[Floats, Floats, np.ndarray]:
     """The limits of each one's place, and whether it stands out from both of its neighbours.
 
@@ -25,6 +25,6 @@ def peak_limits(
         own, draws = sign * graph.linked(grid), sign * known.values(graph.folded(grid))
         limits[:, i] = np.clip(known.limits(x[i], grid[draws.argmax(axis=0)], level), grid[0], grid[-1])
         heights = own[PLACES] - own[[0, -1]]
-        errors = np.sqrt(known.widening * ((draws[PLACES] - draws[[0, -1]] - heights[:, None]) ** 2).mean(axis=1))
+        errors = np.sqrt(((draws[PLACES] - draws[[0, -1]] - heights[:, None]) ** 2).mean(axis=1))
         supported[i] = (heights > known.student(1 - (1 - level) / len(x)) * errors).all()
     return limits[0], limits[1], supported

@@ -16,7 +16,8 @@ def gamma_regression(places: Floats, pieces: int, variances: Floats, counts: Flo
     """The log variance is linear between whole `places`, from 0 to `pieces`. All arrays but the result are (groups,).
 
     Returns the deviance that it saves, and its values there. The variances have a mean of 1. Heavy tails scatter them
-    more than normal noise does, and so buy less.
+    more than normal noise does, and so buy less. That scatter is taken between the even variance's and the line's,
+    since the line follows the tails too.
     """
     c, pivots, ties, step = np.zeros((4, pieces + 1))
     for i in range(len(counts)):  # The information is tridiagonal, and the same at every step.
@@ -27,8 +28,8 @@ def gamma_regression(places: Floats, pieces: int, variances: Floats, counts: Flo
         ties[j] += counts[i] * share * (1 - share)
     for j in range(pieces):
         pivots[j + 1] -= ties[j] ** 2 / pivots[j]
-    saved = scatter = 0.0
-    for _ in range(STEPS):
+    saved = scatter = even_scatter = 0.0
+    for done in range(STEPS):
         saved = squares = shared = before = 0.0
         for i in range(len(counts)):
             j = min(int(places[i]), pieces - 1)
@@ -41,6 +42,7 @@ def gamma_regression(places: Floats, pieces: int, variances: Floats, counts: Flo
             miss *= np.sqrt(counts[i])
             squares, shared, before = squares + miss**2, shared + miss * before, miss  # Neighbours share a difference.
         scatter = (squares + 2 * max(shared, 0.0)) / 2 / max(len(counts) - pieces - 1, 1)
+        even_scatter = even_scatter if done else scatter
         for j in range(pieces):
             step[j + 1] -= step[j] * ties[j] / pivots[j]
         longest = 0.0
@@ -51,4 +53,4 @@ def gamma_regression(places: Floats, pieces: int, variances: Floats, counts: Flo
             c[j], step[j] = c[j] + step[j] * LONGEST_STEP / max(longest, LONGEST_STEP), 0.0
         if longest < 0.02:
             break
-    return saved / max(scatter, 1.0), c
+    return saved / max(np.sqrt(scatter * even_scatter), 1.0), c

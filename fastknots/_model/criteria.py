@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import inf, log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ IN_LOGS = ("aic", "aicc", "bic", "adj_aic")
 _HUGE = 400.0
 
 
-def variance_inflation(correlation: float) -> float:
+def variance_inflation(correlation: Any) -> Any:
     """How many times the variance of a long mean exceeds what it would be under independent noise."""
     return (1 + correlation) / (1 - correlation)
 

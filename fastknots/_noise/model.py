@@ -18,7 +18,7 @@ from .._model.losses.loss import MEstimator
 from .._model.losses.robust import Robust
 from .response import Response
 from .tails import beyond_normal, neighbour_sd, robust_sd, shared_level
-from .variance import MIN_OBSERVATIONS, Order, variance_function
+from .variance import MIN_OBSERVATIONS, Order, local_sds, variance_function
 
 # Rounding sets a floor under the variance if y spans this many of its steps. Fewer may be the signal itself.
 MIN_LEVELS = 16
@@ -30,8 +30,14 @@ RUNS = 0.3
 MIN_SCALE_STEPS = 0.65
 # It is also at least this share of the curve's range, so that exact data has no outliers.
 MIN_SCALE_RANGE = 1e-7
-# Rows with over this share of the largest scale get at least that share of the scale that they show by themselves.
-NOISIEST = 0.5
+# A stretch whose neighbours differ by this many times the scale gets a scale of its own.
+NOISY_STRETCH = 2.5
+# A local variance rests on one in so many of the rows.
+LOCAL_SHARE = 5
+# Two standard errors of the squares' relative scatter under normal noise, times the root of their number.
+CHANCE = 5.0
+# The freedom of a variance that is known.
+KNOWN_FREEDOM = 1e9
 # A residual is no outlier within this many times the part that its neighbours share.
 SHARED = 1.5
 
@@ -65,15 +71,16 @@ class NoiseModel:
         """From the residuals about η. along: columns that the variance may follow. n: rows, if these are a sample."""
         orders: list[Order] = [column.order for column in along]
         orders += [np.argsort(eta)] if len(orders) != 1 else []
+        is_seen = np.ones(len(eta), bool)
         if isinstance(response.loss, MEstimator):
-            response = _scaled(response, eta, orders, n or response.n, is_even)
+            response, is_seen = _scaled(response, eta, orders, n or response.n, is_even)
         eta = response.within_reach(eta)
         shape, working = np.ones(len(eta)), response.working(eta)
         if response.is_binary:
             own = response.emphasis * response.mean_weight
             return cls(response, own, own, shape, correlation=correlation)
         squares, floor = working.squares(eta), _floor(response, orders[0])
-        dispersion = _dispersion(response, eta, float(squares.sum()))
+        dispersion = _dispersion(response, eta, squares, is_seen)
         is_exact = dispersion <= (LAST_DIGITS * np.abs(working.z).max()) ** 2
         # Among runs of equal y the noise lies in a few places, and a draft would follow it there.
         is_even &= not floor.hidden
@@ -82,7 +89,7 @@ class NoiseModel:
             shape = variance_function(residuals, response.count, working.spread, orders, mean, floor.least, False)
             squares = squares + floor.hidden * response.count
             shape *= (squares / shape).sum() / squares.sum()
-        free = max(response.n - parameters * variance_inflation(correlation), (response.n - parameters) / 3, 1e-9)
+        free = _left(response.n, parameters, correlation)
         variance = max(dispersion * response.n / free, floor.least if isinstance(response.loss, Family) else 0.0)
         dispersion = max(dispersion + floor.hidden, floor.least, 1e-290)
         return cls(response, variance, dispersion, shape, floor.rounding, correlation)
@@ -128,17 +135,38 @@ class NoiseModel:
         y[far] -= (y[far] - response.loss.link.mean(eta[far])) * np.maximum(1 - bounds / sizes, 0.0)
         return replace(response, y=y)
 
-    def draw(self, rows: Rows, rng: np.random.Generator, columns: int) -> Floats:
-        """Noise like the data's for each row, (m, columns). A node averages over a long run of observations."""
-        z = rng.standard_normal((len(rows.x), columns))
-        if self.correlation and rows.exact.mean() > 0.5:
-            from scipy.signal import lfilter
+    def under(self, correlation: float, parameters: float) -> NoiseModel:
+        """With another correlation, under which a curve's parameters take more of the noise."""
+        before, after = (_left(self.response.n, parameters, rho) for rho in (self.correlation, correlation))
+        variance = self.variance * (1.0 if self.response.is_binary else before / after)
+        return replace(self, variance=variance, correlation=correlation)
 
-            z[1:] *= np.sqrt(1 - self.correlation**2)
-            z = lfilter([1.0], [1.0, -self.correlation], z, axis=0)
-        elif self.correlation:
-            z *= np.sqrt(np.minimum(variance_inflation(self.correlation), np.maximum(rows.count, 1.0)))[:, None]
-        return z * np.sqrt(self.variance * self.shape / rows.w)[:, None]
+    def times(self, factor: float) -> NoiseModel:
+        return replace(self, variance=factor * self.variance)
+
+    def freedom(self, eta: Floats, parameters: float) -> float:
+        """Satterthwaite's, for a curve's variance. Heavy tails, a variance function and a correlation all lower it."""
+        response, eta = self.response, self.response.within_reach(eta)
+        squares, free = response.working(eta).squares(eta) / self.shape, self.overall_freedom(parameters)
+        if not response.is_binary and (total := squares.sum()):
+            # The variance of a row's square, over that under normal noise. Chance alone takes it a little past 1.
+            scatter = np.sum((squares / total - response.count / response.n) ** 2) * response.n / 2
+            free /= max(scatter - CHANCE / np.sqrt(len(eta)), 1.0)
+        if not self.is_even or np.ptp(response.emphasis):
+            free = min(free, max((response.n - parameters) / LOCAL_SHARE, MIN_OBSERVATIONS))
+        return float(max(free, 1.0))
+
+    def overall_freedom(self, parameters: float, persistence: float = 1.0) -> float:
+        """The same for an effect that rests on all rows. persistence: its column's own correlation in time."""
+        rho = self.correlation * persistence
+        if self.response.is_binary and not rho:
+            return KNOWN_FREEDOM
+        return float(max((self.response.n - parameters) / (2 * variance_inflation(rho) - 1), 1.0))
+
+
+def _left(n: int, parameters: float, correlation: float) -> float:
+    """The degrees of freedom that a curve leaves the noise."""
+    return max(n - parameters * variance_inflation(correlation), (n - parameters) / 3, 1e-9)
 
 
 class _Floor(NamedTuple):
@@ -163,19 +191,19 @@ def _floor(response: Response, order: Order) -> _Floor:
     return _Floor(hidden, hidden=hidden)
 
 
-def _dispersion(response: Response, eta: Floats, squares: float) -> float:
+def _dispersion(response: Response, eta: Floats, squares: Floats, is_seen: np.ndarray) -> float:
     """From the working residuals' squares. A family's is Fletcher's, which one event at a tiny mean can't inflate."""
-    loss, pearson = response.loss, squares / response.n
+    loss, pearson = response.loss, float(squares.sum()) / response.n
     if isinstance(loss, Robust):
-        return pearson / float(loss.kept(response.y, eta, response.scale).mean())
+        return float(squares @ is_seen / (loss.kept(response.y, eta, response.scale) @ is_seen))
     if isinstance(loss, Family):
         mean = loss.link.mean(eta)
         return pearson / max(1 + float(response.count @ (loss.skew(mean) * (response.y - mean))) / response.n, 1.0)
     return pearson
 
 
-def _scaled(response: Response, eta: Floats, orders: list[Order], n: int, is_even: bool) -> Response:
-    """With an M-estimator's local scale, and its loss tuned to the residuals."""
+def _scaled(response: Response, eta: Floats, orders: list[Order], n: int, is_even: bool) -> tuple[Response, np.ndarray]:
+    """With an M-estimator's local scale, and its loss tuned to the residuals. Also the rows that show their noise."""
     loss = response.loss
     assert isinstance(loss, MEstimator)
     precision = loss.precision(response.w)
@@ -188,12 +216,14 @@ def _scaled(response: Response, eta: Floats, orders: list[Order], n: int, is_eve
     along = [] if is_even else orders
     sd = np.sqrt(variance_function(residuals, response.count, response.spread, along, positive, least**2, True))
     even = residuals / sd
-    level, noisiest = max(robust_sd(even), neighbour_sd(even[orders[0]])), even[sd > NOISIEST * sd.max()]
-    if MIN_OBSERVATIONS <= len(noisiest) < len(even):  # Rounding may hide all the noise of the quieter rows.
-        level = max(level, NOISIEST * robust_sd(noisiest))
-    sd = np.maximum(sd * level, least)
+    sd = np.maximum(sd * max(robust_sd(even), neighbour_sd(even[orders[0]])), least)
+    if len(orders) == 1:  # A noisy stretch may hold too few rows to sway the others, whose noise rounding may hide.
+        local = local_sds(residuals[orders[0]])
+        sd[orders[0]] = np.where(local > NOISY_STRETCH * sd[orders[0]], local, sd[orders[0]])
     loss, emphasis = loss.tuned(residuals / sd, response.w, step and step / median(sd), n), 1 / (sd * sd)
-    return replace(response, loss=loss, scale=sd / precision, emphasis=emphasis * (len(sd) / emphasis.sum()))
+    is_seen = sd > least
+    response = replace(response, loss=loss, scale=sd / precision, emphasis=emphasis * (len(sd) / emphasis.sum()))
+    return response, is_seen | (is_seen.sum() < MIN_OBSERVATIONS)
 
 
 def model_free_variance(probe: Rows) -> float:

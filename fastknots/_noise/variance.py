@@ -24,6 +24,8 @@ UNEVEN_CHARGE, PARAMETER_CHARGE = 4.0, 3.0
 QUIETEST = 1e-3
 # Among outliers, a difference counts as at most this many local standard deviations, taken over that many rows.
 CLIPPED_SDS, CLIPPING_WINDOW = 3.0, 31
+# Within this factor the overall variance stands for that local one, whose own chance would pass for unevenness.
+LOCAL_SWAY = 3.0
 
 Order = Ints | slice
 
@@ -62,10 +64,17 @@ def variance_function(
     return shape
 
 
+def local_sds(residuals: Floats) -> Floats:
+    """From the median difference of the neighbours around each. Outliers don't sway it."""
+    steps = np.abs(np.diff(residuals))
+    return running_median(np.append(steps, steps[-1:]), CLIPPING_WINDOW) / (NORMAL_MEDIAN * np.sqrt(2))
+
+
 def _local_squares(residuals: Floats, least: float, resistant: bool) -> Floats:
     squares = (residuals[1:] - residuals[:-1]) ** 2 / 2
     if resistant:
-        usual = running_median(squares, CLIPPING_WINDOW) / NORMAL_MEDIAN**2
+        local = running_median(squares, CLIPPING_WINDOW)
+        usual = np.clip(median(squares), local / LOCAL_SWAY, local * LOCAL_SWAY) / NORMAL_MEDIAN**2
         squares = np.minimum(squares, CLIPPED_SDS**2 * np.maximum(usual, least))
     padded = np.concatenate([squares[:1], squares, squares[-1:]])
     return (padded[1:] + padded[:-1]) / 2

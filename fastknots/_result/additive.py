@@ -1,67 +1,60 @@
 """The result of `additive`."""
 
+from __future__ import annotations
+
 import os
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._base.arrays import Floats
-from .._base.checks import one_of, whole
-from .._base.text import printable
-from .._data.levels import codes_among, loaded, saved
+from .._base.checks import one_of
+from .._data.columns import Column
 from .._data.tables import read_features
+from .._inference import posterior
+from .._inference.joint import JointGrounds
+from .._inference.joint_figures import KeptJoint
+from .._inference.posterior import BAND_KINDS, BLOCK, Posterior, shuffled
 from .._spline.links import LINKS
-from . import plots, storage
-from .encoding import decoded, encoded, finite_number, require
+from . import effects, plots, storage
 from .fit import Fit
-from .record import LINK_OF
+from .intervals import Interval, interval
+from .model_encoding import decoded_model, encoded_model
+from .prediction import Prediction
 
-# The figures that are lists of features' names.
-_NAME_LISTS = ("features", "linear", "shrunk")
 
-
-class Additive:
+class Additive(Prediction):
     """An intercept plus a centred term for each feature, on the scale of `link`. Call it on a table.
 
     Attributes
     ----------
     terms
         A `Fit` for each feature of numbers or dates, with its knots, derivatives and band.
-    coefficients
-        The slope of each feature in `linear`, and for each factor a dict from level to effect.
     left_out
         The features that don't matter. Their terms are zero.
     n, n_dropped, rss, edf, sigma
         As for a `Fit`.
     """
 
+    terms: dict[Any, Fit]
+
     def __init__(
         self,
         terms: dict[Any, Fit],
         factors: dict[Any, dict[Any, float]],
         figures: dict[str, Any],
+        behind: JointGrounds | KeptJoint,
         rows: dict[str, np.ndarray] | None = None,
     ) -> None:
-        self.terms, self._factors, self._figures = terms, factors, figures
-        self.features, self.loss, self.quantile = figures["features"], figures["loss"], figures["quantile"]
-        self.intercept, self.n, self.n_dropped = figures["intercept"], figures["n"], figures["n_dropped"]
-        self.rss, self.edf, self.sigma, self.link = figures["rss"], figures["edf"], figures["sigma"], LINK_OF[self.loss]
+        super().__init__(figures["intercept"], terms, factors, figures)
+        self.loss, self.quantile, self.n = figures["loss"], figures["quantile"], figures["n"]
+        self.n_dropped, self.rss, self.edf, self.sigma = (
+            figures[name] for name in ("n_dropped", "rss", "edf", "sigma")
+        )
         self.left_out = [name for name, term in terms.items() if term.edf == 0]
-        slopes = {name: float(terms[name]._curve(np.zeros(1), 1)[0]) for name in figures["linear"]}
-        self.coefficients: dict[Any, Any] = slopes | {name: dict(levels) for name, levels in factors.items()}
-        self._rows = rows or {}
-
-    def __call__(self, table: Any) -> Floats:
-        """The prediction for each row, on y's scale. Columns are matched by name, and a missing value gives NaN."""
-        return LINKS[self.link].mean(self._linked(table))
-
-    def _linked(self, table: Any) -> Floats:
-        columns = read_features(table, self.features)
-        eta = self.intercept + sum(term._linked(columns[name]) for name, term in self.terms.items())
-        for name, effects in self._factors.items():
-            codes = codes_among(list(effects), columns[name], name, name in self._figures["shrunk"])
-            eta = eta + np.array([*effects.values(), 0.0, np.nan])[codes]
-        return eta
+        self._behind, self._rows = behind, rows or {}
 
     @property
     def fitted(self) -> Floats:
@@ -77,73 +70,131 @@ class Additive:
         """Under `loss="robust"`, which rows were set aside."""
         return self._of_rows("outliers")
 
-    def summary(self) -> str:
-        def described(name: Any) -> str:
-            if name in self._factors:
-                return f"factor with {len(self._factors[name])} levels" + ", shrunk" * (name in self._figures["shrunk"])
-            term = self.terms[name]
-            if name in self.left_out:
-                return "left out"
-            if term.degree == 1 and not len(term.knots):
-                return f"line with slope {term._curve(np.zeros(1), 1)[0]:.4g}"
-            return f"degree {term.degree}, {len(term.knots)} knots, {term.edf:.3g} effective df"
+    def effects(self, level: float = 0.95) -> dict[str, Any]:
+        """Columns for `pd.DataFrame`: `term`, `level`, `estimate`, `lower`, `upper`, `edf` and `pvalue`.
 
-        width = max(len(printable(name)) for name in [*self.features, "Effective df"]) + 2
-        lines = {
-            "Rows": f"{self.n:,} fitted, {self.n_dropped:,} dropped for missing values",
-            "Loss": f"{self.loss}, {self.link} link",
-            "Deviance": f"{self.rss:.6g}",
-            "Effective df": f"{self.edf:.4g}",
-            "Intercept": f"{self.intercept:.6g}",
-        }
-        terms = [printable(name).ljust(width) + described(name) for name in self.features]
-        return "\n".join(["Additive model", *(name.ljust(width) + text for name, text in lines.items()), "", *terms])
+        They are on the link's scale. A line has one row, for its slope. A factor has one for each level, against its
+        first. A curve has one, with no estimate. A p-value allows for the search, and a term that was left out has
+        the row that it would have had.
+        """
+        if self._behind.effects is None:
+            raise ValueError("This model was kept without its effects. Fit the data again.")
+        return effects.table(self, self._behind.effects, level)
+
+    def band(self, table: Any, level: float = 0.95, *, kind: str = "pointwise") -> tuple[Floats, Floats]:
+        """The lower and upper limits for each row, on y's scale.
+
+        kind: "pointwise"; "simultaneous", which holds over all the table's rows; or "prediction", for a new
+        observation with the mean weight.
+        """
+        joint, columns = self._behind.draws(), read_features(table, self.features)
+        factor, eta = posterior.student(joint.freedom, level), self._added_up(columns)
+        mean, sd, largest = np.empty(len(eta)), np.empty(len(eta)), np.zeros(len(joint.intercept))
+        for rows, values in self._drawn(columns, len(eta)):
+            mean[rows], sd[rows] = values.mean(axis=1), values.std(axis=1)
+            if one_of(kind, "kind", BAND_KINDS) == "simultaneous":
+                largest = np.maximum(largest, posterior.largest_scores(values))
+        own = posterior.reaches(mean - eta, factor * posterior.simultaneous_factor(largest, level) * sd)
+        at = eta if joint.along is None else self._numbers(joint.along, columns[joint.along])
+        if kind == "prediction" and joint.noise.family is None:
+            own = joint.noise.reaches(at, own, factor)
+        of_family = kind == "prediction" and joint.noise.family is not None
+        return posterior.limits_on_y(eta, own, LINKS[self.link], joint.noise, at, level, factor if of_family else None)
+
+    def draws(self, table: Any) -> Floats:
+        """A row of predictions on y's scale for each of 1,000 models that are drawn from the posterior."""
+        columns, order = read_features(table, self.features), shuffled(len(self._behind.draws().intercept))
+        eta = np.empty((len(order), len(self._added_up(columns))))
+        for rows, values in self._drawn(columns, eta.shape[1]):
+            eta[:, rows] = values.T[order]
+        return LINKS[self.link].mean(eta)
+
+    def interval(self, function: Callable[[Any], Any], level: float = 0.95) -> Interval:
+        """The `estimate`, `lower` and `upper` of any number or array that `function` works out from the model.
+
+        It gets the model and then each draw, which is called like it and has `intercept`, `terms` and `coefficients`.
+        """
+        joint = self._behind.draws()
+        posterior.student(joint.freedom, level)
+        return interval(function, self, self._models(), partial(posterior.limits, freedom=joint.freedom, level=level))
+
+    def summary(self) -> str:
+        return effects.summary(self, self._behind.effects)
 
     def plot(self, band: bool | float = True) -> Any:
-        """A grid with each term and its band, on the link's scale. Returns the array of axes."""
-        axes = plots.grid(len(self.features))
+        """A grid with each term and its band, on the link's scale, and the rows as a rug. Returns the array of axes."""
+        axes, level = plots.grid(len(self.features)), 0.95 if band is True else band
         for name, ax in zip(self.features, axes):
             if name in self.terms:
                 self.terms[name].plot(ax, band=band).legend().remove()
+                plots.as_a_term(self.terms[name]._record, ax, self._behind.rug(name))
             else:
-                plots.levels(str(name), self._factors[name], ax)
+                plots.levels(str(name), self._factors[name], ax, self._level_limits(name, level) if band else None)
         return axes
 
     def save(self, path: str | os.PathLike[str], bands: bool = True) -> None:
-        """Write the terms and what their bands need as JSON, without the rows. See `load`."""
-        body = self._figures | {name: [saved(one) for one in self._figures[name]] for name in _NAME_LISTS}
-        body["terms"] = [[saved(name), encoded(term._record, term._kept(bands))] for name, term in self.terms.items()]
-        body["factors"] = [
-            [saved(name), [[saved(level), effect] for level, effect in levels.items()]]
-            for name, levels in self._factors.items()
-        ]
-        storage.write(path, "additive", body)
+        """Write the terms, their effects and what their bands need as JSON, without the rows. See `load`."""
+        storage.write(
+            path, "additive", encoded_model(self.terms, self._factors, self._figures, self._behind.kept(bands), bands)
+        )
 
     @classmethod
-    def decoded(cls, body: dict[str, Any]) -> "Additive":
-        terms = {loaded(name): Fit(*decoded(term)) for name, term in body["terms"]}
-        factors = {
-            loaded(name): {loaded(level): finite_number(effect, "effect") for level, effect in levels}
-            for name, levels in body["factors"]
-        }
-        figures: dict[str, Any] = {name: [loaded(one) for one in body.get(name, ())] for name in _NAME_LISTS}
-        figures |= {name: finite_number(body[name], name) for name in ("intercept", "rss", "edf", "sigma")}
-        figures |= {name: whole(body[name], name, 0, np.inf) for name in ("n", "n_dropped")}
-        figures |= {"loss": one_of(body["loss"], "loss", tuple(LINK_OF)), "quantile": body["quantile"]}
-        features = figures["features"]
-        matched = len(features) == len(terms) + len(factors) and set(features) == {*terms, *factors}
-        require(features and matched and all(factors.values()), "its features and terms don't match")
-        return cls(terms, factors, figures)
+    def decoded(cls, body: dict[str, Any]) -> Additive:
+        return cls(*decoded_model(body))
 
     def __repr__(self) -> str:
         return f"<Additive: {len(self.features) - len(self.left_out)} terms, n={self.n}, rss={self.rss:.6g}>"
+
+    def _numbers(self, name: Any, column: Column) -> Floats:
+        term = self.terms[name]
+        return term._graph.folded(term._axis.numbers(column, "x"))
+
+    def _drawn(self, columns: dict[Any, Column], n: int) -> Iterator[tuple[slice, Floats]]:
+        """Blocks of rows, with η for each draw."""
+        joint = self._behind.draws()
+        count, parts = len(joint.intercept), list[tuple[Any, Callable[[Any], Floats]]]()
+        for name, drawn in joint.terms.items():
+            if isinstance(drawn, Posterior):
+                extrapolate = self.terms[name]._record.extrapolate
+                parts.append((self._numbers(name, columns[name]), partial(drawn.values, extrapolate=extrapolate)))
+            else:
+                levels = np.vstack([drawn, np.zeros(count), np.full(count, np.nan)])
+                parts.append((self._codes(name, columns[name]), levels.__getitem__))
+        for start in range(0, n, step := BLOCK // 8 // count):
+            rows = slice(start, min(start + step, n))
+            values = np.tile(joint.intercept, (rows.stop - start, 1))
+            for x, evaluated in parts:
+                values += evaluated(x[rows])
+            yield rows, values
+
+    def _models(self) -> Iterator[Prediction]:
+        joint = self._behind.draws()
+        for i, intercept in enumerate(joint.intercept.tolist()):
+            terms, factors = dict[Any, Any](self.terms), dict(self._factors)
+            for name, drawn in joint.terms.items():
+                if isinstance(drawn, Posterior):
+                    terms[name] = self.terms[name]._drawn(drawn.curves[i])
+                else:
+                    factors[name] = dict(zip(factors[name], drawn[:, i].tolist()))
+            yield Prediction(intercept, terms, factors, self._figures)
+
+    def _level_limits(self, name: Any, level: float) -> Floats | None:
+        """Of a factor's centred effects."""
+        if self._behind.effects is None or not isinstance(
+            drawn := (joint := self._behind.draws()).terms.get(name), np.ndarray
+        ):
+            return None
+        own = np.array(list(self._factors[name].values()))
+        below, above = posterior.reaches(
+            drawn.mean(axis=1) - own, posterior.student(joint.freedom, level) * drawn.std(axis=1)
+        )
+        return np.array([own - below, own + above])
 
     def _of_rows(self, name: str) -> np.ndarray:
         if name not in self._rows:
             raise ValueError(f"This model has no {name}: it was loaded without its rows, or its loss has none.")
         return self._rows[name].copy()
 
-    def _without_data(self, bands: bool = False) -> "Additive":
-        return Additive(
-            {name: term._without_data(bands) for name, term in self.terms.items()}, self._factors, self._figures
-        )
+    def _without_data(self, bands: bool = False) -> Additive:
+        terms = {name: term._without_data(bands) for name, term in self.terms.items()}
+        return Additive(terms, self._factors, self._figures, self._behind.kept(bands))

@@ -12,7 +12,8 @@ from .._data.axis import KINDS, SECONDS, Axis
 from .._data.survey import LARGEST
 from .._data.zones import is_zone
 from .._inference.grounds import Kept, NoiseFigures
-from .._inference.uncertainty import Uncertainty
+from .._inference.posterior import Posterior
+from .._inference.predictive import SCORES, Predictive
 from .._model.constraints.shapes import SHAPES
 from .._model.criteria import CRITERIA
 from .._model.losses.families import FAMILIES
@@ -22,8 +23,7 @@ from .._spline.curve import Basis, Curve
 from .._spline.penalties import PENALTIES
 from .._spline.table import EXTRAPOLATIONS
 from .record import LINK_OF, Record
-
-_BAND_FIGURES = ("variance", "freedom", "seam", "widening")
+from .resampled import Resampled
 
 
 def encoded(record: Record, kept: Kept) -> dict[str, Any]:
@@ -134,36 +134,42 @@ def _curve(body: dict[str, Any]) -> Curve:
     return Curve(basis, c)
 
 
-def _encoded_band(known: Uncertainty) -> dict[str, Any]:
+def encoded_noise(noise: Predictive) -> dict[str, Any]:
+    arrays = {name: getattr(noise, name).tolist() for name in ("places", "shape", "errors")}
+    return arrays | {"variance": float(noise.variance), "on_link": noise.family is not None}
+
+
+def decoded_noise(body: dict[str, Any], loss: str) -> Predictive:
+    places, shape, errors = (
+        np.array(values, float) for values in (body["places"], body["shape"], body.get("errors", SCORES))
+    )
+    is_profile = places.ndim == 1 and places.shape == shape.shape and len(places) and (np.diff(places) >= 0).all()
+    require(is_profile and np.isfinite([places, shape]).all() and (shape >= 0).all(), "a band's noise is not a profile")
+    require(errors.shape == SCORES.shape and (np.diff(errors) >= 0).all(), "a band's errors are not quantiles")
+    return Predictive(
+        real(body["variance"], "variance"), places, shape, FAMILIES[loss] if body["on_link"] else None, errors
+    )
+
+
+def _encoded_band(known: Posterior) -> dict[str, Any]:
+    resampled = ("by_percentile", "chosen", "seam", "widening") if isinstance(known, Resampled) else ()
     return {
         "curve": _encoded_curve(known.curve),
         "draws": [_encoded_curve(draw) for draw in known.draws],
-        "places": known.places.tolist(),
-        "shape": known.shape.tolist(),
-        "by_percentile": known.by_percentile,
-        "chosen": known.chosen,
-        "on_link": known.family is not None,
-        **{name: float(getattr(known, name)) for name in _BAND_FIGURES},
+        **encoded_noise(known.noise),
+        **{name: getattr(known, name) for name in ("freedom", *resampled)},
     }
 
 
-def _band(body: dict[str, Any], method: str, record: Record) -> Uncertainty:
-    figures: dict[str, Any] = {name: real(body[name], name) for name in _BAND_FIGURES}
-    known = Uncertainty(
-        curve=_curve(body["curve"]),
-        draws=[_curve(draw) for draw in body["draws"]],
-        places=np.array(body["places"], float),
-        shape=np.array(body["shape"], float),
-        by_percentile=bool(body["by_percentile"]),
-        chosen=bool(body["chosen"]),
-        family=FAMILIES[record.loss] if body["on_link"] else None,
-        **figures,
-    )
-    basis, places, shape = known.curve.basis, known.places, known.shape
+def _band(body: dict[str, Any], method: str, record: Record) -> Posterior:
+    draws, noise = [_curve(draw) for draw in body["draws"]], decoded_noise(body, record.loss)
+    parts = _curve(body["curve"]), draws, real(body["freedom"], "freedom"), noise
+    known, basis = Posterior(*parts), parts[0].basis
+    if "widening" in body:
+        seam, widening = (real(body[name], name) for name in ("seam", "widening"))
+        known = Resampled(*parts, bool(body["by_percentile"]), bool(body["chosen"]), seam, widening)
     require(known.curve.c.ndim == 1 and basis.ends == record.curve.basis.ends, "a band is for another curve")
-    require(sum(draw.c[0].size for draw in known.draws) > 1 and known.freedom > 0, "a band has too few draws")
-    is_profile = places.ndim == 1 and places.shape == shape.shape and len(places) and (np.diff(places) >= 0).all()
-    require(is_profile and np.isfinite([places, shape]).all() and (shape >= 0).all(), "a band's noise is not a profile")
+    require(known.count > 1 and known.freedom > 0, "a band has too few draws")
     if one_of(method, "bands", ("search", "count", "held")) == "count":
         alike = all((draw.basis.degree, draw.basis.size) == (basis.degree, basis.size) for draw in known.draws)
         require(alike, "the draws of its knots differ in number")

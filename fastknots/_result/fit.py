@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,24 +12,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.arrays import Floats
-from .._base.cached import cached_property
 from .._base.checks import one_of, whole
-from .._data.axis import Axis
 from .._data.columns import read_floats
 from .._inference.breaks import BreakTest, break_test
-from .._inference.grounds import Grounds, Kept, NoiseFigures
+from .._inference.grounds import Behind, Grounds, NoiseFigures
 from .._inference.peaks import peak_limits
-from .._kernels import piecewise
+from .._inference.posterior import shuffled
 from .._model.criteria import GCV
 from .._search.settings import SEARCHES
 from .._spline import calculus
 from .._spline.curve import Curve
-from .._spline.graph import Turns
-from .._spline.pieces import Pieces
+from .._spline.graph import Graph, Turns
 from .._spline.table import EXTRAPOLATIONS
 from . import plots, report, storage
 from .encoding import encoded
 from .export import export
+from .function import Extrema, Function
+from .intervals import Interval, interval
 from .record import Record
 from .report import KnotIntervals
 
@@ -36,12 +36,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from scipy.interpolate import BSpline
     from scipy.sparse import csr_array
-
-
-class Extrema(NamedTuple):
-    x: np.ndarray
-    y: Floats
-    is_maximum: np.ndarray
 
 
 class ExtremaIntervals(NamedTuple):
@@ -53,7 +47,7 @@ class ExtremaIntervals(NamedTuple):
     supported: np.ndarray
 
 
-class Fit:
+class Fit(Function):
     """A fitted spline. Call it for values and derivatives.
 
     Attributes
@@ -74,13 +68,11 @@ class Fit:
         For dates, the unit of slopes and of `spline`.
     """
 
-    def __init__(self, record: Record, data: Grounds | Kept) -> None:
+    def __init__(self, record: Record, data: Behind) -> None:
+        super().__init__(record.graph(), record.axis)
         self._record, self._behind = record, data
-        self._curve, self._axis = record.curve, record.axis
         self.degree, self.n, self.n_dropped = record.curve.basis.degree, record.n, record.n_dropped
         self.rss, self.edf, self.lam = record.rss, record.edf, record.lam
-        self._graph = record.graph()
-        self._direct = record.axis == Axis() and self._graph.is_plain  # A float needs no reading, and no link.
         self.period = record.axis.period
         self.loss, self.quantile, self.link = record.loss, record.quantile, self._graph.link.name
         self.natural = record.natural
@@ -102,11 +94,6 @@ class Fit:
     def added_knots(self) -> np.ndarray:
         """Those of the knots that `method="extrema"` added."""
         return self._axis.shown(np.array(self._record.added))
-
-    @property
-    def domain(self) -> np.ndarray:
-        """The least and greatest x that were fitted."""
-        return self._axis.shown(np.array(self._curve.basis.ends))
 
     @property
     def origin(self) -> Any:
@@ -167,39 +154,20 @@ class Fit:
 
     def __call__(self, x: ArrayLike, nu: int = 0, *, extrapolate: str | None = None) -> Any:
         """The curve, or its nu-th derivative, in the shape of x."""
-        graph = (
-            self._graph
-            if extrapolate is None
-            else self._record.graph(one_of(extrapolate, "extrapolate", EXTRAPOLATIONS))
-        )
-        nu = nu if type(nu) is int and nu >= 0 else whole(nu, "nu", 0, np.inf)
-        if isinstance(x, float) and self._direct:
-            return np.float64(piecewise.value(graph.table(nu).rows, x))
-        return graph(self._axis.numbers(x, "x"), nu)[()]
-
-    def integral(self, a: ArrayLike | None = None, b: ArrayLike | None = None) -> Any:
-        """∫ from a to b, which default to the ends of the data. Outside them it follows `extrapolate`."""
-        if isinstance(a, float) and isinstance(b, float) and self._direct:
-            rows = self._graph.antiderivative.rows
-            return np.float64(piecewise.value(rows, b) - piecewise.value(rows, a))
-        low, high = self._limits((a, b))
-        return (self._graph.area(high) - self._graph.area(low))[()]
-
-    def roots(self, level: float = 0.0) -> np.ndarray:
-        """Every x within the data at which the curve equals `level`. A flat stretch gives its two ends."""
-        return self._axis.shown(self._pieces.roots(self._graph.link.of(read_floats(level, "level").reshape(1)).item()))
+        if extrapolate is None:
+            return self._at(self._graph, x, nu)
+        return self._at(self._record.graph(one_of(extrapolate, "extrapolate", EXTRAPOLATIONS)), x, nu)
 
     def extrema(self, level: float | None = None) -> Any:
         """The local minima and maxima inside the data's range, in order of x.
 
         With `level`, each also has an interval for its place, and whether the data support it.
         """
-        x, is_maximum = self._pieces.extrema(self._graph.periodic)
-        sides = np.array([self._graph(x), self._graph(np.nextafter(x, -np.inf))])  # They differ at a jump.
-        found = Extrema(self._axis.shown(x), np.where(is_maximum, sides.max(axis=0), sides.min(axis=0)), is_maximum)
+        found: Extrema = super().extrema()
         if level is None:
             return found
-        lower, upper, supported = peak_limits(self._behind.uncertainty("search"), self._graph, x, is_maximum, level)
+        x, is_maximum = self._pieces.extrema(self._graph.periodic)
+        lower, upper, supported = peak_limits(self._behind.posterior("search"), self._graph, x, is_maximum, level)
         return ExtremaIntervals(*found, self._axis.shown(lower), self._axis.shown(upper), supported)
 
     def inverse(
@@ -218,7 +186,7 @@ class Fit:
         levels, limits = read_floats(y, "y"), tuple(map(float, self._limits(between)))
         results = [calculus.inverse(self._pieces, levels.ravel(), self._graph.link, limits, self._axis.values)]
         if level is not None:
-            band = partial(self._behind.uncertainty("search").band, self._graph, level=level, nu=0, kind=kind)
+            band = partial(self._behind.posterior("search").band, self._graph, level=level, nu=0, kind=kind)
             results += calculus.inverse_interval(self._curve.basis.ends, band, levels.ravel(), results[0])
         shaped = tuple(self._axis.shown(x.reshape(levels.shape)[()]) for x in results)
         return shaped[0] if level is None else shaped
@@ -247,13 +215,30 @@ class Fit:
 
         kind: "pointwise"; "simultaneous", which holds over the data's whole range; or "prediction",
         for a new observation with the mean weight.
-        method: "search" searches the knots again in each resample, and "held" resamples rows with
-        the knots held, which gives bands that are too narrow for searched knots.
+        method: "search" allows for the search of the knots. "held" takes them as given, which gives bands that are
+        too narrow for searched knots.
         """
         numbers = self._axis.numbers(x, "x")
-        uncertainty = self._behind.uncertainty(one_of(method, "method", ("search", "held")))
-        lower, upper = uncertainty.band(self._graph, numbers.ravel(), level, whole(nu, "nu", 0, np.inf), kind)
+        known = self._behind.posterior(one_of(method, "method", ("search", "held")))
+        lower, upper = known.band(self._graph, numbers.ravel(), level, whole(nu, "nu", 0, np.inf), kind)
         return lower.reshape(numbers.shape)[()], upper.reshape(numbers.shape)[()]
+
+    def draws(self, x: ArrayLike, nu: int = 0) -> Floats:
+        """A row of values at x, or of nu-th derivatives, for each of 1,000 curves that are drawn from the posterior."""
+        known, graph, numbers = self._behind.posterior("search"), self._graph, self._axis.numbers(x, "x")
+        nu = whole(nu, "nu", 0, np.inf)
+        values = graph.bounded(known.values(graph.folded(numbers.ravel()), nu, graph.extrapolate, graph.link), nu)
+        return values.T[order := shuffled(known.count)].reshape(len(order), *numbers.shape)
+
+    def interval(self, function: Callable[[Any], Any], level: float = 0.95) -> Interval:
+        """The `estimate`, `lower` and `upper` of any number or array that `function` works out from the curve.
+
+        It gets the fit and then each draw. That is called like it, and has `integral`, `roots`, `inverse`
+        and `extrema`.
+        """
+        known = self._behind.posterior("search")
+        known.student(level)
+        return interval(function, self, map(self._drawn, known.curves), partial(known.limits, level=level))
 
     def knot_intervals(self, level: float = 0.95) -> KnotIntervals:
         """How sure each searched knot's place is and, at degree 1, each segment's slope."""
@@ -263,9 +248,9 @@ class Fit:
             raise ValueError(
                 "These knots were given, shared or placed by rule, so they have no intervals. Let fit() search them."
             )
-        known = self._behind.uncertainty("count")
+        known = self._behind.posterior("count")
         limits = known.knot_limits(level, self.period)
-        if known.draws[0].c.ndim > 1:  # The draws share their knots, so none is pinned.
+        if len(known.draws) == 1:  # The draws share their knots, so none is pinned.
             limits[0], limits[1] = self._curve.basis.ends
         slopes = known.slope_limits(level) if self.degree == 1 else (None, None, None)
         knots, lower, upper = map(self._axis.shown, (known.curve.basis.knots.copy(), *limits))
@@ -279,7 +264,7 @@ class Fit:
         """
         if self.degree > 1 or self.method == "smooth":
             raise ValueError("Only steps and broken lines have segments. Use fit() with degree=0 or degree=1.")
-        return report.segments(self._behind.uncertainty("count"), self._axis, self._graph.link, level)
+        return report.segments(self._behind.posterior("count"), self._axis, self._graph.link, level)
 
     def break_test(self) -> BreakTest:
         """Is there any break, or does one polynomial of this degree do? `pvalue` allows for the search."""
@@ -287,7 +272,7 @@ class Fit:
         if self._graph.periodic:
             raise ValueError("break_test is for open curves, and can't be combined with period.")
         rng = np.random.default_rng([grounds.seed, 2])
-        return break_test(grounds.binned.rows, grounds.curve, grounds.noise, grounds.given_correlation, rng)
+        return break_test(grounds.view, grounds.curve, grounds.given_correlation, rng)
 
     def export(self, language: str, name: str | None = None) -> str:
         """The curve as an "sql" expression, an "excel" formula or a "c" function.
@@ -312,29 +297,24 @@ class Fit:
 
     def save(self, path: str | os.PathLike[str], bands: bool = True) -> None:
         """Write the curve, its figures and what its bands need as JSON, without the rows. See `load`."""
-        storage.write(path, "fit", encoded(self._record, self._kept(bands)))
+        storage.write(path, "fit", encoded(self._record, self._behind.kept(bands)))
 
     def __repr__(self) -> str:
         size = len(self._curve.basis.knots)
         return f"<Fit: degree {self.degree}, {size} knot{'s' * (size != 1)}, n={self.n}, rss={self.rss:.6g}>"
 
-    @cached_property
-    def _pieces(self) -> Pieces:
-        return Pieces(self._curve)
-
     @property
     def _noise(self) -> NoiseFigures:
         return self._behind.figures
 
-    def _linked(self, x: Any) -> Floats:
-        return self._graph.linked(self._axis.numbers(x, "x"))
-
-    def _limits(self, limits: tuple[Any, Any]) -> list[Floats]:
-        ends = self._curve.basis.ends
-        return [np.array(end) if x is None else self._axis.numbers(x, "x") for x, end in zip(limits, ends)]
+    def _drawn(self, curve: Curve) -> Function:
+        own = self._graph
+        return Function(Graph(curve, own.link, own.extrapolate, bounds=own.bounds, periodic=own.periodic), self._axis)
 
     def _data(self, need: str) -> Grounds:
         if not isinstance(self._behind, Grounds):
+            if self.method == "term":
+                raise ValueError(f"A term of an additive model can't give {need}. Ask the model itself.")
             raise ValueError(f"A loaded fit holds no data rows, so it can't give {need}. Fit the data again.")
         return self._behind
 
@@ -342,11 +322,5 @@ class Fit:
         """With a curve that has been moved a little. Its bands and knot intervals keep their widths."""
         return Fit(replace(self._record, curve=curve, turns=turns), self._behind)
 
-    def _kept(self, bands: bool) -> Kept:
-        behind = self._behind
-        return (
-            behind.kept(bands) if isinstance(behind, Grounds) else behind._replace(known=behind.known if bands else {})
-        )
-
     def _without_data(self, bands: bool = False) -> Fit:
-        return Fit(self._record, self._kept(bands))
+        return Fit(self._record, self._behind.kept(bands))

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.text import printable
-from .._inference.grounds import Grounds, Kept
+from .._inference.grounds import Behind, Grounds
 from .places import is_pandas_axis, placer
 from .record import Record
 
@@ -18,20 +18,19 @@ MAX_POINTS, BINS = 20_000, (500, 250)
 KNOT_LINES = 30
 # Places at which the curve is drawn.
 POINTS = 1000
+# Marks in a rug, and the levels of a factor that get a label each.
+RUG, LABELLED = 500, 24
+# Characters of a level's label, and of all labels before they are turned.
+LABEL_LENGTH, LINE_LENGTH = 24, 36
 CURVE, KNOTS, DATA, OUTLIERS = "C0", "C3", "0.45", "C1"
 
 
-def curve(record: Record, data: Grounds | Kept, ax: Any, band: bool | float) -> Any:
-    basis = record.curve.basis
-    shares = np.linspace(0, 1, max(POINTS // len(basis.breaks), 4), endpoint=False)
-    grid = np.union1d(
-        basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * shares, np.linspace(*basis.ends, POINTS)
-    )
-    grid = np.union1d(grid, np.nextafter(basis.knots, -np.inf))  # So that jumps are drawn upright.
+def curve(record: Record, data: Behind, ax: Any, band: bool | float) -> Any:
+    basis, grid = record.curve.basis, _grid(record)
     level = 0.95 if band is True else band
     limits, graph = None, record.graph()
     if band:
-        limits = data.uncertainty("search").band(graph, grid, level, 0, "pointwise")
+        limits = data.posterior("search").band(graph, grid, level, 0, "pointwise")
     ax, values = _axes(record, ax, record.labels[1]), graph(grid)
     place = placer(record.axis, basis.ends, ax)
     if isinstance(data, Grounds):
@@ -55,6 +54,28 @@ def curve(record: Record, data: Grounds | Kept, ax: Any, band: bool | float) -> 
     _draw_knots(record, ax)
     ax.legend(loc="best" if len(grid) < 5000 and record.n < 5000 else "upper right", fontsize="small")
     return ax
+
+
+def quantiles(records: list[Record], data: Behind, ax: Any) -> Any:
+    """The further a level lies from the median, the thinner its curve."""
+    first = records[0]
+    ax = _axes(first, ax, first.labels[1])
+    if isinstance(data, Grounds):
+        _draw_data(first, ax, data, residual=False)
+    for record in records[::-1]:
+        grid, level = _grid(record), record.quantile or 0.5
+        place, width = placer(record.axis, record.curve.basis.ends, ax), 2.2 - 2.4 * abs(level - 0.5)
+        ax.plot(place(grid), record.graph()(grid), lw=width, label=f"{100 * level:g}%")
+    ax.legend(loc="best" if first.n < 5000 else "upper left", fontsize="small")
+    return ax
+
+
+def _grid(record: Record) -> Floats:
+    basis = record.curve.basis
+    shares = np.linspace(0, 1, max(POINTS // len(basis.breaks), 4), endpoint=False)
+    inner = basis.breaks[:-1, None] + np.diff(basis.breaks)[:, None] * shares
+    grid = np.union1d(inner, np.linspace(*basis.ends, POINTS))
+    return np.union1d(grid, np.nextafter(basis.knots, -np.inf))  # So that jumps are drawn upright.
 
 
 def residuals(record: Record, data: Grounds, ax: Any) -> Any:
@@ -192,18 +213,38 @@ def _bin(values: Floats, limits: tuple[float, float], count: int) -> np.ndarray:
 
 
 def grid(count: int) -> np.ndarray:
-    """That many axes on one scale, in rows."""
+    """That many axes, in rows. Each has a scale of its own, so that one wide band flattens no other."""
     across = min(int(np.ceil(np.sqrt(count))), 4)
     down = -(-count // across)
-    axes = _pyplot().subplots(
-        down, across, sharey=True, squeeze=False, figsize=(4 * across, 3 * down), layout="constrained"
-    )[1]
+    axes = _pyplot().subplots(down, across, squeeze=False, figsize=(4 * across, 3 * down), layout="constrained")[1]
     for spare in axes.flat[count:]:
         spare.remove()
     return axes.ravel()[:count]
 
 
-def levels(name: str, effects: dict[Any, float], ax: Any) -> None:
-    ax.plot(list(effects.values()), "o", color=CURVE)
-    ax.set_xticks(range(len(effects)), [printable(level) for level in effects], parse_math=False, usetex=False)
-    ax.set_xlabel(printable(name), parse_math=False, usetex=False)
+def as_a_term(record: Record, ax: Any, x: Floats) -> None:
+    """With a line at zero, and some of the rows' x as a rug."""
+    ax.axhline(0, color=DATA, lw=0.6, zorder=0)
+    some = x[np.unique(np.linspace(0, len(x) - 1, min(len(x), RUG)).astype(int))]
+    place = placer(record.axis, record.curve.basis.ends, ax)
+    ax.vlines(place(some), 0, 0.04, transform=ax.get_xaxis_transform(), colors=DATA, lw=0.5, alpha=0.6)
+
+
+def levels(name: str, effects: dict[Any, float], ax: Any, limits: Floats | None) -> None:
+    """Many levels come in order of their effects, with no labels."""
+    values, is_labelled = np.array(list(effects.values())), len(effects) <= LABELLED
+    order = np.arange(len(values)) if is_labelled else np.argsort(values)
+    ax.axhline(0, color=DATA, lw=0.6, zorder=0)
+    if limits is not None:
+        ax.vlines(np.arange(len(values)), *limits[:, order], colors=CURVE, alpha=0.6 if is_labelled else 0.25)
+    ax.plot(values[order], "o", color=CURVE, ms=5 if is_labelled else 1.5)
+    ax.set_xlim(-0.5, len(values) - 0.5)
+    label = printable(name) + ("" if is_labelled else f" ({len(values):,} levels, by effect)")
+    ax.set_xlabel(label, parse_math=False, usetex=False)
+    if is_labelled:
+        texts = [printable(level)[:LABEL_LENGTH] for level in effects]
+        is_crowded = len(texts) * max(map(len, texts)) > LINE_LENGTH
+        turned = (
+            {"rotation": 45 if len(texts) <= 12 else 90, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+        )
+        ax.set_xticks(range(len(texts)), texts, parse_math=False, usetex=False, **turned)

@@ -9,7 +9,7 @@ from .._base.arrays import Floats
 from .._base.text import printable
 from .._data.axis import Axis
 from .._inference.grounds import NoiseFigures
-from .._inference.uncertainty import Uncertainty
+from .._inference.posterior import Posterior
 from .._model.criteria import GCV
 from .._spline.links import Link
 from .record import LINK_OF, Record
@@ -94,6 +94,8 @@ def summary(record: Record, noise: NoiseFigures) -> str:
         f"; their number by criterion {record.criterion!r}" if record.criterion and kinds[:1] != ["P-spline"] else ""
     )
     others = ", ".join(f"{kind} +{score:.3g}" for kind, score in list(record.candidates.items())[1:])
+    power = 1 if LINK_OF[record.loss] == "identity" else 2
+    own, model_free = np.array(noise[:2]) ** power
     lines = {
         "Rows": f"{record.n:,} fitted, {record.n_dropped:,} dropped for missing values",
         "Range": " to ".join(texts(ends, span)) + " UTC" * axis.utc,
@@ -111,7 +113,7 @@ def summary(record: Record, noise: NoiseFigures) -> str:
         "RSS" if record.loss == "squared_error" else "Deviance": f"{record.rss:.6g}",
         "Effective df": f"{record.edf:.4g}",
         "GCV": f"{GCV.value(record.rss, record.n, record.edf):.6g}",
-        "Noise sd": f"{noise.sigma:.4g} from the residuals, {noise.sigma_model_free:.4g} model-free",
+        "Dispersion" if power == 2 else "Noise sd": f"{own:.4g} from the residuals, {model_free:.4g} model-free",
         "Correlation": f"{noise.correlation:.2g} at lag 1",
     }
     title = f"Spline of degree {basis.degree} for {printable(record.labels[1])} against {printable(record.labels[0])}"
@@ -123,7 +125,7 @@ def summary(record: Record, noise: NoiseFigures) -> str:
     return "\n".join([title, *body])
 
 
-def segments(known: Uncertainty, axis: Axis, link: Link, level: float) -> dict[str, Any]:
+def segments(known: Posterior, axis: Axis, link: Link, level: float) -> dict[str, Any]:
     """A segment of no width, inside a jump, is left out."""
     basis, columns = known.curve.basis, dict[str, Any]()
     low, high = basis.ends

@@ -18,7 +18,7 @@ _INTEGERS = ("degree", "n", "n_dropped", "origin")
 
 
 def write(path: str | os.PathLike[str], kind: str, body: dict[str, Any]) -> None:
-    """kind: "fit" or "additive"."""
+    """kind: "fit", "additive" or "quantiles"."""
     text = json.dumps({"format": FORMAT, "version": VERSION, "crc32": _checksum(body), kind: body}, allow_nan=False)
     if len(text) > MAX_BYTES:
         raise ValueError(f"The file would be larger than the limit of {MAX_BYTES >> 20} MiB. Try bands=False.")

@@ -20,8 +20,8 @@ PATIENCE = 25
 LAST_PATIENCE = 60
 # Restarts in a round. Those of the first have half the patience, and end the search only if they all agree.
 ROUND = 4
-# The first round has THOROUGH full restarts where they are cheap, up to CHEAP knots, or where few rows for
-# each knot make the surface rugged. Many rows for each make it gentle, and halve the later rounds.
+# The first round has THOROUGH full restarts where they are cheap, up to CHEAP knots, or where breaks or few rows
+# for each knot make the surface rugged. Many rows for each make it gentle, and halve the later rounds.
 THOROUGH, CHEAP, RUGGED, GENTLE = 16, 6, 16, 100
 # Rounds go on until the best set has been found this often, or there have been that many restarts.
 HITS, MAX_RESTARTS = 2, 24
@@ -83,7 +83,7 @@ def _restarts(
 
     patience = PATIENCE + count if count > RANDOM_STARTS else PATIENCE
     rows_per_knot, results = len(objective.x) / count, list[KnotSet]()
-    thorough = count <= CHEAP or (count <= RANDOM_STARTS and rows_per_knot < RUGGED)
+    thorough = count <= CHEAP or (count <= RANDOM_STARTS and (rows_per_knot < RUGGED or objective.degree <= 1))
     short = 0 if thorough or count > RANDOM_STARTS or settings.restarts else ROUND
     size = settings.restarts or (THOROUGH if thorough else ROUND)
     while True:

@@ -39,4 +39,7 @@ def binds(rows: Rows, term: Term, knots: Floats) -> bool:
         return False
     system = System(rows, term.space, knots)
     trial = system.trial(system.faint())
-    return constrained(system, trial, term.constraints).edf < trial.edf
+    try:
+        return constrained(system, trial, term.constraints).edf < trial.edf
+    except Infeasible:
+        return True

@@ -59,8 +59,8 @@ class Counts:
         return self.objective.n * np.log(self._rss(scores, sizes)) + inflation * self._charges[sizes]
 
     def behind(self, count: int) -> float:
-        """How far the path's set of that size is behind its best. On a circle the path can't tell."""
-        if self.period or count not in self.path.sets:
+        """How far the path's set of that size is behind its best. On a circle or across a far gap, it can't tell."""
+        if self.period or len(self.objective.far) or count not in self.path.sets:
             return 0.0
         every = slice(len(self._sizes) - 1)
         deviances = self.deviances(self.path.sets.scores[every], every)

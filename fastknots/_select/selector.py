@@ -15,6 +15,7 @@ from .._model.term import Term
 from .._search.settings import Search
 from .._solve.solver import positions
 from .._solve.system import Solution
+from .._spline.space import Space
 from .counts import Counts
 from .job import Job
 
@@ -34,6 +35,16 @@ class Candidate(NamedTuple):
         return self.solution.system.basis.size == 2 and self.solution.term.degree == 1
 
 
+class Alternative(NamedTuple):
+    """What an average or a posterior needs of a candidate."""
+
+    kind: str
+    score: float
+    end_charge: float
+    knots: Knots
+    term: Term
+
+
 class Selection(NamedTuple):
     knots: Knots
     term: Term  # With whatever was settled along with the knots.
@@ -44,6 +55,7 @@ class Selection(NamedTuple):
     candidates: tuple[Candidate, ...] = ()  # The best comes first.
     counts: Counts | None = None  # The path that the default's searched knots came from.
     p_spline: tuple[Knots, Term] | None = None  # Where the knots were searched to follow one.
+    weighed: tuple[Alternative, ...] = ()  # The candidates, once their solutions have been let go.
 
     @property
     def scores(self) -> dict[str, float]:
@@ -60,7 +72,15 @@ class Selection(NamedTuple):
 
     def slim(self) -> Selection:
         """Without what only a selector needs."""
-        return self._replace(candidates=(), counts=None)
+        each = (
+            Alternative(one.kind, one.score, one.end_charge, one.knots, one.solution.term) for one in self.candidates
+        )
+        return self._replace(candidates=(), counts=None, weighed=self.weighed or tuple(each))
+
+    def term_among_others(self, asked: Space) -> Term:
+        """That of the other curves which the data might have given. Breaks that were found stay breaks."""
+        has_breaks = self.term.degree <= 1 and len(self.knots.searched) > 0
+        return Term(asked._replace(degree=self.term.degree) if has_breaks else asked, None, self.term.constraints)
 
     def positions(self, rows: Rows | Predictor) -> Floats:
         return positions(rows, self.term, self.knots)

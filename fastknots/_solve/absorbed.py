@@ -16,7 +16,8 @@ TOLERANCE, MAX_STEPS = 1e-9, 2000
 class Absorbed:
     """With F their indicators, X the other columns and Λ their lams: D = FᵀWF + Λ and B = FᵀWX.
 
-    `gram` and `moments` are what they take from the others' normal equations.
+    `gram` and `moments` are what they take from the others' normal equations. `following` is D⁻¹B, and `variances`
+    holds each level's beside the others' effects, over the noise's.
     """
 
     def __init__(self, factors: list[Predictor], lams: list[float], design: Any, z: Floats, w: Floats) -> None:
@@ -28,6 +29,7 @@ class Absorbed:
         matrix, crossed = weighted @ indicators + sparse.diags_array(prior), (weighted @ design).toarray()
         self._solved = _conjugate_gradients(matrix, np.column_stack([crossed, weighted @ z]))
         taken = crossed.T @ self._solved
+        self.following, self.variances = self._solved[:, :-1], 1 / matrix.diagonal()
         self.gram, self.moments = (taken[:, :-1] + taken[:, :-1].T) / 2, taken[:, -1]
         # The factors are taken to be unrelated, and to share the one degree of freedom that is the intercept's.
         shares = np.split(1 - prior / matrix.diagonal(), np.cumsum(sizes)[:-1])
@@ -35,7 +37,7 @@ class Absorbed:
 
     def effects(self, c: Floats) -> Floats:
         """Of all levels, beside the others' coefficients."""
-        return self._solved[:, -1] - self._solved[:, :-1] @ c
+        return self._solved[:, -1] - self.following @ c
 
 
 def _conjugate_gradients(matrix: Any, right: Floats) -> Floats:

@@ -1,44 +1,88 @@
-"""Curves that other noise would have given on the same knots."""
+"""The posterior of a curve on given knots, and draws from it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from .._base.arrays import Floats
 from .._data.rows import Rows
-from .._model.term import Term
-from .._noise.model import NoiseModel
+from .._model.constraints.conditions import Constraints
+from .._model.term import UNCONSTRAINED, Term
 from .._spline.curve import Curve
 from .._spline.penalties import steps
-from .constrained import constrained
-from .system import System
+from .constrained import Infeasible, nearest
+from .solver import unguarded
+from .system import System, Trial
 
-# Rows times draws that are held at once.
-BLOCK = 2_000_000
-# Under limits each draw needs a solve of its own, and there are at most this many.
-CONSTRAINED_DRAWS = 150
+# This share of each draw is left to chance, so that the draws' covariance doesn't tell the rows' x exactly.
+UNMATCHED = 0.1
+# Where the rows leave a coefficient free, the prior variance of its step, in units of y's variance.
+LEEWAY = 10.0
 
 
-def linear_draws(
-    rows: Rows, term: Term, curve: Curve, noise: NoiseModel, rng: np.random.Generator, count: int
-) -> Curve:
-    """One column for each draw. The fit is linear in y, so one factorisation serves all.
+class Gaussian(NamedTuple):
+    """`moves` turns columns of `size` standard normals into moves of the mean's coefficients."""
 
-    A penalty's rows are drawn too, as a prior, which widens the spread by the bias that it brings.
-    """
-    basis, constraints = curve.basis, term.constraints
+    mean: Curve
+    moves: Callable[[Floats], Floats]
+    size: int
+
+    @classmethod
+    def of(cls, system: System, trial: Trial, variance: float) -> Gaussian:
+        """A penalty in the trial counts as a prior, which allows for the bias that it brings."""
+        return cls(system.curve(trial.c), partial(system.moves, trial, np.sqrt(variance)), len(trial.r))
+
+    @classmethod
+    def on(cls, rows: Rows, term: Term, knots: Floats, variance: float) -> Gaussian:
+        """Without the term's constraints. Rows of weight 1 have that variance."""
+        system = System(rows, term.space, knots)
+        if term.damping or system.singular:  # Damping may be too faint for a prior.
+            term = replace(term, damping=max(term.damping, leeway(rows, variance)))
+        return cls.of(system, unguarded(system, replace(term, constraints=UNCONSTRAINED)).trial, variance)
+
+    def draws(self, rng: np.random.Generator, count: int) -> Curve:
+        """One column for each."""
+        return self.mean._replace(c=self.mean.c[:, None] + self.moves(matched_normals(rng, self.size, count)))
+
+
+def leeway(rows: Rows, variance: float) -> float:
+    """The lam on coefficients' steps that only keeps them within y's own spread."""
+    return variance / (LEEWAY * max(rows.total / rows.w.sum(), float(np.var(rows.y))) + variance)
+
+
+def matched_normals(rng: np.random.Generator, size: int, count: int) -> Floats:
+    """Columns of standard normals. Where they are enough, their mean is 0 and their covariance nearly the identity."""
+    z = rng.standard_normal((size, count))
+    if count < 2 * size:
+        return z
+    z -= z.mean(axis=1, keepdims=True)
+    matched = np.linalg.inv(np.linalg.cholesky(z @ z.T / count)) @ z
+    return np.sqrt(1 - UNMATCHED**2) * matched + UNMATCHED * rng.permuted(z, axis=1)
+
+
+def projected(draws: Curve, rows: Rows, term: Term) -> Curve:
+    """Each draw's nearest curve, on these rows, that meets the term's constraints (Lin and Dunson 2014)."""
+    basis, constraints = draws.basis, _beyond_clipping(term.constraints)
+    if not constraints.names:
+        return draws
     system = System(rows, term.space, basis.knots, basis.ends)
-    extra = term.penalty_rows(basis)
-    if term.damping or system.singular:  # As a prior it may be too faint. y's own spread bounds it.
-        extra.append(steps(basis).times(np.sqrt(noise.variance * rows.n / (rows.total + rows.floor()))))
-    count = min(count, CONSTRAINED_DRAWS) if constraints.names else count
-    block = min(max(BLOCK // len(rows.x), 1), count)
-    sd, blocks = np.sqrt(noise.variance), range(count // block)
-    moves = [system.response(noise.draw(rows, rng, block), extra, sd, rng) for _ in blocks]
-    c = curve.c[:, None] + np.hstack(moves)
-    if constraints.names:
-        trial = system.trial(*extra, system.faint())
-        c = (
-            np.hstack(
-                [constrained(system, trial._replace(c=one[:, None] - system.level), constraints).c for one in c.T]
-            )
-            + system.level
-        )
-    return Curve(basis, c)
+    spread, c = system.spread(system.trial(steps(basis).times(1e-2))), draws.c.T.copy()
+    for column in c:
+        with suppress(Infeasible):
+            column[:] = nearest(constraints, basis, column, spread)[0]
+    return Curve(basis, c.T.copy())
+
+
+def needs_projection(term: Term) -> bool:
+    return bool(_beyond_clipping(term.constraints).names)
+
+
+def _beyond_clipping(constraints: Constraints) -> Constraints:
+    """Bounds alone are met where a draw is evaluated."""
+    return constraints if constraints.shapes or constraints.through else UNCONSTRAINED

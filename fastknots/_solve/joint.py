@@ -97,8 +97,8 @@ class Joint:
         else:
             factors = [self.blocks[j] for j in self._absorbed]
             lams = [max(self._level_lam(one), FAINTEST_LEVEL * self._weight / one.basis.size) for one in factors]
-            absorbed = Absorbed([one.predictor for one in factors], lams, self._sparse, working.z - level, working.w)
-            self.gram, self._absorbed_edf = self.gram - absorbed.gram, absorbed.edf
+            absorbed = Absorbed([one.predictor for one in factors], lams, self.sparse, working.z - level, working.w)
+            self.gram, self._eliminated = self.gram - absorbed.gram, absorbed
             c = self._dense_solution(moments - absorbed.moments)
             c = np.append(c, absorbed.effects(c))
         for j in self._absorbed:
@@ -116,11 +116,39 @@ class Joint:
         return inverse if self._free is None else self._free @ inverse
 
     @property
+    def has_absorbed(self) -> bool:
+        return bool(self._absorbed)
+
+    def moves(self, dense: Floats, j: int) -> Floats:
+        """A term's rows, for columns of moves of the dense coefficients. Absorbed levels follow those."""
+        part, size = self.parts[j], self._columns.size
+        return (
+            -self._eliminated.following[part.start - size : part.stop - size] @ dense
+            if j in self._absorbed
+            else dense[part]
+        )
+
+    def own_variances(self, j: int) -> Floats:
+        """What a term's coefficients have beyond their moves, over the noise's variance."""
+        part, size = self.parts[j], self._columns.size
+        if j in self._absorbed:
+            return self._eliminated.variances[part.start - size : part.stop - size]
+        return np.zeros(part.stop - part.start)
+
+    def means(self, j: int) -> Floats:
+        """Of a term's columns."""
+        return self.blocks[j].predictor.ties / len(self._w) if j in self._absorbed else self._means[self.parts[j]]
+
+    def gram_at(self, w: Floats) -> Floats:
+        """That of the dense terms, at other weights."""
+        return self._columns.gram(w)
+
+    @property
     def edf(self) -> Floats:
         """Of each term."""
         shares, edf = (self.spread * (self.gram @ self.spread)).sum(axis=1), np.empty(len(self.blocks))
         edf[self._dense] = [shares[part].sum() for part in self._columns.parts]
-        edf[self._absorbed] = self._absorbed_edf if self._absorbed else []
+        edf[self._absorbed] = self._eliminated.edf if self._absorbed else []
         return edf
 
     @cached_property
@@ -133,7 +161,8 @@ class Joint:
         return matrix
 
     @cached_property
-    def _sparse(self) -> Any:
+    def sparse(self) -> Any:
+        """The dense terms' columns."""
         return self._columns.sparse()
 
     def _dense_solution(self, moments: Floats) -> Floats:

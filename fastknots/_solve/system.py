@@ -59,7 +59,8 @@ class System:
                 *self.basis, writable(rows.x), writable(rows.y), writable(rows.w), self.level[0]
             )
         else:
-            (values, first), z = self._design, (y - self.level) * self._root
+            values, first = self.basis.rows(rows.x)
+            values, z = values * self._root, (y - self.level) * self._root
         self.r, self.z, _ = banded.triangulate(values, first, z, _NONE, self.basis.size)
         self._periodic, self._size = None, self.basis.size
         if space.period:
@@ -75,11 +76,6 @@ class System:
     @cached_property
     def _root(self) -> Floats:
         return np.sqrt(self.rows.w)[:, None]
-
-    @cached_property
-    def _design(self) -> Band:
-        values, first = self.basis.rows(self.rows.x)
-        return Band(values * self._root, first)
 
     @cached_property
     def singular(self) -> bool:
@@ -155,7 +151,7 @@ class System:
     def spread(self, trial: Trial) -> Floats:
         """A dense root of the coefficients' covariance, over the noise's variance."""
         self._check_dense()
-        return self._expanded(banded.back_substitute(trial.r, np.eye(self._size)))
+        return self.moves(trial, 1.0, np.eye(self._size))
 
     def rss(self, c: Floats) -> float:
         return float(np.vdot(misses := self.residuals(c), misses)) + self.rows.scatter
@@ -163,17 +159,9 @@ class System:
     def excess(self, c: Floats) -> float:
         return float(((banded.multiply(self.r, self._places, c) - self.z) ** 2).sum())
 
-    def response(self, noise: Floats, extra: list[Band], sd: float, rng: np.random.Generator) -> Floats:
-        """How the coefficients answer to columns of noise in y. Extra rows are priors, with noise of their own."""
-        r, z, _ = banded.triangulate(
-            self._design.values, self._design.first, noise * self._root, _NONE, self.basis.size
-        )
-        if extra or self._ties or self.space.period:
-            values, first, y, origin = self._stack([*extra, *self._ties], z)
-            prior = (origin >= 0) & (origin < sum(len(band.first) for band in extra))
-            y[prior] = sd * rng.standard_normal(y[prior].shape)
-            r, z, _ = banded.triangulate(values, first, y, _NONE, self._size)
-        return self._expanded(banded.back_substitute(r, z))
+    def moves(self, trial: Trial, sd: float, z: Floats) -> Floats:
+        """Of the coefficients in their posterior, for columns of standard normals."""
+        return self._expanded(banded.back_substitute(trial.r, sd * z))
 
     def _expanded(self, c: Floats) -> Floats:
         return c if self._periodic is None else self._periodic @ c
@@ -184,12 +172,12 @@ class System:
                 f"shape, bounds, through and period take at most {MAX_DENSE:,} coefficients. Give fewer knots."
             )
 
-    def _stack(self, extra: list[Band], z: Floats | None = None) -> tuple[np.ndarray, ...]:
+    def _stack(self, extra: list[Band]) -> tuple[np.ndarray, ...]:
         """The triangle and the extra rows in order of their first columns, and each row's place among the extra ones.
 
         That place is negative for the triangle's.
         """
-        data, z = Band(self.r, self._places), self.z if z is None else z
+        data, z = Band(self.r, self._places), self.z
         if self._periodic is None and len(extra) == 1:
             return banded.interleave(*data, z, *extra[0])
         if self._periodic is not None:

@@ -73,22 +73,23 @@ def design_matrix(basis: Basis, x: Floats, extrapolate: str) -> Any:
 
 
 def inverse(
-    pieces: Pieces, levels: Floats, link: Link, limits: tuple[float, ...], shown: Callable[[Floats], Any]
+    pieces: Pieces, levels: Floats, link: Link, limits: tuple[float, ...], shown: Callable[[Floats], Any] | None
 ) -> Floats:
-    """shown: turns places into the user's own units, for an error."""
+    """shown: for the places in the error, where several give a level. Without it the middle one is taken."""
     result = np.full(len(levels), np.nan)
     step = max(16 * BLOCK // len(pieces.widths), 1)
     for start in range(0, len(levels), step):
         which, x = pieces.solve(link.of(levels[start : start + step]))
         within = (x >= min(limits)) & (x <= max(limits))
         which, x = which[within] + start, x[within]
-        if len(repeated := which[1:][which[1:] == which[:-1]]):
+        if shown and len(repeated := which[1:][which[1:] == which[:-1]]):
             places = shown(x[which == repeated[0]])
             raise ValueError(
                 f"Several x give y={levels[repeated[0]]:g}: {', '.join(map(str, places[:4]))}"
                 f"{', ...' * (len(places) > 4)}. Pick a stretch with between=(a, b), or use roots(level)."
             )
-        result[which] = x
+        found, first, counts = np.unique(which, return_index=True, return_counts=True)
+        result[found] = x[first + counts // 2]
     return result
 
 

@@ -1,5 +1,6 @@
 """A spline as two plain arrays, so that fitting needs no import of SciPy."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +32,15 @@ class Basis(NamedTuple):
         t, repeats = np.empty(len(knots) + 2 * degree + 2), degree + 1
         t[:repeats], t[repeats:-repeats], t[-repeats:] = ends[0], knots, ends[1]
         return cls(t, degree)
+
+    @classmethod
+    def common(cls, bases: list["Basis"]) -> "Basis":
+        """The smallest that holds the curves of all these, which have the same ends."""
+        degree, repeats = max(basis.degree for basis in bases), dict[float, int]()
+        for basis in bases:
+            for knot, count in Counter(basis.knots.tolist()).items():
+                repeats[knot] = max(repeats.get(knot, 0), count + degree - basis.degree)
+        return cls.on(np.sort(np.repeat(np.array(list(repeats), float), list(repeats.values()))), bases[0].ends, degree)
 
     @property
     def knots(self) -> Floats:
@@ -72,10 +82,14 @@ class Basis(NamedTuple):
         return (breaks[:-1, None] + np.diff(breaks)[:, None] * shares).ravel()
 
     def coefficients(self, curve: "Curve") -> Floats:
-        """Those of a curve that this basis holds."""
-        x = self.samples()
-        r, z, _ = banded.triangulate(*self.rows(x), (curve(x) - curve.c[0]).reshape(len(x), -1), np.empty(0), self.size)
-        return banded.back_substitute(r, z).reshape(self.size, *curve.c.shape[1:]) + curve.c[0]
+        """Those of a curve that this basis holds, or else of one near it."""
+        return self.through(curve(self.samples()) - curve.c[0]) + curve.c[0]
+
+    def through(self, values: Floats) -> Floats:
+        """The coefficients that come nearest to values at its `samples`."""
+        columns = writable(values.reshape(len(values), -1))
+        r, z, _ = banded.triangulate(*self.rows(self.samples()), columns, np.empty(0), self.size)
+        return banded.back_substitute(r, z).reshape(self.size, *values.shape[1:])
 
 
 class Curve(NamedTuple):
@@ -89,6 +103,10 @@ class Curve(NamedTuple):
         # About its first coefficient, so that a large constant in y doesn't leak into derivatives.
         result = banded.multiply(*self.basis.rows(x, nu), c - c[0]) + (c[0] if nu == 0 else 0.0)
         return result.reshape(len(x), *self.c.shape[1:])
+
+    def on(self, basis: Basis) -> "Curve":
+        """The same in a basis that holds it."""
+        return Curve(basis, basis.coefficients(self))
 
     def along(self, x: Floats) -> Floats:
         """The values of a curve with one column, at sorted x."""

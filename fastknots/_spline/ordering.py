@@ -13,12 +13,7 @@ TOUCHING = 1e-12
 
 def ordered(curves: list[Curve]) -> list[Curve]:
     """The same curves if none crosses the next. Otherwise all on one basis, with each coefficient sorted."""
-    degree, ends = max(curve.basis.degree for curve in curves), curves[0].basis.ends
-    repeats: dict[float, int] = {}
-    for curve in curves:
-        for knot, count in zip(*np.unique(curve.basis.knots, return_counts=True)):
-            repeats[knot] = max(repeats.get(knot, 0), count + degree - curve.basis.degree)
-    basis = Basis.on(np.sort(np.repeat(np.array(list(repeats), float), list(repeats.values()))), ends, degree)
+    basis = Basis.common([curve.basis for curve in curves])
     c = np.array([basis.coefficients(curve) for curve in curves])
     for gap in np.diff(c, axis=0):
         if gap.min() < 0 and _least(Curve(basis, gap)) < -TOUCHING * np.ptp(c):

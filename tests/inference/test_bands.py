@@ -9,16 +9,16 @@ from bench.problems import Problem, even
 
 
 def test_on_given_knots_the_band_is_the_textbook_one(rng):
-    places = rng.uniform(0, 10, 120)  # Noise of one size, in which no variance function can be found by chance.
-    wave = places, np.sin(places) + 0.1 * rng.choice([-1, 1], 120)
+    places = np.sort(rng.uniform(0, 10, 120))  # Normal scores, so evenly mixed that chance shows no unevenness.
+    wave = places, places**3 / 500 + 0.1 * stats.norm.ppf((np.arange(120) * 0.618034 + 0.01) % 1)
     fit, x = fk.fit(*wave, knots=[2, 4, 6, 8], correlation=0), np.linspace(1, 9, 9)
     design, splines = naive.design(wave[0], fit.knots, 3), naive.splines(fit.knots, fit.domain, 3)
     covariance, t = fit.rss / 112 * np.linalg.inv(design.T @ design), stats.t.ppf(0.95, 112)
     for nu, kind, noise in [(0, "pointwise", 0), (1, "pointwise", 0), (0, "prediction", fit.rss / 112)]:
         half = t * np.sqrt(np.sum(splines(x, nu) @ covariance * splines(x, nu), axis=1) + noise)
         lower, upper = fit.band(x, 0.9, nu=nu, kind=kind)
-        assert upper - fit(x, nu) == pytest.approx(half, rel=0.05) and fit(x, nu) - lower == pytest.approx(
-            half, rel=0.05
+        assert upper - fit(x, nu) == pytest.approx(half, rel=0.02) and fit(x, nu) - lower == pytest.approx(
+            half, rel=0.02
         )
 
 
@@ -56,7 +56,7 @@ def test_every_fit_has_a_band_of_a_sane_width(options, method, wave):
     assert 0.05 < np.median(b - a) < 1
 
 
-def test_resamples_that_empty_an_interval_do_no_harm(rng):
+def test_two_rows_for_each_knot_keep_a_band_near(rng):
     x = np.arange(24.0)
     fit = fk.fit(x, rng.standard_normal(24), knots=np.arange(2.5, 22, 2))
     assert np.abs(fit.band(x, method="held")).max() < 8
@@ -64,7 +64,9 @@ def test_resamples_that_empty_an_interval_do_no_harm(rng):
 
 def test_held_bands_stay_narrow_with_knots_beside_an_end(rng):
     x = np.linspace(0, 10, 120)
-    lower, upper = fk.fit(x, np.sin(x) + rng.normal(0, 0.1, 120), knots=[3, 6, x[-5], x[-3]]).band(x, method="held")
+    lower, upper = fk.fit(x, np.sin(x) + rng.normal(0, 0.1, 120), knots=[3, 6, x[-5], x[-3]], correlation=0).band(
+        x, method="held"
+    )
     assert np.median(upper - lower) < 1 and (upper - lower).max() < 30  # The last rows are barely determined.
 
 

@@ -67,7 +67,7 @@ def test_the_variances_regression_has_the_greatest_likelihood(rng):
     best = minimize(deviance, np.zeros(3))
     saved, c = gamma_regression(places, 2, variances, counts)
     assert c == pytest.approx(best.x, abs=5e-3)
-    assert 0.4 < saved / (deviance(np.zeros(3)) - best.fun) <= 1 + 1e-6
+    assert 0.2 < saved / (deviance(np.zeros(3)) - best.fun) <= 1 + 1e-6
 
 
 @pytest.mark.parametrize("degree", [1, 2, 3])

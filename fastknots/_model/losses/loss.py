@@ -35,6 +35,11 @@ class Loss:
         """That a free count keeps between two knots, whatever `min_points` is."""
         return 0
 
+    @property
+    def excess(self) -> float:
+        """How many times less sure the curve is than its working residuals say."""
+        return 1.0
+
     def check(self, low: float, high: float) -> None:
         """Refuse a range of y that the loss can't take."""
 

@@ -5,8 +5,10 @@ Rounding lets more rows have a say where few lie beyond the curve. It narrows as
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
+
+import numpy as np
 
 from ..._base.arrays import Floats
 from ..._kernels.losses import QUANTILE, Form, corner
@@ -28,6 +30,7 @@ class Quantile(MEstimator):
     """The corner lies at a scaled residual of `shift`, and reaches `reach` to each side.
 
     The shift undoes the bias that rounding brings. `density` is that of the scaled residuals there.
+    That shift is as unsure as the sample's own quantile, whose variance is `excess` times that of the rounded loss.
     """
 
     name: ClassVar[str] = "quantile"
@@ -36,6 +39,7 @@ class Quantile(MEstimator):
     reach: float = 1.0
     shift: float = 0.0
     density: float = 0.4
+    excess: float = 1.0
 
     @property
     def form(self) -> Form:
@@ -49,8 +53,14 @@ class Quantile(MEstimator):
     def tuned(self, u: Floats, w: Floats, step: float, n: int) -> Quantile:
         rarer, order = min(self.share, 1 - self.share), u.argsort()
         u, w = u[order], w[order]
-        forms = [self._rounded(u, w, step, n, one) for one in {rarer, min(max(rarer, MIN_BEYOND / n), 0.5)}]
-        return min(forms, key=lambda form: form.fitted_share * (1 - form.fitted_share) / form.density**2)
+        forms = [self._rounded(u, w, step, n, one) for one in sorted({rarer, min(max(rarer, MIN_BEYOND / n), 0.5)})]
+        best, misses = min(forms, key=Quantile._variance), u - sorted_quantile(u, w, self.share)
+        pulls = best.unweighted(misses, np.zeros(len(u)), 1.0).z
+        return replace(best, excess=max(forms[0]._variance() / (float(pulls @ pulls) / len(u) + 1e-12), 1.0))
+
+    def _variance(self) -> float:
+        """Of one row's say in the quantile at the corner."""
+        return self.fitted_share * (1 - self.fitted_share) / self.density**2
 
     def _rounded(self, u: Floats, w: Floats, step: float, n: int, rarer: float) -> Quantile:
         """With that share of the rows on the rarer side of its corner. u is sorted."""

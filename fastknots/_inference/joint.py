@@ -1,0 +1,225 @@
+"""An additive model's posterior: draws of all its terms together.
+
+On the knots that were chosen it is Gaussian. Each searched term then gains the remainder that its own posterior over
+knots holds beyond those, and the other terms make way for that.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._base.cached import cached_property
+from .._base.threads import ThreadPool
+from .._data.predictor import Predictor
+from .._data.privacy import coarse_profile, private_stream
+from .._engine.additive import Whole
+from .._model.losses.families import Family
+from .._model.losses.loss import SQUARED_ERROR, MEstimator
+from .._model.term import Term
+from .._noise.partial import Partial
+from .._search.pooling import pooled
+from .._select.job import Job
+from .._solve.draws import Gaussian, matched_normals, needs_projection
+from .._solve.solver import unguarded
+from .._solve.system import System
+from .._spline.curve import Basis, Curve
+from .._spline.space import Space
+from . import knots
+from .grounds import Kept, NoiseFigures
+from .joint_figures import Contrasts, Effects, JointDraws, KeptJoint
+from .linear import Linear
+from .posterior import DRAWS, Posterior
+from .predictive import Predictive, error_quantiles
+
+# Coefficients times draws that are kept, and so saved. A curve's draws have about that many more than its own.
+KEPT, MORE_COEFFICIENTS = 1_000_000, 20
+
+
+@dataclass
+class JointGrounds:
+    """`names` are those of `whole.features`. `estimates` has the model's curve for each feature of numbers."""
+
+    whole: Whole
+    names: list[Any]
+    estimates: dict[Any, Curve]
+    seed: int
+    threads: int
+    progress: bool | None
+
+    @property
+    def effects(self) -> Effects:
+        return self._inferred[1]
+
+    def draws(self) -> JointDraws:
+        return self._inferred[0]
+
+    def kept(self, bands: bool) -> KeptJoint:
+        return KeptJoint(self.effects, self.draws()) if bands else KeptJoint()
+
+    def rug(self, name: Any) -> Floats:
+        """The distinct x of a feature."""
+        return self._column(name).x if name in self.names else np.empty(0)
+
+    def posterior(self, name: Any) -> Posterior:
+        if isinstance(known := self.draws().terms.get(name), Posterior):
+            return known
+        if name not in self.names:  # It is constant.
+            return self._of_a_term(name, [Curve(self.estimates[name].basis, np.zeros((1, 2)))])
+        line, along = self._screened_out(name).draws(self._stream(), DRAWS), self._column(name)
+        centre = np.array([along.spread_out(along.x).mean()])
+        return self._of_a_term(name, [line._replace(c=line.c - line(centre))])
+
+    @cached_property
+    def _inferred(self) -> tuple[JointDraws, Effects]:
+        linear, terms, rng = Linear(self.whole), [one.term for one in self.whole.model.features], self._stream()
+        joint, count = linear.joint, knots.draw_count(terms, len(linear.c) + MORE_COEFFICIENTS * len(terms), KEPT)
+        with ThreadPool(self.threads, self.progress) as pool:
+            remainders = [
+                self._remainders(linear, j, count, pool, rng) for j in pool.each(range(len(terms)), "drawing")
+            ]
+        made_way, drawn = linear.made_way(remainders, count), dict[Any, Posterior | Floats]()
+        dense = linear.root @ matched_normals(rng, linear.root.shape[1], count) + made_way
+        intercept = linear.c[0] + dense[0] + np.sqrt(linear.level_variance) * rng.standard_normal(count)
+        for j, (name, block) in enumerate(zip(self._joined, joint.blocks)):
+            own = linear.c[joint.parts[j], None] + joint.moves(dense, j)
+            if block.is_absorbed:
+                own += np.sqrt(joint.own_variances(j) * linear.variance)[:, None] * rng.standard_normal(own.shape)
+            centre = joint.means(j) @ own
+            intercept, own = intercept + centre, own - centre
+            if block.is_factor:
+                drawn[name] = own
+                continue
+            groups = _added(Curve(block.basis, own), remainders[j])
+            if needs_projection(terms[j]):
+                groups = knots.within_constraints(groups, linear.view(j).search, terms[j], bool(remainders[j]))
+            drawn[name] = self._of_a_term(name, groups)
+        return JointDraws(intercept, drawn, self._freedom, *self._predictive()), self._effects(linear, made_way)
+
+    def _remainders(
+        self, linear: Linear, j: int, count: int, pool: ThreadPool, rng: np.random.Generator
+    ) -> list[Curve]:
+        """What the chosen knots can't hold of each draw from a term's own posterior. Given knots leave none."""
+        selection, feature, chosen = (
+            self.whole.selections[j],
+            self.whole.model.features[j],
+            linear.joint.blocks[j].basis,
+        )
+        if not (search := feature.selector.search) or not (
+            feature.selector.free_count or len(selection.knots.searched)
+        ):
+            return []
+        view, space = linear.view(j), selection.term.space
+        job = Job(view.search, selection.term_among_others(feature.term.space), pool, rng, view)
+        if feature.selector.free_count:
+            groups = knots.with_any_knots(job, selection, count)
+        else:
+            groups = knots.with_a_held_count(job, selection, search.min_points, count)
+        rows = pooled(job.rows, job.term.space)
+
+        def beyond(group: Curve) -> Curve:
+            held = unguarded(System(rows._replace(y=group(rows.x)), space, chosen.knots), Term(space)).curve
+            both = Basis.common([group.basis, chosen])
+            return Curve(both, group.on(both).c - held.on(both).c)
+
+        return list(map(beyond, groups))
+
+    def _effects(self, linear: Linear, made_way: Floats) -> Effects:
+        """From the Gaussian that the draws come from, and so with none of their chance."""
+        joint, shift, found = linear.joint, made_way.mean(axis=1, keepdims=True), {}
+        root = np.hstack([linear.root, (made_way - shift) / np.sqrt(made_way.shape[1])])
+        pvalues, edfs = linear.pvalues(), joint.edf.tolist()
+        for j, (name, block) in enumerate(zip(self._joined, joint.blocks)):
+            mean = Curve(block.basis, linear.c[joint.parts[j]] + joint.moves(shift, j)[:, 0])
+            means, errors = _contrasts(
+                mean, joint.moves(root, j), joint.own_variances(j) * linear.variance, block.is_factor
+            )
+            found[name] = Contrasts(means, errors, linear.freedom(j), edfs[j], pvalues.get(j, np.nan))
+        for name in set(self.names) - set(found):
+            line = self._screened_out(name)
+            means, errors = _contrasts(line.mean, line.moves(np.eye(2)), np.zeros(2), False)
+            found[name] = Contrasts(means, errors, self._freedom, 1.0, np.nan)
+        return Effects({name: found[name] for name in self.names}, self._dispersion, self.whole.noise.correlation)
+
+    def _predictive(self) -> tuple[Predictive, Any]:
+        whole, response = self.whole, self.whole.noise.response
+        loss, variances, precision = response.loss, self._dispersion * whole.noise.shape, np.sqrt(response.w)
+        if isinstance(loss, MEstimator):  # A new row has the noise's own scale, and not the working one.
+            variances = np.square(response.scale * (precision := loss.precision(response.w)))
+        each = zip(self._joined, whole.model.features)
+        columns = {None: whole.eta} | {
+            name: one.predictor.spread_out(one.predictor.x) for name, one in each if not one.is_factor
+        }
+        along = min(columns, key=lambda name: np.abs(np.diff(variances[columns[name].argsort()])).sum())
+        (x, first), variance = np.unique(columns[along], return_index=True), float(variances.mean()) + 1e-290
+        places, shape = coarse_profile(x, variances[first] / variance + 1e-12) if len(x) > 1 else (x, np.ones(1))
+        if isinstance(loss, Family):
+            return Predictive(variance, places, shape, loss), along
+        u = (response.y - whole.eta) * precision / np.sqrt(variances + 1e-290)
+        u *= np.sqrt(response.n / max(response.n - whole.parameters, 1.0))
+        return Predictive(variance, places, shape, None, error_quantiles(u, loss is SQUARED_ERROR)), along
+
+    def _screened_out(self, name: Any) -> Gaussian:
+        """A feature for which the rows left no room, as a line through the others' residuals."""
+        whole, line = self.whole, Term(Space(1, covers=self.estimates[name].basis.ends))
+        rows = Partial(whole.noise, self._column(name), whole.eta, 0 * whole.eta).search
+        return Gaussian.on(rows, line, np.empty(0), whole.noise.variance)
+
+    def _of_a_term(self, name: Any, draws: list[Curve]) -> Posterior:
+        curve = self.estimates[name]
+        return Posterior(
+            curve, draws, self._freedom, Predictive(self.whole.noise.variance, np.array(curve.basis.ends), np.ones(2))
+        )
+
+    def _column(self, name: Any) -> Predictor:
+        return self.whole.features[self.names.index(name)].predictor
+
+    def _stream(self) -> np.random.Generator:
+        return private_stream(self.seed, self.whole.model.response.y)
+
+    @property
+    def _joined(self) -> list[Any]:
+        """The names of the terms that were solved together."""
+        return [self.names[place] for place in self.whole.places]
+
+    @cached_property
+    def _freedom(self) -> float:
+        return self.whole.noise.freedom(self.whole.eta, self.whole.parameters)
+
+    @property
+    def _dispersion(self) -> float:
+        noise = self.whole.noise
+        return float(noise.variance / (noise.response.emphasis if isinstance(noise.response.loss, Family) else 1.0))
+
+
+class TermGrounds(NamedTuple):
+    """What stands behind one term of a model that has its rows."""
+
+    figures: NoiseFigures
+    model: JointGrounds
+    name: Any
+
+    def posterior(self, method: str) -> Posterior:
+        if method != "search":
+            raise ValueError("A term of an additive model has a band, but no held knots and no knot intervals.")
+        return self.model.posterior(self.name)
+
+    def kept(self, bands: bool) -> Kept:
+        return Kept(self.figures, {"search": self.posterior("search")} if bands else {})
+
+
+def _added(linear: Curve, remainders: list[Curve]) -> list[Curve]:
+    if not remainders:
+        return [linear]
+    shares = np.split(linear.c, np.cumsum([group.c.shape[1] for group in remainders[:-1]], dtype=int), axis=1)
+    return [Curve(basis, c + Curve(linear.basis, own).on(basis).c) for (basis, c), own in zip(remainders, shares)]
+
+
+def _contrasts(mean: Curve, moves: Floats, own: Floats, is_factor: bool) -> Floats:
+    """Their means and errors. moves: a root of the coefficients' covariance. own: their variances beyond that."""
+    variances = np.square(moves - moves[0]).sum(axis=1) + (own + own[0]) * (np.arange(len(own)) > 0)
+    found, basis = np.array([mean.c - mean.c[0], np.sqrt(variances)]), mean.basis
+    return found if is_factor else found[:, 1 : 1 + (basis.size == 2 and basis.degree == 1)] / np.ptp(basis.ends)

@@ -1,0 +1,102 @@
+"""An additive model's posterior on the knots that were chosen: the Gaussian of its joint solve."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._base.cached import cached_property
+from .._data.rows import Rows
+from .._engine.additive import Whole
+from .._model.criteria import variance_inflation
+from .._model.term import UNCONSTRAINED
+from .._noise.partial import Partial
+from .._noise.response import Working
+from .._select.fixed import Given
+from .._solve.joint import Block, Joint
+from .._solve.solver import unguarded
+from .._solve.system import System
+from .._spline.curve import Curve
+from .._spline.penalties import Band
+from .sandwich import sandwich_root, summed_design
+from .significance import probing_block, pvalue
+
+# The tests of all terms together spend at most this share of the rows' degrees of freedom.
+TESTED_SHARE = 0.3
+
+
+class Linear:
+    """With no shrinkage and no shape. `c` is the mean, and `root` one of the dense coefficients' covariance."""
+
+    def __init__(self, whole: Whole) -> None:
+        self.whole, response = whole, whole.noise.response
+        self.working = response.working(response.within_reach(whole.eta))
+        chosen = whole.model.design(whole.selections, response, whole.eta)
+        assert isinstance(chosen, Joint)
+        blocks = [
+            one._replace(term=replace(one.term, constraints=UNCONSTRAINED), shrinkage=0.0) for one in chosen.blocks
+        ]
+        self.joint = Joint(blocks, response.w, chosen.ridge, chosen)
+        self.c, variance = self.joint.solve(self.working), self._noise_variance()
+        # A quantile's excess lies in its level alone, unless that is shifted by a scale which varies.
+        self.variance = variance * (response.loss.excess if np.ptp(response.emphasis) else 1.0)
+        self.level_variance = (variance * response.loss.excess - self.variance) / response.n
+        self.root = self._root(self.joint)
+
+    def view(self, j: int) -> Partial:
+        """A term's, on the others' residuals."""
+        whole, feature = self.whole, self.whole.model.features[j]
+        own = self.joint.values(j, self.c) + whole.eta - self.joint.eta(self.c)
+        noise = replace(whole.noise, variance=self.variance)
+        return Partial(noise, feature.predictor, whole.eta, own, not feature.is_factor, whole.timeline)
+
+    def freedom(self, j: int) -> float:
+        return self.whole.noise.overall_freedom(self.whole.parameters, self._persistences[j])
+
+    def made_way(self, added: list[list[Curve]], count: int) -> Floats:
+        """How the dense coefficients move where so many curves, which their columns resemble, are added to terms."""
+        joint, crossed = self.joint, np.zeros((len(self.root), count))
+        for block, groups in zip(joint.blocks, added):
+            if groups and not joint.has_absorbed:
+                x, sums = block.predictor.x, summed_design(joint, block.predictor, self.working.w).toarray().T
+                crossed += np.hstack([sums @ Band(*basis.rows(x)).dense(basis.size) @ c for basis, c in groups])
+        return -joint.spread @ (joint.spread.T @ crossed)
+
+    def pvalues(self) -> dict[int, float]:
+        """Of the searched terms. Their knots here owe nothing to y, so the search can't flatter them."""
+        chosen, response, features = self.joint, self.whole.noise.response, self.whole.model.features
+        if not (searched := [j for j, one in enumerate(features) if not isinstance(one.selector, Given)]):
+            return {}
+        size = int(TESTED_SHARE * (response.n - len(features)) / len(searched))
+        blocks = [probing_block(block, size) if j in searched else block for j, block in enumerate(chosen.blocks)]
+        joint, (z, w, spread), found = Joint(blocks, response.w, chosen.ridge), self.working, {}
+        added, root = joint.solve(Working(z - chosen.eta(self.c), w, spread)), self._root(joint)
+        for j in searched:
+            own = added[joint.parts[j]] + _nearest(chosen.curve(j, self.c), blocks[j], w)
+            found[j] = pvalue(blocks[j], own, root[joint.parts[j]], self.freedom(j))
+        return found
+
+    @cached_property
+    def _persistences(self) -> Floats:
+        timeline, features = self.whole.timeline, self.whole.model.features
+        is_serial = timeline and self.whole.noise.correlation
+        return np.array([timeline.persistence(one.predictor) if timeline and is_serial else 0.0 for one in features])
+
+    def _noise_variance(self) -> float:
+        """Only a term that moves slowly in time takes more than its share of correlated noise."""
+        whole, noise = self.whole, self.whole.noise
+        sizes = self.joint.edf + [len(selection.knots.searched) for selection in whole.selections]
+        inflation = (sizes @ variance_inflation(noise.correlation * self._persistences) + 1e-9) / (sizes.sum() + 1e-9)
+        return noise.under((inflation - 1) / (inflation + 1), whole.parameters).variance
+
+    def _root(self, joint: Joint) -> Floats:
+        return np.sqrt(self.variance) * sandwich_root(joint, self.working.w, self.whole.noise, self.whole.timeline)
+
+
+def _nearest(curve: Curve, block: Block, w: Floats) -> Floats:
+    """The coefficients in the block's basis that come closest to the curve, on the rows."""
+    x, ones = block.predictor.x, np.ones(len(block.predictor.x))
+    rows = Rows(x, curve.along(x), block.predictor.sums(w), ones, 0 * ones, block.predictor.exact)
+    return unguarded(System(rows, block.term.space, block.basis.knots), block.term).curve.c

@@ -1,0 +1,54 @@
+"""Does a term matter at all? Neyman's smooth test, at the number of components that tells most."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._model.term import Term
+from .._solve.joint import Block
+from .._spline.space import Space
+
+# The most components. More see narrower features, and cost the test little.
+COMPONENTS = 24
+# The first so many components are tested together.
+ORDERS = np.array([1, 2, 3, 6, 12, 24])
+# The tests overlap, so each after the first counts as this share of an independent one.
+OVERLAP = 0.57
+
+
+def probing_block(block: Block, size: int) -> Block:
+    """The same column on a basis of up to so many components, whose knots lie at its quantiles."""
+    x, period = block.predictor.x, block.term.space.period
+    size = max(min(size, COMPONENTS, len(x) - 1), 1)
+    if period:
+        space, knots = Space(min(size, 3), period=period), period * np.arange(0.5, size + 1) / (size + 1)
+    else:
+        space = Space(min(size, 3))
+        ranks = np.linspace(0, len(x) - 1, size - space.degree + 2)[1:-1]
+        knots = np.interp(ranks, np.arange(len(x)), x)
+    return Block(block.predictor, Term(space), space.basis(knots, block.predictor.ends))
+
+
+def pvalue(block: Block, c: Floats, root: Floats, freedom: float) -> float:
+    """Of a probing block's coefficients, with a root of their covariance."""
+    from scipy.special import fdtrc
+
+    components = np.linalg.pinv(_waves(block))[:0:-1]
+    # From the roughest to the smoothest, so that each is measured where the rougher ones are zero.
+    factor = np.transpose(np.linalg.qr((components @ root).T, "r"))
+    squares = np.cumsum(np.linalg.lstsq(factor, components @ c, rcond=1e-10)[0][::-1] ** 2)
+    orders = np.unique(np.minimum(ORDERS * (2 if block.term.space.period else 1), len(squares)))
+    least = float(fdtrc(orders, freedom, squares[orders - 1] / orders).min())
+    return float(-np.expm1((1 + OVERLAP * (len(orders) - 1)) * np.log1p(-min(least, 1 - 1e-16))))
+
+
+def _waves(block: Block) -> Floats:
+    """Columns of coefficients, from a constant to the roughest."""
+    basis, period = block.basis, block.term.space.period
+    if period:
+        order = np.arange(len(basis.knots))
+        return np.cos(2 * np.pi * np.outer(basis.sites / period, (order + 1) // 2) - np.pi / 2 * (order % 2))
+    waves = np.polynomial.chebyshev.chebvander(np.cos(np.linspace(np.pi, 0, basis.size)), basis.size - 1)
+    waves[:, 1] = (basis.sites - basis.ends[0]) / np.ptp(basis.ends)
+    return np.asarray(waves, float)
