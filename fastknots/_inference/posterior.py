@@ -15,6 +15,7 @@ from .._spline.calculus import evaluate
 from .._spline.curve import Curve
 from .._spline.graph import Graph
 from .._spline.links import IDENTITY, Link
+from .._spline.penalties import Band
 from .._spline.table import Table
 from .predictive import Predictive
 
@@ -51,19 +52,10 @@ def reaches(offset: Floats, half: Floats) -> Floats:
     return half + np.maximum([-offset, offset], 0.0)
 
 
-def largest_scores(values: Floats, sizes: Ints | None = None) -> Floats:
-    """For each draw, its largest distance from the mean over some places, in standard deviations.
-
-    sizes: of groups that share their knots. A small one is measured against the others, as the truth would be.
-    """
-    values, count = values - values.mean(axis=1, keepdims=True), values.shape[1]
-    sizes = np.array([count]) if sizes is None else sizes
-    starts, left_out = np.cumsum(sizes) - sizes, sizes < count / 4
-    sums, squares = (np.add.reduceat(each, starts, axis=1) for each in (values, values**2))
-    mean = -sums * left_out / (count - sizes * left_out)
-    variance = (squares.sum(axis=1, keepdims=True) - squares * left_out) / (count - sizes * left_out) - mean**2
-    scores = np.square(values - mean.repeat(sizes, axis=1)) / np.maximum(variance, 1e-290).repeat(sizes, axis=1)
-    return np.sqrt(np.nan_to_num(scores).max(axis=0))
+def largest_scores(values: Floats) -> Floats:
+    """For each draw, its largest distance from the mean over some places, in standard deviations."""
+    squares = np.square(values - values.mean(axis=1, keepdims=True))
+    return np.sqrt(np.nan_to_num(squares / np.maximum(squares.mean(axis=1, keepdims=True), 1e-290)).max(axis=0))
 
 
 def simultaneous_factor(largest: Floats, level: float) -> float:
@@ -101,11 +93,7 @@ class Posterior:
 
     @property
     def count(self) -> int:
-        return int(self._sizes.sum())
-
-    @cached_property
-    def _sizes(self) -> Ints:
-        return np.array([group.c.size // len(group.c) for group in self.draws], int)
+        return sum(group.c.size // len(group.c) for group in self.draws)
 
     @cached_property
     def curves(self) -> list[Curve]:
@@ -115,6 +103,18 @@ class Posterior:
     def values(self, x: Floats, nu: int = 0, extrapolate: str = "linear", link: Link = IDENTITY) -> Floats:
         """Of the draws' means, (places, draws)."""
         return np.hstack([_of_the_mean(group, x, nu, extrapolate, link) for group in self.draws])
+
+    def tabulated(self, x: Floats, extrapolate: str) -> tuple[Any, Floats]:
+        """Sparse weights, and the draws' deviations at some places. Their product holds those at x, or nearly."""
+        places = np.unique(np.append(x[np.isfinite(x)], self.curve.basis.ends))
+        if len(places) > 2 * GRID:
+            even = places.searchsorted(np.linspace(places[0], places[-1], GRID // 2)[:-1])
+            places = places[np.union1d(np.linspace(0, len(places) - 1, GRID // 2).astype(int), even)]
+            places = np.union1d(places, [self.curve.basis.breaks, np.nextafter(self.curve.basis.breaks, -np.inf)])
+        left = places[1:-1].searchsorted(x, "right")
+        shares = np.where(np.isfinite(x), (x - places[left]) / (places[left + 1] - places[left]), np.nan)
+        band = Band(np.column_stack([1 - shares, shares]), left)
+        return band.sparse(len(places)), np.vstack(list(self._deviations(places, 0, extrapolate, IDENTITY)))
 
     def student(self, level: float) -> float:
         return student(self.freedom, level)
@@ -156,9 +156,7 @@ class Posterior:
         factor = self.student(level)
         if kind == "simultaneous":
             blocks = self._deviations(self._checked_places, nu, "polynomial", link)
-            factor *= simultaneous_factor(
-                np.max([largest_scores(block, self._sizes) for block in blocks], axis=0), level
-            )
+            factor *= simultaneous_factor(np.max(list(map(largest_scores, blocks)), axis=0), level)
         if link is IDENTITY:
             offset, squares = self._linear_moments(x, nu, extrapolate)
         else:

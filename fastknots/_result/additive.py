@@ -87,14 +87,15 @@ class Additive(Prediction):
         kind: "pointwise"; "simultaneous", which holds over all the table's rows; or "prediction", for a new
         observation with the mean weight.
         """
+        one_of(kind, "kind", BAND_KINDS)
         joint, columns = self._behind.draws(), read_features(table, self.features)
         factor, eta = posterior.student(joint.freedom, level), self._added_up(columns)
         mean, sd, largest = np.empty(len(eta)), np.empty(len(eta)), np.zeros(len(joint.intercept))
-        for rows, values in self._drawn(columns, len(eta)):
+        for rows, values in self._deviations(columns, len(eta)):
             mean[rows], sd[rows] = values.mean(axis=1), values.std(axis=1)
-            if one_of(kind, "kind", BAND_KINDS) == "simultaneous":
+            if kind == "simultaneous":
                 largest = np.maximum(largest, posterior.largest_scores(values))
-        own = posterior.reaches(mean - eta, factor * posterior.simultaneous_factor(largest, level) * sd)
+        own = posterior.reaches(mean, factor * posterior.simultaneous_factor(largest, level) * sd)
         at = eta if joint.along is None else self._numbers(joint.along, columns[joint.along])
         if kind == "prediction" and joint.noise.family is None:
             own = joint.noise.reaches(at, own, factor)
@@ -104,9 +105,9 @@ class Additive(Prediction):
     def draws(self, table: Any) -> Floats:
         """A row of predictions on y's scale for each of 1,000 models that are drawn from the posterior."""
         columns, order = read_features(table, self.features), shuffled(len(self._behind.draws().intercept))
-        eta = np.empty((len(order), len(self._added_up(columns))))
-        for rows, values in self._drawn(columns, eta.shape[1]):
-            eta[:, rows] = values.T[order]
+        eta = np.tile(self._added_up(columns), (len(order), 1))
+        for rows, values in self._deviations(columns, eta.shape[1]):
+            eta[:, rows] += values.T[order]
         return LINKS[self.link].mean(eta)
 
     def interval(self, function: Callable[[Any], Any], level: float = 0.95) -> Interval:
@@ -149,23 +150,25 @@ class Additive(Prediction):
         term = self.terms[name]
         return term._graph.folded(term._axis.numbers(column, "x"))
 
-    def _drawn(self, columns: dict[Any, Column], n: int) -> Iterator[tuple[slice, Floats]]:
-        """Blocks of rows, with η for each draw."""
+    def _deviations(self, columns: dict[Any, Column], n: int) -> Iterator[tuple[slice, Floats]]:
+        """Blocks of rows, with each draw's η less the model's."""
+        from scipy import sparse
+
         joint = self._behind.draws()
-        count, parts = len(joint.intercept), list[tuple[Any, Callable[[Any], Floats]]]()
+        parts = [(np.ones((n, 1)), joint.intercept[None] - self.intercept)]
         for name, drawn in joint.terms.items():
             if isinstance(drawn, Posterior):
-                extrapolate = self.terms[name]._record.extrapolate
-                parts.append((self._numbers(name, columns[name]), partial(drawn.values, extrapolate=extrapolate)))
+                parts.append(drawn.tabulated(self._numbers(name, columns[name]), self.terms[name]._record.extrapolate))
             else:
-                levels = np.vstack([drawn, np.zeros(count), np.full(count, np.nan)])
-                parts.append((self._codes(name, columns[name]), levels.__getitem__))
-        for start in range(0, n, step := BLOCK // 8 // count):
-            rows = slice(start, min(start + step, n))
-            values = np.tile(joint.intercept, (rows.stop - start, 1))
-            for x, evaluated in parts:
-                values += evaluated(x[rows])
-            yield rows, values
+                own = drawn - np.array(list(self._factors[name].values()))[:, None]
+                levels = np.vstack([own, np.zeros(own.shape[1]), np.full(own.shape[1], np.nan)])
+                parts.append((sparse.eye_array(len(levels), format="csr")[self._codes(name, columns[name])], levels))
+        weights, values = (
+            sparse.hstack([sparse.csr_array(one) for one, _ in parts], "csr"),
+            np.vstack([one for _, one in parts]),
+        )
+        for start in range(0, n, step := BLOCK // 8 // values.shape[1]):
+            yield slice(start, start + step), weights[start : start + step] @ values
 
     def _models(self) -> Iterator[Prediction]:
         joint = self._behind.draws()

@@ -71,7 +71,7 @@ def summary(model: Any, effects: Effects | None) -> str:
         cells.append(
             [
                 printable(name),
-                _described(model, name),
+                _described(model, name, bool(rows)),
                 *(_figures(*rows[0][2:]) if rows and not is_factor else [""] * 3),
             ]
         )
@@ -93,12 +93,12 @@ def _figures(estimate: float, lower: float, upper: float, edf: float, pvalue: fl
     ]
 
 
-def _described(model: Any, name: Any) -> str:
+def _described(model: Any, name: Any, has_figures: bool) -> str:
     if name not in model.terms:
         return f"factor with {len(model._factors[name])} levels" + ", shrunk" * (name in model._figures["shrunk"])
     term = model.terms[name]
     if name in model.left_out:
         return "left out"
     if term.degree == 1 and not len(term.knots):
-        return f"line with slope {model._slope(name):.4g}"
+        return "line" if has_figures else f"line with slope {model._slope(name):.4g}"
     return f"degree {term.degree}, {len(term.knots)} knots, {term.edf:.3g} effective df"

@@ -37,7 +37,7 @@ def encoded(record: Record, kept: Kept) -> dict[str, Any]:
         "candidates": [[kind, finite(score)] for kind, score in record.candidates.items()],
         "criteria": [[count, finite(value)] for count, value in record.criteria.items()],
         **{name: finite(value) for name, value in kept.figures._asdict().items()},
-        "bands": {method: _encoded_band(known) for method, known in kept.known.items()},
+        "bands": _encoded_bands(kept.known),
     }
 
 
@@ -87,7 +87,8 @@ def decoded(body: dict[str, Any]) -> tuple[Record, Kept]:
     require(np.isin(record.added, curve.basis.knots).all(), "its added knots are not among its knots")
     record.graph()
     figures = (*(body[name] for name in ("sigma", "sigma_model_free", "correlation")), body.get("r2"))
-    known = {method: _band(band, method, record) for method, band in body.get("bands", {}).items()}
+    bands = body.get("bands", {})
+    known = {method: _band(bands[band] if band == "search" else band, method, record) for method, band in bands.items()}
     return record, Kept(NoiseFigures(*(math.nan if value is None else float(value) for value in figures)), known)
 
 
@@ -149,6 +150,14 @@ def decoded_noise(body: dict[str, Any], loss: str) -> Predictive:
     return Predictive(
         real(body["variance"], "variance"), places, shape, FAMILIES[loss] if body["on_link"] else None, errors
     )
+
+
+def _encoded_bands(known: dict[str, Posterior]) -> dict[str, Any]:
+    """Where the count was given, its posterior is the search's, and only names that."""
+    return {
+        method: "search" if method == "count" and one is known.get("search") else _encoded_band(one)
+        for method, one in known.items()
+    }
 
 
 def _encoded_band(known: Posterior) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import numpy as np
 from .._base.arrays import Floats
 from .._model.knots import Knots
 from .._model.term import Penalty
+from .._noise.variance import MIN_OBSERVATIONS
 from .._search.best import best_knots
 from .._search.restarts import Unsolvable
 from .._search.room import check_room, check_width, has_room
@@ -40,7 +41,10 @@ class ShrunkLevels(Given):
     """A factor whose effects are drawn together, by a variance that is estimated."""
 
     def select(self, job: Job) -> Selection:
-        lam = levels_lam(job.view.rows, job.view.noise.variance)
+        rows, noise = job.view.real, job.view.noise
+        # The scatter within the levels owes nothing to how far they have been drawn together so far.
+        has_own = rows.n - len(rows.x) >= MIN_OBSERVATIONS and rows.scatter > 0 and not noise.response.has_link
+        lam = levels_lam(job.view.rows, rows.scatter / (rows.n - len(rows.x)) if has_own else noise.variance)
         return Selection(Knots(fixed=self.knots), replace(job.term, penalty=Penalty("steps", lam)))
 
 

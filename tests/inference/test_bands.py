@@ -26,7 +26,7 @@ def test_on_given_knots_the_band_is_the_textbook_one(rng):
 @pytest.mark.parametrize("curve", ["peaked", "unevenly noisy"])
 def test_bands_cover(method, curve):
     problem = coverage.CURVES[curve]
-    point, _, whole, new, _ = coverage.measure(problem, problem.samples(24, 5), method)
+    point, _, whole, new, _ = coverage.measure(problem, problem.samples(60, 5), method)
     # So few samples leave about 0.02 of error. The harness measures coverage properly.
     assert 0.89 <= point <= 0.995 and whole >= 0.8 and 0.93 <= new <= 0.98
 

@@ -27,10 +27,7 @@ def effects_of(model, level=0.95):
 def test_lines_and_factors_have_a_glms_estimates_and_errors(loss, rng):
     table = table_of(rng, 600)
     design = np.column_stack([np.ones(600), table.x, table.dose, table.site == "b", table.site == "c"])
-    eta, mean = (
-        design @ [-0.5, 1, 0.5, 0.6, -0.7],
-        {"squared_error": lambda eta: eta, "binomial": expit, "poisson": np.exp}[loss],
-    )
+    eta, mean = design @ [-0.5, 1, 0.5, 0.6, -0.7], {"binomial": expit, "poisson": np.exp}.get(loss, np.positive)
     noises = {"squared_error": eta + rng.choice([-1.0, 1.0], 600), "binomial": rng.random(600) < expit(eta)}
     y, c = noises.get(loss, rng.poisson(np.exp(eta))) * 1.0, np.zeros(5)
     for _ in range(30):

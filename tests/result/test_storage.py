@@ -152,6 +152,7 @@ def test_bands_are_saved_without_the_rows(method, wave, tmp_path):
 def test_a_version_2_file_opens():
     fit = fk.load(Path(__file__).parents[1] / "data" / "version-2.json")
     assert fit([2000, 2010]) == pytest.approx([100, 100 * 0.96**10], rel=0.03) and fit.loss == "poisson"
+    assert fit.interval(lambda curve: curve(2005))[1:] == pytest.approx(fit.band(2005), rel=0.03)
     assert fit.band(2005)[0] < fit(2005) and fit.segments()["percent_change"] == pytest.approx([3, -4], abs=0.2)
 
 
@@ -210,8 +211,8 @@ def test_an_edited_file_is_refused_at_once_or_works(kind, wave, tmp_path, monkey
         result = fk.additive(rows := {"x": wave[0], "site": ["a", "b"] * 60}, wave[1])
     result.save(path, bands=kind == "fit")
     document, refused = json.loads(path.read_text()), 0
-    for band in document[kind].get("bands", {}).values():
-        band["draws"] = band["draws"][:3]
+    for draws in [document[kind]["bands"]["search"]["draws"]] if kind == "fit" else []:
+        del draws[3:]
     for body in edits(document[kind]):
         path.write_text(json.dumps(document | {kind: body}))
         try:
