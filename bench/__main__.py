@@ -31,13 +31,16 @@ STUDIES = {
     "models": "models",
     "additive": "models",
     "factors": "models",
-    "breaks": "models",
+    "breaks": "breaks",
+    "jumps": "breaks",
+    "adjusted": "breaks",
+    "pvalues": "coverage",
     "bands": "coverage",
 }
 # Those whose tables stand in the docs. They run by default.
 PUBLISHED = (
     "real", "gamrs", "interfaces", "calls", "speed", "limits", "rows", "reference", "operators", "defaults", "models",
-    "additive", "factors", "breaks", "bands",
+    "additive", "factors", "breaks", "jumps", "adjusted", "bands", "pvalues",
 )  # fmt: skip
 
 

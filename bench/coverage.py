@@ -1,6 +1,8 @@
 """How often bands and intervals hold the truth."""
 
 import numpy as np
+from scipy.signal import lfilter
+from scipy.special import expit
 
 import fastknots as fk
 
@@ -63,3 +65,26 @@ def bands(run):
         ["", "breakpoint", "first slope", "second slope"],
         [["coverage", *np.mean(hits, axis=0)]],
     )
+
+
+def pvalues(run):
+    """Of terms that are idle, beside a wave in time."""
+    n, rng, rows = 300, np.random.default_rng(SEED), []
+    t = np.arange(n) / n
+    wave = np.sin(5 * t)
+    noises = {
+        "normal": lambda: (wave + rng.normal(size=n), {}),
+        "lag-1 correlation 0.6": lambda: (wave + lfilter([0.8], [1, -0.6], rng.normal(size=n)), {}),
+        "Poisson": lambda: (rng.poisson(np.exp(wave - 1)), {"loss": "poisson"}),
+        "binomial": lambda: (rng.random(n) < expit(wave - 1), {"loss": "binomial"}),
+        "robust, t with 2 df": lambda: (wave + rng.standard_t(2, n), {"loss": "robust"}),
+        "quantile 0.8": lambda: (wave + rng.normal(size=n), {"quantile": 0.8}),
+    }
+    for name, noise in run.each(noises.items(), "p-values"):
+        found = []
+        for y, options in (noise() for _ in range(run.size(150, 1))):
+            table = {"t": t, "curve": rng.normal(size=n), "line": rng.random(n), "site": rng.choice(["a", "b"], n)}
+            model = fk.additive(table | {"later": t > 0.6}, y, linear=["line"], n_jobs=1, **options)
+            found.append(model.effects()["pvalue"][[1, 2, 4, -1]] < 0.05)
+        rows.append([name, *np.mean(found, axis=0)])
+    run.table("pvalues", ["noise", "a curve", "a line", "a factor", "a step in time"], rows)

@@ -65,13 +65,15 @@ def _real(run):
             x, y = (column.copy() for column in run.data(name, folder))
             functions = min(40, len(np.unique(x)) - 1)
             makers = [partial(make, loss=loss) for make in (fk.fit, fk.smooth)]
+            makers.append(lambda x, y, loss=loss: fk.fit(x, y, loss=loss).band(x))
             makers.append(partial(peers.gamrs, functions=functions, family=family))
             with suppress(RuntimeError):  # gamrs finds some sets singular.
                 times.append([mean_time(run, make, [(x, y)]) for make in makers])
         if times:
-            ours, smooth, theirs = np.exp(np.log(times).mean(axis=0))
-            rows.append([loss, len(times), duration(ours), ours / theirs, smooth / theirs])
-    run.table("gamrs-real", ["loss", "sets", "`fit`", "`fit` over gamrs", "`smooth` over gamrs"], rows or [[NOT_RUN]])
+            ours, smooth, banded, theirs = np.exp(np.log(times).mean(axis=0))
+            rows.append([loss, len(times), duration(ours), ours / theirs, smooth / theirs, banded / theirs])
+    header = ["loss", "sets", "`fit`", "`fit` over gamrs", "`smooth` over gamrs", "`fit` and its first band"]
+    run.table("gamrs-real", header, rows or [[NOT_RUN]])
 
 
 def _other_calls(run):

@@ -118,19 +118,3 @@ def _memory(work):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return f"{peak / 1e6:.0f} MB"
-
-
-def breaks(run):
-    rng, x, repeats, rows = np.random.default_rng(2027), np.linspace(0, 1, 200), run.size(400, 1), []
-    z = rng.normal(0, 0.25, (repeats, 200))
-    samples = {
-        "a line, even noise": x + z,
-        "a line, uneven noise": x + z * (0.2 + 2 * x),
-        "a line, lag-1 correlation 0.6": x + lfilter([1], [1, -0.6], z),
-        "a weak break: slopes 0.5 and 2, noise 0.25": 0.5 * x + 1.5 * np.maximum(x - 0.7, 0) + z,
-    }
-    for name, ys in run.each(samples.items(), "breaks"):
-        fits = [fk.fit(x, y, degree=1, n_jobs=1) for y in ys]
-        rejected = np.mean([fit.break_test().pvalue < 0.05 for fit in fits])
-        rows.append([name, np.mean([len(fit.knots) == ("break" in name) for fit in fits]), rejected])
-    run.table("breaks", ["200 rows of", "the true count", "p-values under 0.05"], rows)

@@ -66,3 +66,15 @@ def gamrs_additive(x, y):
     from gamrs import CrTerm, Gam
 
     return Gam(terms=[CrTerm(j, 40) for j in range(x.shape[1])], method="fREML").fit(x, y).predict(x)
+
+
+def ruptures_rss(x, y, count, degree):
+    """Of its exact search for so many jumps: the compiled one for steps, and dynamic programming for lines."""
+    import ruptures
+
+    if degree == 0:
+        ends = ruptures.KernelCPD("linear", min_size=2).fit(y).predict(n_bkps=count)
+    else:
+        ends = ruptures.Dynp("linear", min_size=2, jump=1).fit(np.column_stack([y, np.ones(len(x)), x])).predict(count)
+    parts = zip(np.split(x, ends[:-1]), np.split(y, ends[:-1]))
+    return sum(rss(v, np.polynomial.Polynomial.fit(u, v, degree)(u)) for u, v in parts)

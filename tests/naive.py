@@ -49,3 +49,17 @@ def penalised(x, y, knots, degree, penalty, lam, w=None):
 
 def fewest_points(x, knots):
     return np.bincount(np.searchsorted(knots, x, side="right"), minlength=len(knots) + 1).min()
+
+
+def segmented_rss(x, y, count, degree, fewest=2):
+    """The least RSS of count + 1 polynomials that needn't join, by dynamic programming. x is sorted and distinct."""
+    n, costs = len(x), np.full((len(x) + 1, len(x) + 1), np.inf)
+    for start in range(n):
+        u, v, size = x[start:] - x[start], y[start:] - y[start], np.arange(1, n - start + 1)
+        su, sv, suu, suv, svv = (np.cumsum(values) for values in (u, v, u * u, u * v, v * v))
+        line = (suv - su * sv / size) ** 2 / (suu - su**2 / size + 1e-300) if degree else 0.0
+        costs[start, start + fewest :] = (svv - sv**2 / size - line)[fewest - 1 :]
+    best = costs[0]
+    for _ in range(count):
+        best = (best[:, None] + costs).min(axis=0)
+    return best[n]

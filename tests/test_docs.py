@@ -34,6 +34,7 @@ PRINTS = {
     "compress": r"largest error 0\.00[0-5]",
     "daily_cycle": "highest at 19:00",
     "dated_series": r"at +2022-06",
+    "interrupted_series": r"admissions by -1[6-9]%",
     "motorcycle": r"knots: \[",
     "outliers": "9 of 9 faulty",
     "trend_and_season": "peaks in May",

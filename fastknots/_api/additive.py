@@ -35,7 +35,14 @@ EVEN_GAPS = 1.5
 # Beside a trend, a cycle's pilot has this many knots. With more it would take a share of what happened only once.
 CYCLE_PILOT_KNOTS = 8
 # The keywords of `fit` that apply to each term.
-TERM_OPTIONS = ("degree", "n_knots", "natural", "min_points", "extrapolate", "time_unit", "settings")
+TERM_OPTIONS = (
+    "degree", "n_knots", "knots", "fixed_knots", "jumps", "natural", "method", "penalty", "lam", "criterion", "folds",
+    "min_points", "min_width", "shape", "period", "extrapolate", "time_unit", "settings",
+)  # fmt: skip
+# A term is studied if it has one of the first of these, or is named in a dict of one of the others.
+PLACING, SIZING = ("knots", "fixed_knots", "jumps"), ("degree", "n_knots", "min_width")
+# Those that a centred term has no use for.
+WHOLE_CURVE_OPTIONS = ("bounds", "through", "max_rss", "max_error")
 
 
 def additive(
@@ -46,8 +53,6 @@ def additive(
     loss: str = "squared_error",
     quantile: float | None = None,
     linear: Sequence[Any] = (),
-    shape: Mapping[Any, Any] | None = None,
-    period: Mapping[Any, Any] | None = None,
     correlation: float | None = None,
     seed: Seed = 0,
     n_jobs: int | None = None,
@@ -61,30 +66,34 @@ def additive(
     table
         A 2-D array, a dict of columns, or a pandas, polars, pyarrow or Dask table, which is read into memory.
         Text and categorical columns are factors. Rows with a missing value are left out.
-    linear, shape, period
-        The features that are lines, and dicts from features to `fit`'s keywords of those names.
+    linear
+        The features that are lines, and the factors that are not to be shrunk.
     correlation
         The noise's lag-1 correlation along the feature that is time: dates, or distinct and nearly even numbers.
         None estimates it.
     options
-        `fit`'s degree, n_knots, natural, min_points, extrapolate, time_unit and settings, for every term.
+        `fit`'s keywords for a curve, such as `degree`, `n_knots`, `fixed_knots`, `jumps`, `shape` and `period`. Each is
+        one value for all terms, or a dict by feature. A term whose degree or knots are given by name is never shrunk,
+        and its knots are the best with the other terms fitted too.
         By default a curve goes on beyond the data by its own last rise, as with `extrapolate="reflect"`.
     """
+    if refused := [name for name in WHOLE_CURVE_OPTIONS if name in options]:
+        raise TypeError(f"additive() takes no {refused[0]}, since a centred term has no level of its own.")
     if unknown := set(options) - set(TERM_OPTIONS):
         raise TypeError(f"additive() got an unexpected keyword argument {min(unknown)!r}")
     overall = Options(loss=loss, quantile=quantile, correlation=correlation, seed=seed).checked()
     given, rows = read_together(columns_of(table, "The table"), y=y, weights=weights)
     y_label = rows["y"].label or "y"
-    linear, shape, period = [linear] if isinstance(linear, str) else list(linear), shape or {}, period or {}
-    _check_names(given, linear=linear, shape=shape, period=period)
-    inputs = {
-        name: _input(column, printable(name), _term_options(options, shape.get(name), period.get(name)))
-        for name, column in given.items()
-    }
-    if bad := [name for name, one in inputs.items() if one.levels is not None and name in [*shape, *period]]:
-        raise ValueError(f"{printable(bad[0])} is a factor, so it can't be named in shape or period.")
-    if bad := [name for name in linear if name in period]:
-        raise ValueError(f"{printable(bad[0])} can't be named in both linear and period.")
+    linear = [linear] if isinstance(linear, str) else list(linear)
+    named = {keyword: value for keyword, value in options.items() if isinstance(value, Mapping)}
+    _check_names(given, linear=linear, **named)
+    inputs = {name: _input(column, printable(name), _term_options(options, name)) for name, column in given.items()}
+    for keyword, names in named.items():
+        if bad := [name for name in names if inputs[name].levels is not None]:
+            raise ValueError(f"{printable(bad[0])} is a factor, so it can't be named in {keyword}.")
+        if keyword in ("period", *PLACING, *SIZING) and (bad := [name for name in linear if name in names]):
+            raise ValueError(f"{printable(bad[0])} can't be named in both linear and {keyword}.")
+    studied = {name for keyword in SIZING for name in named.get(keyword, ())}
     with ThreadPool(n_jobs, progress) as pool:
         complete = ~np.isnan(np.sum([one.x for one in inputs.values()], axis=0))
         source = Source(
@@ -94,7 +103,7 @@ def additive(
         used, (_, y, w), survey = source.held.usable(), source.held.clean(), source.survey
         overall.chosen_loss.check(survey.lows[1], survey.highs[1])
         inputs = {name: one.on(used) for name, one in inputs.items()}
-        features = _features(inputs, linear)
+        features = _features(inputs, linear, studied)
         times = [time for name in features if (time := _as_time(inputs[name], features[name].predictor)) is not None]
         total = fitted_sum(
             [*features.values()], times, y, w / w.mean(), overall.chosen_loss, overall.correlation, pool, overall.seed
@@ -106,14 +115,17 @@ def _check_names(columns: dict[Any, Any], **named: Any) -> None:
     if not 1 <= len(columns) <= MAX_FEATURES:
         raise ValueError(f"The table must have 1 to {MAX_FEATURES} features, but it has {len(columns)}.")
     for keyword, names in named.items():
-        if keyword != "linear" and not isinstance(names, Mapping):
-            raise TypeError(f"{keyword} must be a dict from a feature's name, not {names!r}.")
         if unknown := [name for name in names if name not in columns]:
             raise ValueError(f"{keyword} names {unknown[0]!r}, which is not a column of the table.")
 
 
-def _term_options(options: dict[str, Any], shape: Any, period: Any) -> Options:
-    checked = Options(shape=shape, period=period, **options).checked()
+def _term_options(given: dict[str, Any], name: Any) -> Options:
+    options = {
+        keyword: value[name] if isinstance(value, Mapping) else value
+        for keyword, value in given.items()
+        if not isinstance(value, Mapping) or name in value
+    }
+    checked = Options(**options).checked()
     return replace(checked, extrapolate="reflect") if "extrapolate" not in options and checked.reflects else checked
 
 
@@ -137,11 +149,11 @@ def _input(column: Column, name: str, options: Options) -> Input:
     return Input(np.where(column.missing, np.nan, column.values), Axis(), options, column.levels)
 
 
-def _features(inputs: dict[Any, Input], linear: list[Any]) -> dict[Any, Feature]:
+def _features(inputs: dict[Any, Input], linear: list[Any], studied: set[Any]) -> dict[Any, Feature]:
     """For each input that isn't constant."""
     predictors = {name: Predictor.of(one.axis.folded(one.x)) for name, one in inputs.items()}
     features = {
-        name: _feature(inputs[name], predictor, name in linear)
+        name: _feature(inputs[name], predictor, name in linear, name in studied)
         for name, predictor in predictors.items()
         if len(predictor.x) > 1
     }
@@ -155,20 +167,25 @@ def _features(inputs: dict[Any, Input], linear: list[Any]) -> dict[Any, Feature]
     return features
 
 
-def _feature(one: Input, predictor: Predictor, is_linear: bool) -> Feature:
+def _feature(one: Input, predictor: Predictor, is_linear: bool, is_studied: bool) -> Feature:
     options, distinct = one.options, len(predictor.x)
     if one.levels is not None:
-        selector = Given if is_linear or distinct <= MAX_UNSHRUNK_LEVELS else ShrunkLevels
-        return Feature(predictor, Term(Space(0)), selector(np.arange(0.5, distinct - 1)), is_factor=True)
+        kind = Given if is_linear or distinct <= MAX_UNSHRUNK_LEVELS else ShrunkLevels
+        return Feature(predictor, Term(Space(0)), kind(np.arange(0.5, distinct - 1)), is_factor=True)
     if is_linear or (distinct == 2 and not one.axis.period):
-        line = replace(options, degree=1).term(distinct, len(one.x), one.axis)
+        line = Options(degree=1, shape=options.shape).checked().term(predictor.x, len(one.x), one.axis)
         return Feature(predictor, line, Given(np.empty(0)))
+    is_studied |= options.knots is not None or options.fixed_knots is not None or options.jumps
     if options.degree is not None:  # A feature with few values gets a lower degree, and fewer knots.
         options = replace(options, degree=min(options.degree, distinct - 1))
-    if isinstance(options.n_knots, int):
+    if isinstance(options.n_knots, int) and not is_studied:
         options = replace(options, n_knots=min(options.n_knots, max(distinct // 2 - CUBIC, 0)))
-    min_points = MIN_POINTS if options.min_points is None else options.min_points
-    return Feature(predictor, options.term(distinct, len(one.x), one.axis), options.counter(min_points))
+    min_points, term = (
+        MIN_POINTS if options.min_points is None else options.min_points,
+        options.term(predictor.x, len(one.x), one.axis),
+    )
+    selector = options.placer(predictor.x, one.axis, term, min_points, by_path=is_studied and term.space.has_breaks)
+    return Feature(predictor, term, selector, is_studied=is_studied)
 
 
 def _as_time(one: Input, predictor: Predictor) -> Predictor | None:

@@ -29,6 +29,8 @@ def fit(
     max_rss: float | None = None,
     max_error: float | None = None,
     knots: ArrayLike | None = None,
+    fixed_knots: ArrayLike | None = None,
+    jumps: bool = False,
     natural: bool | None = None,
     method: str = "genetic",
     penalty: str | None = "auto",
@@ -74,6 +76,10 @@ def fit(
         In place of a count: the fewest knots that keep the RSS, or every residual, within this.
     knots
         Use these interior knots, and search nothing.
+    fixed_knots
+        Knots that are always there, beside the searched ones. A value given `degree + 1` times is a jump.
+    jumps
+        Make each searched knot a jump, so that the segments needn't join. `n_knots` counts it once.
     natural
         True holds the curve straight at both ends, and False leaves them free. None may choose either.
     method
@@ -110,7 +116,7 @@ def fit(
     options = Options(
         degree, n_knots, max_rss, max_error, knots, method, penalty, lam, criterion, folds,
         min_points, correlation, extrapolate, time_unit, seed, settings, natural, loss, quantile,
-        shape, bounds, through, period, min_width,
+        shape, bounds, through, period, min_width, fixed_knots, jumps,
     ).checked()  # fmt: skip
     with ThreadPool(n_jobs, progress) as pool:
         return fitted(binned_rows(x, y, weights, options, pool), options, pool)

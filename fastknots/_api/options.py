@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from .._base.arrays import Floats
 from .._base.checks import MAX_DEGREE, MAX_KNOTS, one_of, real, whole
 from .._data.axis import Axis
 from .._data.binned import BinnedRows
 from .._model.constraints.conditions import Constraints
+from .._model.constraints.shapes import OPPOSITES
 from .._model.criteria import CRITERIA, Criterion
 from .._model.losses.families import FAMILIES
 from .._model.losses.loss import SQUARED_ERROR, Loss
@@ -76,6 +78,8 @@ class Options:
     through: Any = None
     period: Any = None
     min_width: Any = None
+    fixed_knots: Any = None
+    jumps: bool = False
     may_penalise: bool = False  # `checked` sets it, where `penalty` was "auto".
 
     @classmethod
@@ -117,6 +121,8 @@ class Options:
             raise ValueError("quantile must be above 0.")
         if not (self.natural is None or isinstance(self.natural, bool | np.bool_)):
             raise TypeError(f"natural must be True, False or None, not {self.natural!r}.")
+        if not isinstance(self.jumps, bool | np.bool_):
+            raise TypeError(f"jumps must be True or False, not {self.jumps!r}.")
         if not isinstance(self.settings, Settings):
             raise TypeError(f"settings must be a fastknots.Settings, not {self.settings!r}.")
         amounts: dict[str, Any] = {
@@ -159,7 +165,7 @@ class Options:
         }
         if self.period is not None:
             refused |= {
-                "shape": bool(self.shape),
+                "a shape that only a constant could repeat": bool(set(self.shape) & {*OPPOSITES[0], *OPPOSITES[1]}),
                 "natural": bool(self.natural),
                 "min_width": self.min_width is not None,
             }
@@ -185,6 +191,9 @@ class Options:
         if self.to_tolerance and (self.quantile is not None or self.loss != "squared_error"):
             other = "quantile" if self.quantile is not None else f"loss={self.loss!r}"
             raise ValueError(f"{given[0]} is a tolerance for least squares, so it can't be combined with {other}.")
+        if self.jumps and (self.penalty or self.max_error is not None):
+            other = f"penalty={self.penalty!r}" if self.penalty else "max_error"
+            raise ValueError(f"jumps can't be combined with {other}, which is for curves that join. Leave one out.")
         if self.lam is not None and not self.penalty:
             raise ValueError("lam needs a penalty. Add penalty='jump' or penalty='curvature'.")
         if self.penalty == "curvature" and self.degree is not None and self.degree < 2:
@@ -198,11 +207,11 @@ class Options:
     def chosen_loss(self) -> Loss:
         return LOSSES[self.loss] if self.quantile is None else Quantile(float(self.quantile))
 
-    def term(self, distinct: int, n: int, axis: Axis) -> Term:
-        """Unless the degree was asked for, few rows get a lower one."""
-        degree = self.degree
+    def term(self, x: Floats, n: int, axis: Axis) -> Term:
+        """x: the distinct ones, in order. Unless the degree was asked for, few rows get a lower one."""
+        degree, distinct = self.degree, len(x)
         if degree is None:
-            counted = self.knots is not None or isinstance(self.n_knots, int)
+            counted = self.knots is not None or self.fixed_knots is not None or isinstance(self.n_knots, int)
             degree = min(CUBIC, distinct - 1, CUBIC if counted else max(1, (n - 1) // 2))
             degree = max(degree, 2) if self.penalty == "curvature" else degree
         if degree >= distinct:
@@ -215,30 +224,36 @@ class Options:
         link = self.chosen_loss.link
         through = read_through(self.through, axis, self.bounds, link)
         min_width = 0.0 if self.min_width is None else axis.width(self.min_width, "min_width")
-        space = Space(degree, bool(self.natural), axis.period, tuple(x for x, _ in through))
-        return Term(space, penalty, Constraints(self.shape, self.bounds, through, min_width).linked(link))
+        space = Space(degree, bool(self.natural), axis.period, tuple(at for at, _ in through), jumps=bool(self.jumps))
+        if self.fixed_knots is not None:
+            space = space._replace(fixed=tuple(read_knots(self.fixed_knots, "fixed_knots", x, axis, space).tolist()))
+        constraints = Constraints(self.shape, self.bounds, through, min_width, axis.period is not None)
+        return Term(space, penalty, constraints.linked(link))
 
     def selector(self, binned: BinnedRows, term: Term, min_points: int) -> Selector:
         search = Search(self.method, self.settings, min_points)
-        if self.knots is not None:
-            return Given(read_knots(self.knots, binned, term.space))
         if self.max_rss is not None:
             return MaxRss(self.max_rss, search, binned.mean_weight, binned.n * rounding(binned.rows.y) ** 2)
         if self.max_error is not None:
             return MaxError(self.max_error, search, binned.envelope())
-        if self.method in RULES:
-            distinct = binned.rows.x if self.method == "uniform" else binned.distinct()
-            return Rule(self.method, self.n_knots, self.count_criterion, distinct)
-        return self.counter(min_points, has_columns=binned.rows.y.ndim > 1)
+        x = binned.distinct() if self.method in RULES and self.method != "uniform" else binned.rows.x
+        return self.placer(x, binned.source.axis, term, min_points, by_path=binned.rows.y.ndim > 1)
 
-    def counter(self, min_points: int, has_columns: bool = False) -> Selector:
-        """The selector for searched knots, where no tolerance decides their number."""
+    def placer(self, x: Floats, axis: Axis, term: Term, min_points: int, by_path: bool) -> Selector:
+        """The selector, where no tolerance decides the count. by_path: only the path can weigh a free count."""
         search = Search(self.method, self.settings, min_points)
+        if self.knots is not None:
+            return Given(read_knots(self.knots, "knots", x, axis, term.space))
+        if self.method in RULES:
+            return Rule(self.method, self.n_knots, self.count_criterion, x)
         if isinstance(self.n_knots, int):
             return Counted(self.n_knots, search)
-        if self.n_knots or self.method != "genetic" or self.criterion != "auto" or self.penalty or has_columns:
+        if self.n_knots or self.method != "genetic" or self.criterion != "auto" or self.penalty or by_path:
             return Chosen(self.n_knots, search, self.count_criterion)
-        return Default(search, Freedom(self.degree is None, self.natural is None, self.may_penalise))
+        is_open = not (term.space.fixed or term.space.jumps)  # Another degree or a P-spline would change their meaning.
+        return Default(
+            search, Freedom(is_open and self.degree is None, self.natural is None, is_open and self.may_penalise)
+        )
 
 
 def _counts(n_knots: Any) -> int | range | None:

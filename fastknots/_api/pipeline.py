@@ -43,7 +43,7 @@ def estimated(
     binned: BinnedRows, options: Options, pool: ThreadPool, engine: Any = estimate
 ) -> tuple[Estimate, Selector]:
     """The default `min_points` gives way to a count or a tolerance. One that the user gave does not."""
-    term, loss = options.term(len(binned.rows.x), binned.n, binned.source.axis), options.chosen_loss
+    term, loss = options.term(binned.rows.x, binned.n, binned.source.axis), options.chosen_loss
     loss.check(binned.survey.lows[1], binned.survey.highs[1])
 
     def attempt(min_points: int) -> tuple[Estimate, Selector]:
@@ -91,6 +91,7 @@ def wrapped(binned: BinnedRows, options: Options, result: Estimate, selector: Se
         rss=result.rss * scale,
         edf=result.edf,
         added=tuple(selection.added.tolist()),
+        fixed=term.space.fixed,
         criterion=criterion.name if criteria else None,
         criteria=criteria,
         candidates=selection.scores,

@@ -68,7 +68,10 @@ def assembled(
         "sigma": float(np.sqrt(max(rss, 0.0) / max(n - edf, 1.0))),
     }
     curves = {name: found.get(name) or _zero(one) for name, one in inputs.items() if one.levels is None}
-    estimates, pool = {name: term.curve for name, term in curves.items()}, source.pool
+    estimates, pool = (
+        {name: term._replace(selection=term.selection.slim()) for name, term in curves.items()},
+        source.pool,
+    )
     grounds = JointGrounds(total.whole, varying, estimates, options.seed, pool.threads, pool.progress)
     terms, factors, noise = {}, {}, NoiseFigures(figures["sigma"], np.nan, total.whole.noise.correlation)
     for name, one in inputs.items():
@@ -109,6 +112,7 @@ def _record(fitted: FittedTerm, column: Input, labels: tuple[str, str], figures:
         rss=figures["rss"],
         edf=fitted.edf,
         added=(),
+        fixed=term.space.fixed,
         criterion=None,
         criteria={},
         candidates=fitted.selection.scores,

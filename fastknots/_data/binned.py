@@ -179,6 +179,12 @@ class BinnedRows:
         self._tally(curve)
         return True
 
+    def part_at(self, knots: Floats) -> None:
+        """The knots are edges of cells from now on."""
+        if len(knots) and self.coarse and self._may_pass():
+            self.cut_at(knots)
+            self._tally(None)
+
     def cut_at(self, knots: Floats) -> None:
         """From the next pass on, the knots are edges of cells."""
         if self._cells is not None:

@@ -16,6 +16,8 @@ ROUNDING, SPACING = 16 * float(np.finfo(float).eps), 1e-3
 RESOLUTION = 1e-12
 # So is a residual under this share of y's size.
 LAST_DIGITS = 2e-15
+# The most covariates that a search fits. A score's cost grows as their square.
+MAX_COVARIATES = 6
 
 
 class _Columns(NamedTuple):
@@ -27,8 +29,20 @@ class _Columns(NamedTuple):
     exact: np.ndarray  # False where x is a quadrature node and not an observation's own x.
 
 
+class Covariates(NamedTuple):
+    """Their means at each row, and their sums of products about those, with y as one more."""
+
+    means: Floats
+    within: Floats
+
+
 class Rows(_Columns):
-    """Each row stands for `count` observations. Weights are scaled to a mean of 1 over observations."""
+    """Each row stands for `count` observations. Weights are scaled to a mean of 1 over observations.
+
+    A search on them fits their `covariates` too. Rows that are made from these have none.
+    """
+
+    covariates: Covariates | None = None
 
     @cached_property
     def n(self) -> int:

@@ -20,7 +20,6 @@ from .._noise.frequencies import as_trials, is_zero_or_one
 from .._noise.model import NoiseModel
 from .._noise.partial import Timeline
 from .._noise.response import Response
-from .._select.fixed import Given
 from .._select.selector import Selection
 from .._solve.joint import Joint
 from .._spline.curve import Curve
@@ -31,6 +30,8 @@ from .shrinkage import shrinkages
 
 # With more coefficients in the pilot than this share of the rows, the features are screened as lines first.
 CROWDED = 0.5
+# A term that is studied is searched on up to so many distinct x as they are. More are pooled, as the others' are.
+MAX_STUDIED_ROWS = 1 << 17
 
 
 class FittedTerm(NamedTuple):
@@ -79,7 +80,7 @@ def fitted_sum(
     order, rows, place = _canonical([feature.predictor for feature in features], y, w, loss)
     features = [feature._replace(predictor=feature.predictor.take(order)) for feature in features]
     kept = _screened(features, rows)
-    pooled = [one if one.is_factor else one._replace(predictor=one.predictor.pooled()) for one in kept.values()]
+    pooled = [one if _is_kept_whole(one) else one._replace(predictor=one.predictor.pooled()) for one in kept.values()]
     model = Model(Response.of(rows, loss), pooled, is_joint=True)
     state = first_state(model, correlation)
     timeline = _timeline([time.take(order) for time in times], features, state) if times and correlation != 0 else None
@@ -97,6 +98,10 @@ def fitted_sum(
     terms = dict(zip(places, _fitted_terms(fitted, selections, response)))
     scale = np.broadcast_to(response.scale, len(order))[place]
     return Sum(intercept, list(map(terms.get, range(len(features)))), whole, response.loss, scale)
+
+
+def _is_kept_whole(feature: Feature) -> bool:
+    return feature.is_factor or (feature.is_studied and len(feature.predictor.x) <= MAX_STUDIED_ROWS)
 
 
 def _timeline(times: list[Predictor], features: list[Feature], pilot: State) -> Timeline:
@@ -142,7 +147,7 @@ def _canonical(predictors: list[Predictor], y: Floats, w: Floats, loss: Loss) ->
 
 def _screened(features: list[Feature], rows: Rows) -> dict[int, Feature]:
     """All features, or where the rows are too few for every curve, the lines that gain most. Those start as lines."""
-    optional = [j for j, feature in enumerate(features) if not isinstance(feature.selector, Given)]
+    optional = [j for j, feature in enumerate(features) if not feature.stays]
     if sum(min(features[j].pilot_knots, rows.n // 10) + 4 for j in optional) <= CROWDED * rows.n or len(optional) < 2:
         return dict(enumerate(features))
     kept = [j for j in range(len(features)) if j not in optional]
@@ -159,13 +164,13 @@ def _screened(features: list[Feature], rows: Rows) -> dict[int, Feature]:
 
 
 def _shrinkages(engine: Engine, state: State) -> dict[int, float]:
-    """Lines that were asked for, and factors, stay as they are."""
+    """Factors, and terms whose form was asked for, stay as they are."""
     joint, noise, n = state.fitted.design, state.noise, engine.model.response.n
     assert isinstance(joint, Joint)
     joint.solve(noise.response.working(noise.response.within_reach(state.fitted.eta)))
     variances, charges = {}, {}
     for j, (view, selection, edf) in enumerate(zip(engine.views(state), state.selections, joint.edf)):
-        if not isinstance(engine.model.features[j].selector, Given):
+        if not engine.model.features[j].stays:
             variances[j] = max(noise.variance, noise.rounding, 1e-290) * view.inflation(noise.correlation)
-            charges[j] = max(size_charge(n, edf, len(selection.knots.searched), 3, 0.0) - COEFFICIENT, 0.0)
+            charges[j] = max(size_charge(n, edf, len(selection.knots.searched), False, 0.0) - COEFFICIENT, 0.0)
     return shrinkages(joint, state.fitted.c, variances, charges)

@@ -21,6 +21,7 @@ from .._select.fixed import Given
 from .._select.job import Job
 from .._select.selector import Selection
 from .._solve.joint import Joint
+from .._solve.solver import solve
 from .design import Fitted, converged
 from .model import Model
 from .pilot import pilot
@@ -100,7 +101,7 @@ class Engine:
                 # Or two terms that resemble each other would both take the same bend.
                 eta = eta - view.own + view.predictor.spread_out(after.candidates[0].solution.at(view.predictor.x))
         if self.model.is_joint:
-            return State(straightened(selections), state.fitted, noise)
+            return State(straightened(selections, [not one.stays for one in self.model.features]), state.fitted, noise)
         return State(selections, state.fitted, noise, [view])
 
     def _selection(self, j: int, job: Job, before: Selection, turn: int, seen: dict[int, Rows]) -> Selection:
@@ -109,6 +110,8 @@ class Engine:
             after, seen[j] = selector.select(job) if turn else selector.drafted(job), view.search
         else:
             after = selector.completed(job, before) if turn == 1 else before
+        if after.term.has_open_lam and self.model.is_joint:  # The joint solve chooses none.
+            after = after._replace(term=solve(view.real, after.term, after.positions(view.real)).term)
         is_forgotten = before.too_smooth and not (after.too_smooth or view.reads_correlation)
         return after._replace(too_smooth=True) if is_forgotten else after
 
@@ -145,10 +148,9 @@ class Engine:
         for j, (feature, selection) in enumerate(zip(self.model.features, state.selections)):
             own = design.values(j, state.fitted.c) if isinstance(design, Joint) else None
             reads = j == self._reader and (self.model.is_joint or selection.correlation != 0)
-            is_ordered = not feature.is_factor
-            views.append(
-                Partial(state.noise, feature.predictor, state.fitted.eta, own, is_ordered, self.timeline, reads)
-            )
+            others = feature.covariates(design, j, state.noise.response.w)
+            about = state.noise, feature.predictor, state.fitted.eta, own
+            views.append(Partial(*about, not feature.is_factor, self.timeline, reads, others))
         return views
 
     @cached_property
@@ -180,7 +182,9 @@ class Engine:
         return self.model.response.loss is SQUARED_ERROR and not self.model.is_joint
 
     def _job(self, j: int, view: Partial) -> Job:
-        return Job(view.real if self._is_plain else view.search, self.model.features[j].term, self.pool, self.rng, view)
+        feature, is_squared = self.model.features[j], self.model.response.loss is SQUARED_ERROR
+        is_real = self._is_plain or (is_squared and feature.is_studied and not feature.selector.reads_noise)
+        return Job(view.real if is_real else view.search, feature.term, self.pool, self.rng, view)
 
 
 def _has_moved(view: Partial, before: Rows) -> bool:

@@ -149,13 +149,14 @@ def _averages(
             [_as_average(one, job, variance) for one, share in zip(weighed, among) if share],
             among[among > 0],
         )
-    rows, averages, odds, is_smooth = job.rows, [], [], is_estimate or job.term.degree > 1
+    rows, averages, odds, is_smooth = job.rows, [], [], is_estimate or not job.term.space.has_breaks
     if period or len(rows.x) >= MIN_ROWS:
+        price = PRICE * job.term.space.repeats if is_estimate or not is_smooth else DOUBTED_PRICE
         averages, odds = (
-            [sampled.average(job, start, variance, PRICE if is_estimate or not is_smooth else DOUBTED_PRICE)],
+            [sampled.average(job, start, variance, price)],
             [SAMPLED_ODDS],
         )
-    if is_smooth and (pilot := (averages or plain)[0]).edf < warped.MAX_EDF:
+    if is_smooth and not job.term.space.fixed and (pilot := (averages or plain)[0]).edf < warped.MAX_EDF:
         averages.append(warped.average(rows, pilot, shape, job.term, variance, job.rng))
         odds.append(WARPED_ODDS)
 

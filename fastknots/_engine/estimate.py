@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from .._model.losses.loss import MEstimator
 from .._select.selector import Selection, Selector
 from .._select.tolerance import Unreachable
@@ -33,6 +35,7 @@ def located(curves: OnRows, selector: Selector) -> Selection:
     if selector.search is None:
         return curves.selected(selector)
     curves.split_suspects()
+    binned.part_at(np.array(curves.task.term.space.fixed))
     while True:
         try:
             selection = curves.selected(selector)
@@ -43,6 +46,6 @@ def located(curves: OnRows, selector: Selector) -> Selection:
         if not ((selection.too_smooth or binned.crowded(len(selection.positions(binned.rows)))) and binned.deepen()):
             break
     for _ in range(SHARPENINGS):
-        if binned.sharpen(selection.knots.searched):
+        if binned.sharpen(np.repeat(selection.knots.searched, selection.term.space.repeats)):
             selection = curves.selected(selector, selection.knots.searched)
     return selection

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,10 @@ from .._model.term import Term
 from .._noise.response import Response
 from .._select.fixed import Given
 from .._select.selector import Selection, Selector
+from .._solve.covariates import covariates
 from .._solve.joint import Block, Joint
+from .._spline.curve import Basis
+from .._spline.penalties import Band
 from .design import Banded, Design
 
 # The knots of a curve's pilot.
@@ -25,7 +30,10 @@ CURVE_PRIOR = 150.0
 
 
 class Feature(NamedTuple):
-    """A term on its column, and how its knots are decided. `shrinkage` is as for a `Block`."""
+    """A term on its column, and how its knots are decided. `shrinkage` is as for a `Block`.
+
+    is_studied: the user chose its form. It is never shrunk, and its search fits the other terms too.
+    """
 
     predictor: Predictor
     term: Term
@@ -33,6 +41,15 @@ class Feature(NamedTuple):
     is_factor: bool = False
     pilot_knots: int = PILOT_KNOTS
     shrinkage: float = 0.0
+    is_studied: bool = False
+
+    @property
+    def stays(self) -> bool:
+        return self.is_studied or isinstance(self.selector, Given)
+
+    def covariates(self, design: Design, j: int, w: Floats) -> Callable[[], Floats] | None:
+        """For a `Partial`, where it is term j of the design."""
+        return partial(covariates, design, j, w) if self.is_studied and isinstance(design, Joint) else None
 
 
 class Model(NamedTuple):
@@ -55,7 +72,7 @@ class Model(NamedTuple):
         if self.is_joint:
             ridge = _ridge(response, eta)
             prior = ridge * CURVE_PRIOR / response.w.sum()
-            blocks = [_block(*pair, prior) for pair in zip(self.features, selections)]
+            blocks = [_block(*pair, prior, response.y) for pair in zip(self.features, selections)]
             return Joint(blocks, response.w, ridge, like if isinstance(like, Joint) else None)
         (feature,), (selection,) = self.features, selections
         design = Banded(feature.predictor, response.count, selection.term, selection.positions(feature.predictor))
@@ -64,13 +81,20 @@ class Model(NamedTuple):
         return design
 
 
-def _block(feature: Feature, selection: Selection, prior: float) -> Block:
+def _block(feature: Feature, selection: Selection, prior: float, y: Floats) -> Block:
     basis = selection.term.space.basis(selection.positions(feature.predictor), feature.predictor.ends)
-    peak = basis.size // 2
-    if "unimodal" in selection.term.constraints.shapes and selection.candidates:
-        peak = int(np.argmax(selection.candidates[0].solution.curve(basis.sites)))
-    shrinkage = 0.0 if isinstance(feature.selector, Given) else max(feature.shrinkage, prior)
-    return Block(feature.predictor, selection.term, basis, feature.is_factor, shrinkage, peak)
+    turns = basis.size // 2, 0
+    if "unimodal" in selection.term.constraints.shapes:
+        c = selection.candidates[0].solution.curve(basis.sites) if selection.candidates else _rough(feature, basis, y)
+        turns = int(c.argmax()), int(c.argmin())
+    shrinkage = 0.0 if feature.stays else max(feature.shrinkage, prior)
+    return Block(feature.predictor, selection.term, basis, feature.is_factor, shrinkage, turns)
+
+
+def _rough(feature: Feature, basis: Basis, y: Floats) -> Floats:
+    """y's weighted mean under each B-spline."""
+    rows, along = Band(*basis.rows(feature.predictor.x)), feature.predictor
+    return rows.sums(along.sums(y - y.mean()), basis.size) / (rows.sums(along.ties, basis.size) + 1.0)
 
 
 def _ridge(response: Response, eta: Floats) -> float:

@@ -19,7 +19,6 @@ from .._solve.constrained import Infeasible, constrained
 from .._solve.draws import Gaussian, leeway
 from .._solve.system import System, Trial
 from .._spline import penalties
-from .._spline.space import Space
 from .blend import Average
 
 # The members that the chain gives, and the sweeps that it runs for each.
@@ -40,7 +39,7 @@ class _Sampler:
     def __init__(self, rows: Rows, start: Floats, term: Term, variance: float, rng: np.random.Generator) -> None:
         self.rows, self.variance = rows, variance
         self.term, self.space = term, term.space._replace(natural=term.degree == 3)
-        self.objective = objective = Objective(rows, Term(Space(term.degree, self.space.natural)), 0, WIDEST_FREE_GAP)
+        self.objective = objective = Objective(rows, Term(self.space), 0, WIDEST_FREE_GAP)
         knots, ends = objective.inward(start), (objective.x[[0, -2]] + objective.x[[1, -1]]) / 2
         self.first = min([knots, np.sort(np.append(knots, ends)), np.empty(0)], key=objective.score)
         self.wide = rows.x[np.flatnonzero(np.diff(objective.x) > WIDE_GAP)[:, None] + np.arange(2)]

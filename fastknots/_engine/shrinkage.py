@@ -53,12 +53,12 @@ def shrinkages(joint: Joint, c: Floats, variances: dict[int, float], charges: di
     return result
 
 
-def straightened(selections: list[Selection]) -> list[Selection]:
+def straightened(selections: list[Selection], is_optional: list[bool]) -> list[Selection]:
     """Among many lines some bend by chance. So where few terms clearly bend, each must gain the log odds against it."""
     lines = {
         j: line
         for j, one in enumerate(selections)
-        if (line := next((other for other in one.candidates if other.is_a_line), None))
+        if is_optional[j] and (line := next((other for other in one.candidates if other.is_a_line), None))
     }
     gains = {j: line.score - selections[j].candidates[0].score for j, line in lines.items()}
     bending = sum(gain > CLEAR_BEND for gain in gains.values()) + 0.5

@@ -16,16 +16,20 @@ from .._data.privacy import coarse_profile, private_stream
 from .._data.rows import Rows
 from .._data.source import FEW_ROWS
 from .._engine.curves import Estimate, timeline_of
+from .._engine.design import Banded, converged
+from .._engine.engine import ROUGH
 from .._engine.ensemble import is_exact
 from .._model.losses.families import Family
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
-from .._noise.correlation import settled_correlation
+from .._model.term import Term
+from .._noise.correlation import Autoregression, settled_correlation
 from .._noise.model import NoiseModel, model_free_variance
 from .._noise.partial import Partial
 from .._noise.response import Response
 from .._select.job import Job
 from .._spline.curve import Curve
 from . import knots
+from .breaks import BreakTest, break_test, null_space
 from .posterior import Posterior
 from .predictive import Predictive, error_quantiles
 
@@ -46,6 +50,8 @@ class Behind(Protocol):
     def posterior(self, method: str) -> Posterior:
         """method: "search", "count" with the number of knots held, or "held" with their places held too."""
 
+    def break_test(self) -> BreakTest: ...
+
     def kept(self, bands: bool) -> Kept:
         """Without the rows, and with the draws made if bands are wanted."""
 
@@ -63,6 +69,9 @@ class Kept(NamedTuple):
                 f"A loaded fit holds no data rows, and this one was kept without {need}. Fit the data again."
             )
         return self.known[method]
+
+    def break_test(self) -> BreakTest:
+        raise ValueError("A loaded fit holds no data rows, so it can't give a test. Fit the data again.")
 
     def kept(self, bands: bool) -> Kept:
         return self if bands else self._replace(known={})
@@ -123,6 +132,14 @@ class Grounds:
         methods = {"search", *self._known} | ({"count"} if has_segments else set())
         return Kept(self.figures, {method: self.posterior(method) for method in sorted(methods)})
 
+    def break_test(self) -> BreakTest:
+        view, space = self.view, null_space(self.estimate.selection.term.space)
+        response = view.noise.response.with_prior()
+        design = Banded(view.predictor, response.count, Term(space), np.empty(0))
+        null = replace(view, eta=converged(design, response, view.eta, ROUGH).eta)
+        is_serial = bool(view.noise.correlation) or Autoregression.of(view.serial(self.curve)).pays
+        return break_test(null, space, self.curve, is_serial, self.given_correlation, self.seed)
+
     def _r2(self) -> float:
         """The share of a constant's deviance that the curve explains. Under a loss it needs the rows."""
         held, loss = self.binned.source.held, self.estimate.loss
@@ -166,10 +183,8 @@ class Grounds:
             groups = knots.with_any_knots(job, selection, count)
         elif self.estimate.is_average:
             groups = knots.on_held_knots(job, selection, count)
-        elif method == "held" or self.min_points is None or not len(selection.knots.searched):
-            groups = knots.on_held_knots(job, selection._replace(p_spline=None), count)
         else:
-            groups = knots.with_a_held_count(job, selection, self.min_points, count)
+            groups = knots.with_the_count(job, selection, None if method == "held" else self.min_points, count)
         return knots.within_constraints(groups, rows, job.term, is_free)
 
     @cached_property

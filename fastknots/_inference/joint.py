@@ -6,7 +6,8 @@ knots holds beyond those, and the other terms make way for that.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,19 +17,26 @@ from .._base.cached import cached_property
 from .._base.threads import ThreadPool
 from .._data.predictor import Predictor
 from .._data.privacy import coarse_profile, private_stream
-from .._engine.additive import Whole
+from .._engine.additive import FittedTerm, Whole
+from .._engine.design import converged
+from .._engine.engine import ROUGH
+from .._model.knots import Knots
 from .._model.losses.families import Family
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
 from .._model.term import Term
 from .._noise.partial import Partial
 from .._search.pooling import pooled
 from .._select.job import Job
+from .._select.selector import Selection
+from .._solve.covariates import covariates
 from .._solve.draws import Gaussian, matched_normals, needs_projection
+from .._solve.joint import Joint
 from .._solve.solver import unguarded
 from .._solve.system import System
 from .._spline.curve import Basis, Curve
 from .._spline.space import Space
 from . import knots
+from .breaks import BreakTest, break_test, null_space
 from .grounds import Kept, NoiseFigures
 from .joint_figures import Contrasts, Effects, JointDraws, KeptJoint
 from .linear import Linear
@@ -37,18 +45,21 @@ from .predictive import Predictive, error_quantiles
 
 # Coefficients times draws that are kept, and so saved. A curve's draws have about that many more than its own.
 KEPT, MORE_COEFFICIENTS = 1_000_000, 20
+# Along a feature, noise counts as correlated from this on.
+SERIAL = 0.05
 
 
 @dataclass
 class JointGrounds:
-    """`names` are those of `whole.features`. `estimates` has the model's curve for each feature of numbers."""
+    """`names` are those of `whole.features`. `estimates` has the model's term for each feature of numbers."""
 
     whole: Whole
     names: list[Any]
-    estimates: dict[Any, Curve]
+    estimates: dict[Any, FittedTerm]
     seed: int
     threads: int
     progress: bool | None
+    _counted: dict[Any, Posterior] = field(default_factory=dict)
 
     @property
     def effects(self) -> Effects:
@@ -68,10 +79,45 @@ class JointGrounds:
         if isinstance(known := self.draws().terms.get(name), Posterior):
             return known
         if name not in self.names:  # It is constant.
-            return self._of_a_term(name, [Curve(self.estimates[name].basis, np.zeros((1, 2)))])
+            return self._of_a_term(name, [Curve(self.estimates[name].curve.basis, np.zeros((1, 2)))])
         line, along = self._screened_out(name).draws(self._stream(), DRAWS), self._column(name)
         centre = np.array([along.spread_out(along.x).mean()])
         return self._of_a_term(name, [line._replace(c=line.c - line(centre))])
+
+    def with_the_count(self, name: Any) -> Posterior:
+        """A term's posterior for its number of knots, with the other terms fitted too."""
+        if name not in self._counted:
+            j, term = self._place(name), self.estimates[name]
+            if not term.edf:
+                raise ValueError("This term was left out, so it has no segments. Name it in degree to keep it.")
+            view, search = Linear(self.whole).view(j, is_adjusted=True), self.whole.model.features[j].selector.search
+            with ThreadPool(self.threads, self.progress) as pool:
+                job = Job(view.search, term.selection.term, pool, self._stream(), view)
+                count = knots.draw_count([job.term], term.curve.basis.size)
+                groups = knots.with_the_count(job, term.selection, search.min_points if search else None, count)
+            x, shares = view.predictor.x, view.predictor.ties / view.predictor.ties.sum()
+            centred = [
+                group._replace(c=group.c - shares @ group(x))
+                for group in knots.within_constraints(groups, job.rows, job.term, False)
+            ]
+            self._counted[name] = self._of_a_term(name, centred)
+        return self._counted[name]
+
+    def break_test(self, name: Any) -> BreakTest:
+        whole, j, response = self.whole, self._place(name), self.whole.noise.response.with_prior()
+        feature, selections = whole.model.features[j], list(whole.selections)
+        selections[j] = Selection(Knots(), Term(space := null_space(feature.term.space)))
+        design, c, eta, _ = converged(whole.model.design(selections, response, whole.eta), response, whole.eta, ROUGH)
+        assert isinstance(design, Joint)
+        null = Partial(whole.noise, feature.predictor, eta, design.values(j, c), timeline=whole.timeline)
+        null = replace(null, covariates=partial(covariates, design, j, response.w))
+        is_serial = whole.noise.correlation * null.persistence > SERIAL
+        return break_test(null, space, self.estimates[name].curve, is_serial, None, self.seed)
+
+    def _place(self, name: Any) -> int:
+        if name not in self._joined:
+            raise ValueError("This feature is constant, or the rows left no room for it, so it has no knots to study.")
+        return self._joined.index(name)
 
     @cached_property
     def _inferred(self) -> tuple[JointDraws, Effects]:
@@ -164,12 +210,12 @@ class JointGrounds:
 
     def _screened_out(self, name: Any) -> Gaussian:
         """A feature for which the rows left no room, as a line through the others' residuals."""
-        whole, line = self.whole, Term(Space(1, covers=self.estimates[name].basis.ends))
+        whole, line = self.whole, Term(Space(1, covers=self.estimates[name].curve.basis.ends))
         rows = Partial(whole.noise, self._column(name), whole.eta, 0 * whole.eta).search
         return Gaussian.on(rows, line, np.empty(0), whole.noise.variance)
 
     def _of_a_term(self, name: Any, draws: list[Curve]) -> Posterior:
-        curve = self.estimates[name]
+        curve = self.estimates[name].curve
         return Posterior(
             curve, draws, self._freedom, Predictive(self.whole.noise.variance, np.array(curve.basis.ends), np.ones(2))
         )
@@ -203,12 +249,18 @@ class TermGrounds(NamedTuple):
     name: Any
 
     def posterior(self, method: str) -> Posterior:
-        if method != "search":
-            raise ValueError("A term of an additive model has a band, but no held knots and no knot intervals.")
-        return self.model.posterior(self.name)
+        if method == "held":
+            raise ValueError("A term of an additive model has no band with its knots held.")
+        return self.model.posterior(self.name) if method == "search" else self.model.with_the_count(self.name)
+
+    def break_test(self) -> BreakTest:
+        return self.model.break_test(self.name)
 
     def kept(self, bands: bool) -> Kept:
-        return Kept(self.figures, {"search": self.posterior("search")} if bands else {})
+        term = self.model.estimates[self.name]
+        has_segments = term.curve.basis.degree <= 1 and len(term.curve.basis.knots)
+        methods = ["search", "count"][: 1 + bool(has_segments)] if bands else []
+        return Kept(self.figures, {method: self.posterior(method) for method in methods})
 
 
 def _added(linear: Curve, remainders: list[Curve]) -> list[Curve]:

@@ -23,6 +23,7 @@ from .._solve.solver import positions, unguarded
 from .._solve.system import System
 from .._spline.circle import around
 from .._spline.curve import Basis, Curve
+from .._spline.space import Space
 from .posterior import DRAWS
 
 # Draws that are made where each must be moved within constraints, and the fewest that are ever made.
@@ -82,6 +83,13 @@ def with_any_knots(job: Job, selection: Selection, count: int) -> list[Curve]:
     return [Curve(basis, c + basis.coefficients(restored)[:, None]) for basis, c in groups]
 
 
+def with_the_count(job: Job, selection: Selection, min_points: int | None, count: int) -> list[Curve]:
+    """min_points: None where no knots were searched."""
+    if min_points is None or selection.p_spline or not len(selection.knots.searched):
+        return on_held_knots(job, selection._replace(p_spline=None), count)
+    return with_a_held_count(job, selection, min_points, count)
+
+
 def within_constraints(groups: list[Curve], rows: Rows, term: Term, may_refine: bool) -> list[Curve]:
     if not needs_projection(term):
         return groups
@@ -110,7 +118,7 @@ def _sets_of_the_count(job: Job, selection: Selection, min_points: int, variance
     The sampler knows no constraint and no circle. What those add to the RSS accepts or refuses its moves (Liu 2001).
     """
     rows, term, rng, searched = job.rows, job.term, job.rng, selection.knots.searched
-    period, own = term.space.period, selection.positions(rows)
+    period, fixed, own = term.space.period, term.space.fixed, selection.positions(rows)
     cut = searched[0] - np.diff(searched, prepend=searched[-1] - period)[0] / 2 if period else 0.0
     line = opened(job, cut, 0.0) if period else job
     objective = Objective(line.rows, line.term, min_points)
@@ -120,16 +128,20 @@ def _sets_of_the_count(job: Job, selection: Selection, min_points: int, variance
 
     def placed(knots: Floats) -> Floats:
         outer = objective.outward(knots, rng.random(len(objective.x)))
-        found = positions(rows, term, selection.knots._replace(searched=around(outer, period) if period else outer))
-        return found if len(found) == len(own) else own
+        return positions(rows, term, selection.knots._replace(searched=around(outer, period) if period else outer))
 
     def added(knots: Floats, places: Floats) -> float:
+        if len(places) != len(own) or not np.array_equal(np.isin(places, fixed), np.isin(own, fixed)):
+            return np.inf  # The segments would no longer be the fit's.
         if not (period or term.constraints.names):
             return 0.0
         try:
-            return unguarded(System(rows, term.space, places), term).rss - float(objective.rss(objective.score(knots)))
+            solution = unguarded(System(rows, term.space, places), term)
         except Infeasible:
             return np.inf
+        return (
+            solution.rss - objective.rss(objective.score(knots)) if period else solution.system.excess(solution.trial.c)
+        )
 
     sets, now, cost = [], own, added(knots, own)
     prior = 2 * variance / objective.unit, -np.inf, 1.0  # No knot dies at that price, and none has room to be born.
@@ -147,7 +159,8 @@ def _rolled_up(draws: Curve, term: Term, seam: float) -> Curve:
     knots = np.append(
         inner[(inner >= seam) & (inner < seam + period)] % period, period * np.arange(0.5, SPARE_KNOTS) / SPARE_KNOTS
     )
-    basis = term.space.basis(around(knots, period), (0.0, period))
+    space = Space(term.degree, period=period)
+    basis = space.basis(around(knots, period), (0.0, period))
     x = basis.samples()
     points = merge_ties(x, draws((seam + (x - seam) % period).clip(*draws.basis.ends)), np.ones(len(x)))
-    return unguarded(System(points, term.space, basis.knots), Term(term.space)).curve
+    return unguarded(System(points, space, basis.knots), Term(space)).curve

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from .._base.arrays import Floats
 from .._base.cached import cached_property
 from .._data.rows import Rows
 from .._engine.additive import Whole
+from .._engine.model import Feature
 from .._model.criteria import variance_inflation
 from .._model.term import UNCONSTRAINED
 from .._noise.partial import Partial
 from .._noise.response import Working
 from .._select.fixed import Given
+from .._solve.covariates import covariates
 from .._solve.joint import Block, Joint
 from .._solve.solver import unguarded
 from .._solve.system import System
@@ -45,12 +48,13 @@ class Linear:
         self.level_variance = (variance * response.loss.excess - self.variance) / response.n
         self.root = self._root(self.joint)
 
-    def view(self, j: int) -> Partial:
-        """A term's, on the others' residuals."""
+    def view(self, j: int, is_adjusted: bool = False) -> Partial:
+        """A term's, on the others' residuals. is_adjusted: with their columns as covariates."""
         whole, feature = self.whole, self.whole.model.features[j]
         own = self.joint.values(j, self.c) + whole.eta - self.joint.eta(self.c)
         noise = replace(whole.noise, variance=self.variance)
-        return Partial(noise, feature.predictor, whole.eta, own, not feature.is_factor, whole.timeline)
+        others = partial(covariates, self.joint, j, noise.response.w) if is_adjusted else None
+        return Partial(noise, feature.predictor, whole.eta, own, not feature.is_factor, whole.timeline, False, others)
 
     def freedom(self, j: int) -> float:
         return self.whole.noise.overall_freedom(self.whole.parameters, self._persistences[j])
@@ -65,9 +69,9 @@ class Linear:
         return -joint.spread @ (joint.spread.T @ crossed)
 
     def pvalues(self) -> dict[int, float]:
-        """Of the searched terms. Their knots here owe nothing to y, so the search can't flatter them."""
+        """Of the curves and the searched lines. Their knots here owe nothing to y, so the search can't flatter them."""
         chosen, response, features = self.joint, self.whole.noise.response, self.whole.model.features
-        if not (searched := [j for j, one in enumerate(features) if not isinstance(one.selector, Given)]):
+        if not (searched := [j for j, one in enumerate(features) if is_a_curve(one, chosen.blocks[j])]):
             return {}
         size = int(TESTED_SHARE * (response.n - len(features)) / len(searched))
         blocks = [probing_block(block, size) if j in searched else block for j, block in enumerate(chosen.blocks)]
@@ -93,6 +97,10 @@ class Linear:
 
     def _root(self, joint: Joint) -> Floats:
         return np.sqrt(self.variance) * sandwich_root(joint, self.working.w, self.whole.noise, self.whole.timeline)
+
+
+def is_a_curve(feature: Feature, block: Block) -> bool:
+    return not (feature.is_factor or (isinstance(feature.selector, Given) and block.basis.size == 2))
 
 
 def _nearest(curve: Curve, block: Block, w: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -216,8 +216,15 @@ class Posterior:
 
     def slope_limits(self, level: float) -> tuple[Floats, Floats, Floats]:
         """Each segment's slope at degree 1, or its level at degree 0, and the limits of that."""
-        estimate, drawn = _slopes(self.curve)[0], np.vstack([_slopes(group) for group in self.draws])
-        lower, upper = self.limits(estimate, np.where(np.isnan(estimate), 0.0, drawn), level)
+        return self._limits_of(_slopes, level)
+
+    def jump_limits(self, level: float) -> tuple[Floats, Floats, Floats]:
+        """At degrees 0 and 1, the step at each segment's left end and the limits of that. The first has none."""
+        return self._limits_of(_jumps, level)
+
+    def _limits_of(self, figures: Callable[[Curve], Floats], level: float) -> tuple[Floats, Floats, Floats]:
+        estimate, drawn = figures(self.curve)[0], np.vstack([figures(group) for group in self.draws])
+        lower, upper = self.limits(np.nan_to_num(estimate), np.where(np.isnan(estimate), 0.0, drawn), level)
         return estimate, lower + 0 * estimate, upper + 0 * estimate
 
 
@@ -226,6 +233,13 @@ def _of_the_mean(curve: Curve, x: Floats, nu: int, extrapolate: str, link: Link)
     return link.derivative(
         [evaluate(curve, x, order, extrapolate).reshape(len(x), curve.c.size // len(curve.c)) for order in orders]
     )
+
+
+def _jumps(curve: Curve) -> Floats:
+    """(draws, segments). At degree 1 it is the rise within the segment of no width before it."""
+    rises = np.atleast_2d(np.diff(curve.c, axis=0).T)
+    rises = rises if curve.basis.degree == 0 else (rises * (np.diff(curve.basis.t[1:-1]) == 0))[:, :-1]
+    return np.hstack([np.full((len(rises), 1), np.nan), rises])
 
 
 def _slopes(curve: Curve) -> Floats:

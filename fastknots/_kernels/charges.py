@@ -13,7 +13,7 @@ from .compiler import brief, shared
 COEFFICIENT, PLACE = 3.0, 5.0
 # A place costs more once it has this many rows to choose among, since it gains more from noise.
 MANY_ROWS = exp(5)
-# At degrees 0 and 1 a knot is read as a break, and costs BREAK·log n in all, or MIN_BREAK. Less finds false ones.
+# A break, which is a jump or a knot at degree 0 or 1, costs BREAK·log n in all, or MIN_BREAK. Less finds false ones.
 BREAK, MIN_BREAK = 2.1, 10.5
 # For a row with leverage h, LEVERAGE·h²/(1 + LEVERAGE_SLACK - h). It would be missed if it were left out.
 LEVERAGE, LEVERAGE_SLACK = 0.6, 0.1
@@ -29,9 +29,9 @@ def crowding(parameters: float, rows: float) -> float:
 
 
 @shared
-def size_charge(n: float, edf: float, places: float, degree: int, place: float) -> float:
-    """For a curve's size. place: the charge for one above degree 1, or 0 for that of a search among all places."""
-    if degree <= 1:
+def size_charge(n: float, edf: float, places: float, are_breaks: bool, place: float) -> float:
+    """For a curve's size. place: the charge for one that is no break, or 0 for that of a search among all places."""
+    if are_breaks:
         place = max(BREAK * log(n), MIN_BREAK) - COEFFICIENT
     elif place == 0:
         place = PLACE + max(log(n / max(places, 1.0) / MANY_ROWS), 0.0)
@@ -39,11 +39,11 @@ def size_charge(n: float, edf: float, places: float, degree: int, place: float) 
 
 
 @brief
-def size_charges(n: float, edf: Floats, places: Floats, degree: int) -> Floats:
+def size_charges(n: float, edf: Floats, places: Floats, are_breaks: bool) -> Floats:
     """For each of some curves. It is inf for one that uses up the rows."""
     out = np.empty(len(edf))
     for i in range(len(edf)):
-        out[i] = size_charge(n, edf[i], places[i], degree, 0.0) if edf[i] + places[i] < n - 1e-9 else np.inf
+        out[i] = size_charge(n, edf[i], places[i], are_breaks, 0.0) if edf[i] + places[i] < n - 1e-9 else np.inf
     return out
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -53,8 +54,8 @@ class Term:
         """The one that gives the same fit again."""
         return self.penalty or (Penalty("steps", self.damping) if self.damping else None)
 
-    def on(self, **space: int | bool | None) -> Term:
-        return replace(self, space=self.space._replace(**space))  # type: ignore[arg-type]
+    def on(self, **space: Any) -> Term:
+        return replace(self, space=self.space._replace(**space))
 
     def at(self, lam: float | None) -> Term:
         return replace(self, penalty=replace(self.penalty, lam=lam)) if self.penalty else self

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import isfinite
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 from .._base.arrays import Floats
 from .._base.cached import cached_property
 from .._data.predictor import Predictor
-from .._data.rows import Rows
+from .._data.rows import Covariates, Rows
 from .._model.criteria import variance_inflation
 from .._spline.curve import Curve
 from .model import NoiseModel
@@ -63,6 +64,7 @@ class Partial:
     """`eta` is the whole model's, and `own` this term's part of it, or None if there is no other.
 
     reads_correlation: this term's own choice of knots is to settle the noise's correlation.
+    covariates: gives columns of the other terms, which its search is to fit too.
     """
 
     noise: NoiseModel
@@ -72,11 +74,12 @@ class Partial:
     is_ordered: bool = True
     timeline: Timeline | None = None
     reads_correlation: bool = False
+    covariates: Callable[[], Floats] | None = None
 
     @cached_property
     def real(self) -> Rows:
         """Weighted least squares for the term, on y as it is."""
-        return self._merged(self._working(self.noise.response.with_prior()))
+        return self.merged(self._working(self.noise.response.with_prior()))
 
     @cached_property
     def rows(self) -> Rows:
@@ -150,7 +153,7 @@ class Partial:
     def _scored_rows(self) -> Rows:
         """Under least squares the deviance is their RSS, which costs nothing in the number of ties."""
         y, w = self.tamed.y, self.tamed.w * self._whitening
-        return self._merged(Working(y, w, np.full(len(y), self._scale[0] / len(y))))
+        return self.merged(Working(y, w, np.full(len(y), self._scale[0] / len(y))))
 
     @cached_property
     def _at(self) -> Floats:
@@ -177,13 +180,19 @@ class Partial:
             return working
         return working.steepened(self._at, response.working(response.within_reach(self._at)).w / working.w)
 
-    def _merged(self, working: Working) -> Rows:
-        return self.predictor.rows(
-            working.z if self.own is None else working.z - self._others,
-            working.w,
-            working.spread,
-            self.noise.response.count,
-        )
+    def merged(self, working: Working) -> Rows:
+        """The term's part of any working rows."""
+        along, (z, w, spread) = self.predictor, working
+        rows = along.rows(z := z if self.own is None else z - self._others, w, spread, self.noise.response.count)
+        if self._columns is not None and self._columns.size:
+            means = np.column_stack([along.means(column, w) for column in self._columns.T])
+            misses = np.column_stack([self._columns - along.spread_out(means), z - along.spread_out(rows.y)])
+            rows.covariates = Covariates(means, misses.T * w @ misses)
+        return rows
+
+    @cached_property
+    def _columns(self) -> Floats | None:
+        return self.covariates() if self.covariates else None
 
     def _at_the_noise(self, working: Working, shape: Floats | float) -> Rows:
         """With what taming took from the RSS put back, where no curve can explain it. The final solve will meet it."""
@@ -192,7 +201,7 @@ class Partial:
         if lost > 0 and not self._is_rounded:
             shares = response.count * shape
             working = Working(working.z, working.w, working.spread + lost / shares.sum() * shares)
-        return self._merged(working)
+        return self.merged(working)
 
     @property
     def _is_rounded(self) -> bool:

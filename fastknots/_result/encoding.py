@@ -70,6 +70,7 @@ def decoded(body: dict[str, Any]) -> tuple[Record, Kept]:
         rss=real(body["rss"], "rss"),
         edf=real(body["edf"], "edf"),
         added=tuple(finite_number(knot, "added") for knot in body["added"]),
+        fixed=tuple(finite_number(knot, "fixed") for knot in body.get("fixed", ())),
         loss=one_of(body.get("loss", "squared_error"), "loss", tuple(LINK_OF)),
         quantile=None if body.get("quantile") is None else real(body["quantile"], "quantile", below=1.0),
         turns=(left, right),
@@ -84,7 +85,10 @@ def decoded(body: dict[str, Any]) -> tuple[Record, Kept]:
     )
     require(record.bounds[0] <= record.bounds[1], "its bounds are out of order")
     require((record.quantile is None) != (record.loss == "quantile"), "its loss and quantile don't match")
-    require(np.isin(record.added, curve.basis.knots).all(), "its added knots are not among its knots")
+    require(
+        np.isin(record.added + record.fixed, curve.basis.knots).all(),
+        "its added or fixed knots are not among its knots",
+    )
     record.graph()
     figures = (*(body[name] for name in ("sigma", "sigma_model_free", "correlation")), body.get("r2"))
     bands = body.get("bands", {})

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from .._base.arrays import Floats
 from .._base.checks import one_of, whole
 from .._data.columns import read_floats
-from .._inference.breaks import BreakTest, break_test
+from .._inference.breaks import BreakTest
 from .._inference.grounds import Behind, Grounds, NoiseFigures
 from .._inference.peaks import peak_limits
 from .._inference.posterior import shuffled
@@ -244,14 +244,14 @@ class Fit(Function):
         """How sure each searched knot's place is and, at degree 1, each segment's slope."""
         if self.method == "smooth":
             raise ValueError("The knots of smooth() only carry its curve. Use fit() for knots that can be read.")
-        if self.method not in SEARCHES:
+        if self.method not in (*SEARCHES, "term"):
             raise ValueError(
                 "These knots were given, shared or placed by rule, so they have no intervals. Let fit() search them."
             )
         known = self._behind.posterior("count")
         limits = known.knot_limits(level, self.period)
         if len(known.draws) == 1:  # The draws share their knots, so none is pinned.
-            limits[0], limits[1] = self._curve.basis.ends
+            limits[:, ~np.isin(known.curve.basis.knots, self._record.fixed)] = np.array(self._curve.basis.ends)[:, None]
         slopes = known.slope_limits(level) if self.degree == 1 else (None, None, None)
         knots, lower, upper = map(self._axis.shown, (known.curve.basis.knots.copy(), *limits))
         return KnotIntervals(knots, lower, upper, *slopes)
@@ -259,7 +259,8 @@ class Fit(Function):
     def segments(self, level: float = 0.95) -> dict[str, Any]:
         """Columns for `pd.DataFrame`: each segment's ends, and its level at degree 0 or its slope at degree 1.
 
-        Each has a `_lower` and an `_upper` limit. Slopes are on the link's scale, and under a log link
+        `jump` is the step at its left end. Each has a `_lower` and an `_upper` limit. Slopes and jumps are on the
+        link's scale, and under a log link
         `percent_change` is the change for each unit of x.
         """
         if self.degree > 1 or self.method == "smooth":
@@ -267,12 +268,8 @@ class Fit(Function):
         return report.segments(self._behind.posterior("count"), self._axis, self._graph.link, level)
 
     def break_test(self) -> BreakTest:
-        """Is there any break, or does one polynomial of this degree do? `pvalue` allows for the search."""
-        grounds = self._data("a test")
-        if self._graph.periodic:
-            raise ValueError("break_test is for open curves, and can't be combined with period.")
-        rng = np.random.default_rng([grounds.seed, 2])
-        return break_test(grounds.view, grounds.curve, grounds.given_correlation, rng)
+        """Is there any break, or do this degree and the fixed knots do? `pvalue` allows for the search."""
+        return self._behind.break_test()
 
     def export(self, language: str, name: str | None = None) -> str:
         """The curve as an "sql" expression, an "excel" formula or a "c" function.

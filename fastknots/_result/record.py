@@ -37,6 +37,7 @@ class Record:
     turns: tuple[Turns, Turns] = ((), ())
     shapes: tuple[str, ...] = ()
     bounds: tuple[float, float] = (-inf, inf)
+    fixed: tuple[float, ...] = ()  # Those of the knots that were not searched beside the others.
     candidates: dict[str, float] = field(default_factory=dict)  # Each kind's score over the best, which comes first.
 
     def graph(self, extrapolate: str | None = None) -> Graph:

@@ -102,8 +102,9 @@ def summary(record: Record, noise: NoiseFigures) -> str:
         "Time unit": axis.unit,
         "Kind": kinds and kinds[0] + f", by the lowest score (beside {others})" * bool(others),
         "Knots": "0" if kinds and not len(basis.knots) else f"{len(basis.knots)} ({placed}{chosen})",
-        "  at": record.method != "smooth" and listed(basis.knots[~np.isin(basis.knots, record.added)]),
+        "  at": record.method != "smooth" and listed(basis.knots[~np.isin(basis.knots, record.added + record.fixed)]),
         "  added at": listed(record.added),
+        "  fixed at": listed(record.fixed),
         "Loss": _loss(record),
         "Shape": ", ".join(record.shapes),
         "Bounds": record.bounds != (-np.inf, np.inf) and f"{record.bounds[0]:g} to {record.bounds[1]:g}",
@@ -134,11 +135,12 @@ def segments(known: Posterior, axis: Axis, link: Link, level: float) -> dict[str
     for name, part in (("left", slice(-1)), ("right", slice(1, None))):
         columns |= {name + suffix: axis.shown(places[part][wide]) for suffix, places in zip(suffixes, edges)}
     figures = [values[wide] for values in known.slope_limits(level)]
+    jumps = {"jump" + suffix: values[wide] for suffix, values in zip(suffixes, known.jump_limits(level))}
     if basis.degree == 0:
-        return columns | {"level" + suffix: link.mean(values) for suffix, values in zip(suffixes, figures)}
+        return columns | {"level" + suffix: link.mean(values) for suffix, values in zip(suffixes, figures)} | jumps
     columns |= {"slope" + suffix: values for suffix, values in zip(suffixes, figures)}
     if link.name == "log":
         columns |= {
             "percent_change" + suffix: 100 * link.mean(values) - 100 for suffix, values in zip(suffixes, figures)
         }
-    return columns
+    return columns | jumps

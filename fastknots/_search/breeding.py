@@ -81,7 +81,7 @@ def improved(optimiser: Optimiser, found: KnotSet, relatives: Sequence[KnotSet],
         children = [
             optimiser.evolve(count, settings, founders if i == 0 else ()) for i in range(settings.restarts or 1)
         ]
-        patience = BREAK_PATIENCE if optimiser.objective.degree <= 1 else PATIENCE
+        patience = BREAK_PATIENCE if optimiser.objective.term.space.has_breaks else PATIENCE
         return optimiser.descend(best_of([found, *(optimiser.exchange(child, patience) for child in children)]))
     price = price_at([found, optimiser.resize(found, count - count // 8)], count)
     for _ in range(-(-settings.generations // GENERATIONS_PER_MUTANT) if settings.mutation else 0):

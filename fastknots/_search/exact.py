@@ -26,7 +26,8 @@ def finished(objective: Objective, found: KnotSet, pool: ThreadPool) -> Floats:
     """The knots in x's own units. A nearly exact fit first takes Gauss-Newton steps on true residuals."""
     rows, knots = objective.rows, objective.outward(found.knots)
     small = 0 < found.size <= FEW_KNOTS and found.size * len(rows.x) <= MAX_WORK and rows.y.ndim == 1
-    if small and not objective.formula.penalty and objective.rss(found.score) < NEARLY_EXACT * objective.unit:
+    is_plain = not (objective.formula.penalty or objective.formula.profiled)
+    if small and is_plain and objective.rss(found.score) < NEARLY_EXACT * objective.unit:
         return polished(rows, Term(objective.term.space), knots, objective.problem.reach[0], pool, STALLED)
     return knots
 
@@ -51,7 +52,7 @@ def polished(rows: Rows, term: Term, knots: Floats, reach: np.ndarray, pool: Thr
         inside = trial[-1] - trial[0] < period if period else rows.x[0] < trial[0] and trial[-1] < rows.x[-1]
         return bool(inside and (np.diff(trial) >= 0).all() and (cuts[1:] >= reach[cuts[:-1]]).all())
 
-    if not (term.degree and len(knots)):
+    if term.space.jumps or not (term.degree and len(knots)):
         return knots
     now = residuals(knots)
     for _ in pool.each(range(STEPS), "refining"):

@@ -80,7 +80,10 @@ class Optimiser:
 
     @property
     def capacity(self) -> int:
-        return min(len(self._cuts), len(self.objective.x) - self.objective.degree - 1)
+        space = self.objective.term.space
+        return min(
+            len(self._cuts), max(len(self.objective.x) - space.degree - 1 - len(space.fixed), 0) // space.repeats
+        )
 
     def even(self, count: int) -> KnotSet:
         """Knots with equal numbers of rows between them. At the most, they are those that interpolate."""
@@ -94,10 +97,19 @@ class Optimiser:
 
     def dense(self, at_least: int = 0, rows_per_knot: int = 2) -> KnotSet:
         """As many even knots as can be scored, to prune from."""
-        count = min(self.capacity, max(min(len(self.objective.x) // rows_per_knot, MAX_DENSE), 2 * at_least))
-        while not (found := self.even(count)).score < np.inf and count > at_least:
+        spacing = rows_per_knot * self.objective.term.space.repeats
+        count = min(self.capacity, max(min(len(self.objective.x) // spacing, MAX_DENSE), 2 * at_least))
+        while not (found := self._clear_of_fixed(self.even(count))).score < np.inf and count > at_least:
             count = max(count * 2 // 3, at_least)
         return found
+
+    def _clear_of_fixed(self, found: KnotSet) -> KnotSet:
+        """Without the knots that would leave too few rows beside a fixed one, if it has no score with them."""
+        x, fixed = self.objective.x, self.objective.fixed
+        if found.score < np.inf or not len(fixed):
+            return found
+        apart = np.abs(x.searchsorted(found.knots)[:, None] - x.searchsorted(np.unique(fixed))).min(axis=1)
+        return self.scored(found.knots[apart > self.objective.degree + 1])
 
     def evolve(self, count: int, settings: Settings, founders: Sequence[KnotSet] = ()) -> KnotSet:
         """The genetic algorithm, from random sets and any `founders`."""
@@ -138,7 +150,7 @@ class Optimiser:
 
     def descend(self, found: KnotSet, plan: Descent = FULL) -> KnotSet:
         steps, tolerance = plan
-        if self.objective.degree == 0:
+        if self.objective.problem.degree == 0:
             return self.prune(found, found.size, Pruning(1.0, min(steps, BATCH // (found.size + 1) + 1)))
         knots, score, tape = found.knots.copy(), found.score, self._tape(found.size)
         step = min(max(BATCH // (found.size + 1), 2), steps)

@@ -19,7 +19,7 @@ PATTERN_SDS = 3.5
 def pooled(rows: Rows, space: Space) -> Rows:
     """Rows on which any smooth curve has nearly the RSS that it has on these. Breaks need the rows themselves."""
     m = len(rows.x)
-    if m < 2 * RUNS or space.degree <= 1 or space.period or rows.y.ndim > 1:
+    if m < 2 * RUNS or space.has_breaks or space.fixed or space.period or rows.y.ndim > 1:
         return rows
     starts = runs_of(rows.x, max(RUNS, m // LONGEST_RUN))
     system = System(rows, Space(3), rows.x[starts[RUNS_PER_KNOT:-RUNS_PER_KNOT:RUNS_PER_KNOT]])

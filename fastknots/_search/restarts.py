@@ -83,7 +83,9 @@ def _restarts(
 
     patience = PATIENCE + count if count > RANDOM_STARTS else PATIENCE
     rows_per_knot, results = len(objective.x) / count, list[KnotSet]()
-    thorough = count <= CHEAP or (count <= RANDOM_STARTS and (rows_per_knot < RUGGED or objective.degree <= 1))
+    thorough = count <= CHEAP or (
+        count <= RANDOM_STARTS and (rows_per_knot < RUGGED or objective.term.space.has_breaks)
+    )
     short = 0 if thorough or count > RANDOM_STARTS or settings.restarts else ROUND
     size = settings.restarts or (THOROUGH if thorough else ROUND)
     while True:

@@ -5,6 +5,12 @@ import numpy as np
 from .._base.arrays import writable
 from .._data.rows import Rows
 from .._kernels.room import reach, tightest
+from .._spline.space import Space
+
+
+def fewest_rows(space: Space, min_points: int) -> int:
+    """Between two jumps lies a whole polynomial."""
+    return max(min_points, space.degree + 1) if space.jumps else min_points
 
 
 def reach_of(rows: Rows, min_points: int, min_width: float = 0.0) -> np.ndarray:

@@ -15,7 +15,7 @@ from .._search.exact import finished
 from .._search.objective import Objective
 from .._search.path import Path
 from .._search.pooling import pooled
-from .._search.room import capacity, check_room, check_width, has_room
+from .._search.room import capacity, check_room, check_width, fewest_rows, has_room
 from .._search.settings import FEW_KNOTS, Search
 from .._solve.solver import straightened, with_room
 from .compare import best_count
@@ -42,7 +42,7 @@ class Chosen(Selector):
     def select(self, job: Job) -> Selection:
         term, period, min_points = job.term, job.term.space.period, self.search.min_points
         if self.counts and not period:
-            check_room(job.rows, term.degree, min_points, self.counts[0])
+            check_room(job.rows, term.degree, fewest_rows(term.space, min_points), self.counts[0])
             check_width(job.rows, min_points, term.constraints.min_width, self.counts[0])
         is_direct = self.search.method == "genetic" and not term.penalty and self.criterion.name != "cv"
         criterion = self.criterion if is_direct else self.criterion._replace(name="auto")
@@ -98,10 +98,10 @@ class Chosen(Selector):
         if job.term.penalty:
             job = job._replace(term=job.term.tuned_by(job.term.penalty.criterion._replace(correlation=correlation)))
         paths: dict[int, Path] = {id(rows): guide.path}
-        are_breaks = job.term.degree <= 1
+        are_breaks = job.term.space.has_breaks
 
         def place(part: Rows, count: int) -> Selection | None:
-            if not has_room(part, job.term.degree, search.min_points, count):
+            if not has_room(part, job.term.degree, fewest_rows(job.term.space, search.min_points), count):
                 return None
             if part is rows and (self.counts or search.method == "golden"):
                 return Selection(Knots(best_knots(job.optimiser(search.min_points), count, search)), job.term)
@@ -115,7 +115,10 @@ class Chosen(Selector):
             knots = path.objective.outward(path.at(count, are_breaks).knots)
             return Selection(Knots(refined(penalised, knots) if count and part is rows else knots), job.term)
 
-        count, most = len(guide.best(are_breaks)), capacity(rows, job.term.degree, search.min_points)
+        count, most = (
+            len(guide.best(are_breaks)),
+            capacity(rows, job.term.degree, fewest_rows(job.term.space, search.min_points)),
+        )
         nearby = np.linspace(max(count * 2 // 3 - 1, 0), count * 4 // 3 + 3, COUNTS_TRIED).tolist()
         counts = sorted({int(k) for k in self.counts or nearby if k <= most})
         guide.path.at(min(counts[-1], guide.path.counts[-1]), are_breaks)

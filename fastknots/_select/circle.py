@@ -33,8 +33,14 @@ def unrolled(rows: Rows, period: float, start: float, overlap: float = OVERLAP) 
 
 def opened(job: Job, start: float, overlap: float = OVERLAP) -> Job:
     """The same job on an open range."""
-    rows = unrolled(job.rows, job.term.space.period or 0.0, start, overlap)
-    return Job(rows, Term(Space(min(job.term.degree, len(rows.x) - 1))), job.pool, job.rng)
+    space, period = job.term.space, job.term.space.period or 0.0
+    rows, fixed = (
+        unrolled(job.rows, period, start, overlap),
+        np.add.outer(period * np.arange(-1, 3), space.fixed).ravel(),
+    )
+    fixed = fixed[(fixed > rows.x[0]) & (fixed < rows.x[-1])]
+    line = Space(min(space.degree, len(rows.x) - 1), fixed=tuple(fixed.tolist()), jumps=space.jumps)
+    return Job(rows, Term(line), job.pool, job.rng)
 
 
 def even_knots(rows: Rows, period: float, count: int) -> Floats:

@@ -32,7 +32,13 @@ def best_count(job: Job, counts: Iterable[int], place: Placer, criterion: Criter
             criteria[count] = max(sum(held_out(count, *fold) for fold in folds), floor) / rows.n
         elif placed := place(rows, count):
             results[count], fit = placed, solve(rows, term, knots := placed.positions(rows))
-            criteria[count] = criterion.value(max(fit.rss, floor), rows.n, fit.edf, len(knots), term.degree)
+            criteria[count] = criterion.value(
+                max(fit.rss, floor),
+                rows.n,
+                fit.edf,
+                (len(knots) - len(term.space.fixed)) / term.space.repeats,
+                term.space,
+            )
     best = min(criteria, key=criteria.__getitem__)
     chosen = results.get(best) or place(rows, best)
     assert chosen is not None

@@ -20,7 +20,7 @@ from .score import HOPELESS, Score
 from .selector import Candidate
 
 POLYNOMIAL, SEARCHED, NATURAL, P_SPLINE = "polynomial", "searched knots", "straight ends", "P-spline"
-BROKEN_LINE, STEPS = "broken line", "steps"
+BROKEN_LINE, STEPS, FIXED = "broken line", "steps", "fixed knots alone"
 # What a kind must gain in score beside the others. A lower degree suits only data with kinks or jumps.
 HANDICAPS = {NATURAL: 2.0, P_SPLINE: 3.0, BROKEN_LINE: 15.0, STEPS: 25.0}
 # A P-spline is stiffened by this factor for as long as its score falls.
@@ -47,7 +47,10 @@ class Contest:
 
     def enter(self, kind: str, searched: Floats, term: Term, charge: float = 0.0) -> None:
         knots, solution = straightened(self.view.rows, term, Knots(searched), self.view.max_sd)
-        kind, (score, end_charge) = kind if len(searched) else POLYNOMIAL, self.score(solution, len(searched))
+        kind, (score, end_charge) = (
+            kind if len(searched) else FIXED if term.space.fixed else POLYNOMIAL,
+            self.score(solution, len(searched)),
+        )
         self.candidates.append(
             Candidate(kind, score + HANDICAPS.get(kind, 0.0) + charge, knots, solution, self.correlation, end_charge)
         )
@@ -96,7 +99,9 @@ class Contest:
         n, first = self.job.rows.n, self.first.score
         scores = {size: first + n * log(value / path[count]) for size, value in path.items() if value > path[count]}
         for candidate in self.ranked[::-1]:
-            size = len(candidate.solution.curve.basis.knots)
+            size = len(
+                candidate.knots.searched if self.job.term.space.adds_knots else candidate.solution.curve.basis.knots
+            )
             scores[size] = min(candidate.score, scores.get(size, np.inf))
         each = sorted(scores.items())
         return {size: exp(power) / n if (power := score / self.view.n) < _MAX_POWER else np.inf for size, score in each}

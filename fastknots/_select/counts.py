@@ -51,7 +51,7 @@ class Counts:
             dict[bytes, Solution](),
         )
         self._sizes, objective = np.arange(self.path.counts[-1] + 2.0), self.objective
-        self._charges = criterion.charges(objective.n, *_parameters(objective, self._sizes), objective.degree)
+        self._charges = criterion.charges(objective.n, *_parameters(objective, self._sizes), objective.term.space)
 
     def deviances(self, scores: Floats, sizes: Ints | slice, correlation: float | None = None) -> Floats:
         """The criterion on the scale of n log RSS. correlation: in the place of its own."""
@@ -73,7 +73,7 @@ class Counts:
         sizes, objective = self.path.sizes, self.objective
         rss, parameters = self._rss(self.path.sets.scores[sizes], sizes), _parameters(objective, self._sizes[sizes])
         return dict(
-            zip(sizes.tolist(), self.criterion.values(rss, objective.n, *parameters, objective.degree).tolist())
+            zip(sizes.tolist(), self.criterion.values(rss, objective.n, *parameters, objective.term.space).tolist())
         )
 
     def _rss(self, scores: Floats, sizes: Ints | slice) -> Floats:
@@ -129,12 +129,14 @@ class Counts:
     def _reading(self, view: Partial, found: KnotSet) -> Reading:
         knots, n = self.knots(found), self.job.rows.n
         solution = self.solved(knots)
-        charge = size_charge(n, solution.edf, len(knots), self.job.term.degree, 0.0)
+        charge = size_charge(n, solution.edf, len(knots), self.job.term.space.has_breaks, 0.0)
         return Reading(view.serial(solution.curve), (solution.edf + len(knots)) / n, charge / n)
 
     def crossing(self, searched: Floats) -> Knots:
         """With a straight crossing of each gap that the search saw as narrower than it is."""
-        return Knots(searched) if self.period else Knots(searched, crossed=self.objective.far)
+        return (
+            Knots(searched) if self.period or self.job.term.space.jumps else Knots(searched, crossed=self.objective.far)
+        )
 
     def solved(self, searched: Floats) -> Solution:
         """By least squares on the job's rows, with no guard and no constraint."""
@@ -147,7 +149,7 @@ class Counts:
     def _on_the_circle(self, knots: Floats) -> float:
         rows, solution = self.job.rows, self.solved(knots)
         rss = max(solution.rss, rows.floor(rows.total), self._rounding * len(rows.x))
-        value = self.criterion.value(rss, rows.n, solution.edf, len(knots), self.job.term.degree)
+        value = self.criterion.value(rss, rows.n, solution.edf, len(knots), self.job.term.space)
         self._on_circle[len(knots)] = min(value, self._on_circle.get(len(knots), np.inf))
         return value
 
@@ -180,8 +182,9 @@ class Counts:
 def _parameters(objective: Objective, sizes: Floats) -> tuple[Floats, Floats]:
     """The coefficients, and the places, whose cost y's columns share."""
     space = objective.term.space
-    edf = np.maximum(sizes + space.degree - 1, 2) if space.straightened else sizes + (space.degree + 1)
-    return edf, sizes / objective.formula.columns**0.5
+    knots = sizes * space.repeats + len(space.fixed)
+    edf = np.maximum(knots + space.degree - 1, 2) if space.straightened else knots + (space.degree + 1)
+    return edf, sizes / objective.series**0.5
 
 
 def bred(job: Job, knots: Floats, search: Search) -> Floats:

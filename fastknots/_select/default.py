@@ -82,7 +82,7 @@ class Default(Selector):
 
     def _contested(self, job: Job, counts: Counts, correlation: float, too_smooth: bool) -> Selection:
         contest, term = Contest(job, correlation), job.term
-        is_rugged = term.degree <= 1 or counts.path.skim(counts.deviances).size > GENTLE_KNOTS
+        is_rugged = term.space.has_breaks or counts.path.skim(counts.deviances).size > GENTLE_KNOTS
         contest.enter(SEARCHED, searched := counts.best(exchange=is_rugged), term)
         candidates.offer_polynomials(contest, counts, 1 if self._may_lower_degree(job) else term.degree)
         candidates.offer_earlier_knots(contest)

@@ -46,7 +46,7 @@ class Score:
     def __call__(self, solution: Solution, places: int) -> tuple[float, float]:
         """The score, and the part of it that is for the ends and for leverage. places: the knots that were searched."""
         view, system, deviance = self._view, solution.system, self._view.deviance(solution.fitted)
-        size = _size_charge(system.rows, solution.edf, places, system.basis.degree) / solution.edf
+        size = _size_charge(system.rows, solution.edf, places, system.space.has_breaks) / solution.edf
         least = view.n * log(deviance) + self._inflation * size * solution.edf * self._least_variance
         if least > self._best + HOPELESS:
             return least, 0.0
@@ -67,8 +67,8 @@ class Score:
         return p * p * (left * left + right * right)
 
 
-def _size_charge(rows: Rows, edf: float, places: int, degree: int) -> float:
+def _size_charge(rows: Rows, edf: float, places: int, are_breaks: bool) -> float:
     """Replicates vouch for coefficients, but only further x vouch for the knots' places."""
     among_x = min(crowding(edf + places, len(rows.x)), MAX_CROWDING)
     among_all = min(crowding(edf + places, rows.n), MAX_CROWDING)
-    return size_charge(rows.n, edf, places, degree, ACCEPTED_PLACE) + PLACE * places * (among_x - among_all)
+    return size_charge(rows.n, edf, places, are_breaks, ACCEPTED_PLACE) + PLACE * places * (among_x - among_all)

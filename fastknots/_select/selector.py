@@ -79,7 +79,7 @@ class Selection(NamedTuple):
 
     def term_among_others(self, asked: Space) -> Term:
         """That of the other curves which the data might have given. Breaks that were found stay breaks."""
-        has_breaks = self.term.degree <= 1 and len(self.knots.searched) > 0
+        has_breaks = self.term.space.has_breaks and len(self.knots.searched) > 0
         return Term(asked._replace(degree=self.term.degree) if has_breaks else asked, None, self.term.constraints)
 
     def positions(self, rows: Rows | Predictor) -> Floats:

@@ -28,7 +28,7 @@ def constrained(system: System, trial: Trial, constraints: Constraints) -> Trial
     if not constraints.names:
         return trial
     c = trial.c[:, 0] + system.level[0]
-    if constraints.conditions(system.basis, int(c.argmax())).hold_at(c):
+    if constraints.conditions(system.basis, int(c.argmax()), int(c.argmin())).hold_at(c):
         return trial
     c, free = nearest(constraints, system.basis, c, system.spread(trial))
     return Trial(c[:, None] - system.level, trial.r, max(trial.edf * free, min(trial.edf, 1.0)))
@@ -42,7 +42,7 @@ def nearest(constraints: Constraints, basis: Basis, c: Floats, spread: Floats) -
     results = []
     for peak in peaks:
         with suppress(Infeasible):
-            results.append(least_distance(constraints.conditions(basis, peak), c, spread))
+            results.append(least_distance(constraints.conditions(basis, peak, int(c.argmin())), c, spread))
         if results and results[-1][0] == 0:
             break
     if not results:

@@ -24,6 +24,8 @@ from .system import System, Trial
 UNMATCHED = 0.1
 # Where the rows leave a coefficient free, the prior variance of its step, in units of y's variance.
 LEEWAY = 10.0
+# A covariate, whose squares add up to about 1, repeats the spline if that leaves less of them.
+REPEATED = 1e-8
 
 
 class Gaussian(NamedTuple):
@@ -41,10 +43,28 @@ class Gaussian(NamedTuple):
     @classmethod
     def on(cls, rows: Rows, term: Term, knots: Floats, variance: float) -> Gaussian:
         """Without the term's constraints. Rows of weight 1 have that variance."""
-        system = System(rows, term.space, knots)
+        columns = rows if rows.covariates is None else rows._replace(y=np.column_stack([rows.covariates.means, rows.y]))
+        system = System(columns, term.space, knots)
         if term.damping or system.singular:  # Damping may be too faint for a prior.
             term = replace(term, damping=max(term.damping, leeway(rows, variance)))
-        return cls.of(system, unguarded(system, replace(term, constraints=UNCONSTRAINED)).trial, variance)
+        trial = unguarded(system, replace(term, constraints=UNCONSTRAINED)).trial
+        alone = cls.of(system, trial, variance)
+        if rows.covariates is None:
+            return alone
+        misses = system.residuals(trial.c)
+        return alone._beside_covariates(misses.T @ misses + rows.covariates.within, variance)
+
+    def _beside_covariates(self, products: Floats, variance: float) -> Gaussian:
+        """From the fits of the covariates and then of y, and the products of what those leave."""
+        sizes, directions = np.linalg.eigh(products[:-1, :-1])
+        root = directions * np.where(sizes > REPEATED, np.maximum(sizes, REPEATED) ** -0.5, 0.0)
+        following, size = self.mean.c[:, :-1] @ root, self.size
+
+        def moves(z: Floats) -> Floats:
+            return self.moves(z[:size]) - np.sqrt(variance) * following @ z[size:]
+
+        mean = self.mean._replace(c=self.mean.c[:, -1] - following @ (products[-1, :-1] @ root))
+        return Gaussian(mean, moves, size + len(sizes))
 
     def draws(self, rng: np.random.Generator, count: int) -> Curve:
         """One column for each."""
@@ -71,7 +91,7 @@ def projected(draws: Curve, rows: Rows, term: Term) -> Curve:
     basis, constraints = draws.basis, _beyond_clipping(term.constraints)
     if not constraints.names:
         return draws
-    system = System(rows, term.space, basis.knots, basis.ends)
+    system = System(rows, term.space._replace(jumps=False), basis.knots, basis.ends)
     spread, c = system.spread(system.trial(steps(basis).times(1e-2))), draws.c.T.copy()
     for column in c:
         with suppress(Infeasible):

@@ -37,7 +37,7 @@ class Block(NamedTuple):
     basis: Basis
     is_factor: bool = False
     shrinkage: float = 0.0
-    peak: int = 0  # A unimodal term's top coefficient.
+    turns: tuple[int, int] = (0, 0)  # A unimodal term's highest coefficient, and its lowest.
 
     @property
     def is_absorbed(self) -> bool:
@@ -175,7 +175,7 @@ class Joint:
         c = c if free is None else free @ c
         if not any(block.term.constraints.shapes for block in blocks):
             return c
-        each = [block.term.constraints.conditions(block.basis, block.peak) for block in blocks]
+        each = [block.term.constraints.conditions(block.basis, *block.turns) for block in blocks]
         above, equal = (block_diag(np.empty((0, 1)), *(one[i] for one in each)) for i in (0, 2))
         return least_distance(Conditions(above, np.zeros(len(above)), equal, np.zeros(len(equal))), c, self.spread)[1]
 

@@ -75,7 +75,7 @@ def reml_lam(system: System, penalty: Band, rank: int, inflation: float) -> tupl
     lam = _scanned(system, penalty, deviances)
     # The prior suits no short cycle, which REML then takes for noise. The default's criterion has no such prior.
     lams, rss, edf = np.concatenate(tried, axis=1)
-    scores = rows.n * np.log(rss) + inflation * size_charges(float(rows.n), edf, 0 * edf, 3)
+    scores = rows.n * np.log(rss) + inflation * size_charges(float(rows.n), edf, 0 * edf, False)
     best = np.where(lams < lam, scores + REML_MISS, np.where(lams == lam, np.minimum(scores, 1e300), np.inf)).argmin()
     return float(lams[best]), float(edf[best])
 
@@ -118,7 +118,7 @@ def _judge(system: System, penalty: Band, criterion: Criterion) -> Callable[[Flo
     def judge(lams: Floats) -> Floats:
         ladder, counts = system.ladder(penalty, lams), np.full(len(lams), float(len(basis.knots)))
         rss = np.maximum(system.least_rss + ladder.excess, least)
-        return criterion.values(rss, n, ladder.edf, counts, basis.degree)
+        return criterion.values(rss, n, ladder.edf, counts, system.space)
 
     return judge
 

@@ -69,8 +69,10 @@ def straightened(rows: Rows, term: Term, knots: Knots, max_sd: float = np.inf) -
         knots = with_room(rows, term, knots)
         solution = unguarded(System(rows, term.space, positions(rows, term, knots)), term)
         gaps = _overshoots(solution, min(solution.variance**0.5, max_sd))
-        if term.constraints.min_width:
+        if term.constraints.min_width or term.space.jumps:
             break
+        if len(gaps) and term.space.fixed:  # The user's own knots may well turn the curve.
+            gaps = gaps[np.diff(np.searchsorted(term.space.fixed, gaps, "right"))[:, 0] == 0]
         if not len(gaps) or not len(gaps := gaps[~np.isin(gaps[:, 0], knots.crossed[:, 0])]):
             break
         knots, before = knots._replace(crossed=np.vstack([knots.crossed, gaps])), knots
@@ -80,7 +82,7 @@ def straightened(rows: Rows, term: Term, knots: Knots, max_sd: float = np.inf) -
 
 
 def positions(rows: Rows | Predictor, term: Term, knots: Knots) -> Floats:
-    return knots.positions(term.degree, term.space.ends(rows.ends))
+    return term.space.completed(knots.positions(term.degree, term.space.ends(rows.ends)))
 
 
 def with_room(rows: Rows, term: Term, knots: Knots) -> Knots:

@@ -1,5 +1,6 @@
 """The splines that a fit chooses among, once its knots are known."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,43 @@ from .penalties import Band, straight_ends
 class Space(NamedTuple):
     """natural: the second derivative vanishes at both ends. period: the range is 0 to this, and its ends are joined.
 
-    `covers` holds places that the range must include, beside the rows.
+    `covers` holds places that the range must include, beside the rows. Every set of knots has the `fixed` ones too.
+    With `jumps`, each of its own stands degree + 1 times.
     """
 
     degree: int
     natural: bool = False
     period: float | None = None
     covers: tuple[float, ...] = ()
+    fixed: tuple[float, ...] = ()
+    jumps: bool = False
+
+    @property
+    def has_breaks(self) -> bool:
+        """Whether its knots are read as places where something happened."""
+        return self.degree <= 1 or self.jumps
+
+    @property
+    def repeats(self) -> int:
+        """How often a searched knot stands."""
+        return self.degree + 1 if self.jumps else 1
+
+    @property
+    def adds_knots(self) -> bool:
+        return bool(self.fixed) or self.repeats > 1
+
+    def completed(self, knots: Floats) -> Floats:
+        """All knots of a set, in order. Completing them again changes nothing."""
+        if not self.adds_knots:
+            return knots
+        counts = Counter(self.fixed)
+        counts |= Counter(
+            {
+                knot: count if knot in counts else max(count, self.repeats)
+                for knot, count in Counter(knots.tolist()).items()
+            }
+        )
+        return np.array(sorted(counts.elements()), float)
 
     @property
     def straightened(self) -> bool:
@@ -30,7 +61,7 @@ class Space(NamedTuple):
         return (0.0, self.period) if self.period else (min(of_rows + self.covers), max(of_rows + self.covers))
 
     def basis(self, knots: Floats, ends: tuple[float, float]) -> Basis:
-        return Basis.on(knots, self.ends(ends), self.degree)
+        return Basis.on(self.completed(knots), self.ends(ends), self.degree)
 
     def ties(self, basis: Basis) -> list[Band]:
         """Rows of length 1 that the coefficients must make zero."""

@@ -16,6 +16,8 @@ for n in (2, 5, 12, 200, 40_000):
         for options in ({}, {"min_points": 0}, {"n_knots": 2, "method": "golden"}, {"n_knots": 2, "penalty": "jump"}):
             fk.fit(x, y, degree=degree, **options)(x, 1)
 fk.fit(x, y, n_knots=150)
+fk.fit(x[:90], y[:90], degree=1, jumps=True, fixed_knots=[0.3, 0.6, 0.6]).segments()
+fk.fit(x[:400], y[:400], period=0.9, quantile=0.3)
 fk.fit(x[:100], y[:100], n_knots=96, min_points=0)
 fk.fit(x[:500], y[:500], max_error=0.3)
 """

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastknots._data.rows import merge_ties
+from fastknots._data.predictor import Predictor
+from fastknots._data.rows import Covariates, merge_ties
 from fastknots._kernels.jit.moments import WHOLE_ROWS
 from fastknots._kernels.locate import locate, locator
 from fastknots._model.term import Penalty, Term
@@ -60,6 +61,32 @@ def test_a_penalised_score_is_the_dense_gcv(seed, model, power):
     found = score(Objective(merge_ties(x, y, np.ones(100)), Term(Space(model[0]), Penalty(model[1], lam)), 0), knots)
     if found < np.inf or power < -8:
         assert found == pytest.approx(np.sum((y - fitted) ** 2) / (1 - edf / 100) ** 2, rel=1e-7)
+
+
+@settings(max_examples=200)
+@given(seeds, st.integers(0, 3), st.integers(0, 3), st.integers(0, 4), st.booleans())
+def test_a_score_holds_the_fixed_knots_and_the_jumps(seed, degree, count, repeats, jumps):
+    rng = np.random.default_rng(seed)
+    x, places = np.sort(rng.random(300)), rng.permutation(np.linspace(0.1, 0.9, 6))
+    y, fixed = np.sin(7 * x) + rng.normal(0, 0.1, 300), np.sort([places[0]] + [places[1]] * min(repeats, degree + 1))
+    space, knots = Space(degree, fixed=tuple(fixed), jumps=jumps), np.sort(places[2 : 2 + count])
+    every = np.sort(np.append(fixed, np.repeat(knots, degree * jumps + 1)))
+    found = score(Objective(merge_ties(x, y, np.ones(300)), Term(space), 2), knots)
+    assert found == pytest.approx(naive.rss(x, y, every, degree), rel=1e-7)
+
+
+@settings(max_examples=40)
+@given(seeds, st.sampled_from([0, 1, 3]), st.sampled_from([1, 5]))
+def test_a_score_has_the_covariates_fitted_too(seed, degree, columns):
+    rng = np.random.default_rng(seed)
+    x, knots = rng.random(200).round(2), np.array([0.305, 0.655])
+    z = np.sin(x[:, None] * np.arange(3, 3 + columns)) + rng.normal(0, 0.1, (200, columns))
+    y, along = np.abs(x - 0.5) + z.sum(axis=1) + rng.normal(0, 0.1, 200), Predictor.of(x)
+    rows, both = merge_ties(x, y, np.ones(200)), np.column_stack([z, y])
+    means = np.column_stack([along.means(column, np.ones(200)) for column in both.T])
+    rows.covariates = Covariates(means[:, :-1].copy(), (both - means[along.index]).T @ (both - means[along.index]))
+    expected = np.linalg.lstsq(np.hstack([naive.design(x, knots, degree), z]), y)[1][0]
+    assert score(Objective(rows, Term(Space(degree)), 2), knots) == pytest.approx(expected, rel=1e-7)
 
 
 def test_scores_on_a_table_built_in_blocks(rng):

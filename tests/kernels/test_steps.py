@@ -99,7 +99,7 @@ def test_the_charges_are_their_formulas(rng):
     unsure = 0.6 * share * each / (1.1 - each) + np.minimum(3 * share * away, 45)
     assert charges.leverage_charges(h, 4.0, count, v, away) == pytest.approx((v @ share, v @ unsure))
     expected = [(3 * 6 + 5 * 2) * -np.log(1 - 8 / 50) * 50 / 8, np.inf]
-    assert charges.size_charges(50.0, np.array([6.0, 27]), np.array([2.0, 23]), 3) == pytest.approx(expected)
+    assert charges.size_charges(50.0, np.array([6.0, 27]), np.array([2.0, 23]), False) == pytest.approx(expected)
 
 
 def test_runs_start_at_even_ranks_at_the_ends_and_across_a_sparse_tail(rng):

@@ -153,7 +153,7 @@ def test_data_against_the_shape_gets_the_nearest_curve(rng):
         ({"shape": "increasing", "through": [(2, 1), (5, 0)]}, "shape and through can't all hold"),
         ({"bounds": (1, 0)}, "bounds must be"),
         ({"shape": "convex", "extrapolate": "polynomial"}, "shape can't be combined with extrapolate"),
-        ({"shape": "increasing", "period": 3}, "period can't be combined with shape"),
+        ({"shape": "increasing", "period": 3}, "period can't be combined with a shape that only a constant"),
         ({"period": 0}, "period must be above 0"),
     ],
 )
@@ -168,3 +168,13 @@ def test_a_knot_on_the_seam_has_a_narrow_interval(rng):
     found = fit.knot_intervals()
     assert (found.upper - found.lower).max() < 0.05
     assert np.diff(fk.fit(x, x, method="uniform", n_knots=4, period=1).knots) == pytest.approx(0.25)
+
+
+@pytest.mark.parametrize("method", [fk.fit, fk.smooth])
+@pytest.mark.parametrize("top", [1, 12, 20])
+def test_a_unimodal_cycle_has_one_peak_wherever_it_lies(method, top, rng):
+    hour = rng.uniform(0, 240, 400)
+    angle = (hour - top) / 24 * 2 * np.pi
+    fit = method(hour, np.cos(angle) + 0.15 * np.cos(5 * angle) + rng.normal(0, 0.05, 400), period=24, shape="unimodal")
+    x, _, is_maximum = fit.extrema()
+    assert x[is_maximum] == pytest.approx([top], abs=0.7) and np.ptp(fit(np.arange(24))) > 1.9

@@ -41,15 +41,18 @@ GRAZING = 1e-24
 TINY = 1e-25
 # The rounding that a score may carry up to degree 5, relative to Σwy². Less rejects more sets of close knots.
 MAX_ROUNDING = 5e-10
+# A covariate of which the spline leaves less than this share repeats it, and is passed over.
+MIN_COVARIATE = 1e-8
 _Y = 1000  # Variables from here up stand for the columns of y.
 
 
 class Formula(NamedTuple):
-    """What the machine code is specialised on."""
+    """What the machine code is specialised on. profiled: all columns but the last are covariates to be fitted."""
 
     degree: int
     penalty: str | None = None
     columns: int = 1
+    profiled: bool = False
 
     @property
     def carried(self) -> range:
@@ -68,9 +71,13 @@ class Formula(NamedTuple):
 
 
 class Form:
-    """A quadratic form in numbered coefficients and the columns of y, whose own squares are `loss`."""
+    """A quadratic form in numbered coefficients and the columns of y, whose own squares are `loss`.
 
-    def __init__(self) -> None:
+    crossed: the columns' squares and products are kept apart instead, as entries.
+    """
+
+    def __init__(self, crossed: bool = False) -> None:
+        self.crossed = crossed
         self.entries: dict[tuple[int, int], Any] = defaultdict(float)
         self.loss: Any = 0.0
 
@@ -94,7 +101,7 @@ class Form:
         """Substitute -Σ ratios[k]·cₖ for cᵥ. Terms vanish if that is this form's own minimiser."""
         slope = {k: 0.0 if optimal else self[v, k] - ratios[k] * self[v, v] for k in ratios}
         for k, j in combinations_with_replacement(ratios, 2):
-            if k < _Y:
+            if k < _Y or self.crossed:
                 self[k, j] = self[k, j] - ratios[k] * self[v, j] - ratios[j] * slope[k]
             elif k == j:
                 self.loss = self.loss - ratios[k] * (self[v, k] + slope[k])
@@ -109,7 +116,7 @@ class Message:
 
     def __init__(self, formula: Formula) -> None:
         self.formula = formula
-        self.fit, self.size, self.penalty = Form(), Form(), Form()
+        self.fit, self.size, self.penalty = Form(formula.profiled), Form(), Form()
         self.forms = [self.fit, self.size] + ([self.penalty] if formula.penalty else [])
         self.ys = [_Y + column for column in range(formula.columns)]
         self.knots: list[Any] = [0.0] * max(formula.degree, 1)  # The nearest first.
@@ -121,7 +128,7 @@ class Message:
         yield from ((self.knots, i) for i in range(len(self.knots)))
         yield from ((vars(form), "loss") for form in self.forms[1:])
         for pair in combinations_with_replacement([*self.formula.carried, *self.ys], 2):
-            yield from ((form, pair) for form in self.forms if pair[0] < _Y)
+            yield from ((form, pair) for form in self.forms if pair[0] < _Y or form.crossed)
         if self.formula.penalty:
             yield self.scalars, "edf"
         if self.formula.penalty == "jump":
@@ -270,6 +277,8 @@ def _join(formula: Formula, code: Code) -> None:
     # The bound on rounding is added, so that rounding can't make a candidate win.
     rounding = EPS * left.size.loss
     score = code.constant(TOTAL) + left.fit.loss - left.penalty.loss + rounding
+    if formula.profiled:
+        score = score + _profiled(left.fit, left.ys)
     if formula.penalty:
         free = 1.0 - left.scalars["edf"] * code.constant(PER_ROW)
         inverse = free.if_above(0.0, 1 / free, nan)
@@ -277,6 +286,16 @@ def _join(formula: Formula, code: Code) -> None:
     code.write(
         0, (formula.max_rounding - rounding).if_above(0.0, score.if_above(-formula.max_rounding, score, inf), inf)
     )
+
+
+def _profiled(fit: Form, columns: list[int]) -> Any:
+    """Minus what the spline and the covariates explain of the last column. All were orthonormal at first."""
+    while len(columns) > 1:
+        first, *columns = columns
+        pivot = fit[first, first] + 1.0
+        inverse = pivot.if_above(MIN_COVARIATE, 1 / pivot, 0.0)
+        fit.substitute(first, {k: fit[first, k] * inverse for k in columns}, optimal=True)
+    return fit[columns[0], columns[0]]
 
 
 def machine_code(formula: Formula) -> tuple[Code, Code]:

@@ -16,9 +16,9 @@ from .lanes import LANES, run
 
 Four = tuple[float, float, float, float]
 
-# Rows of the tape: the two ends, the scores, working messages, each lane's sums across blocks,
-# and from STACK on the message at each knot from the right.
-LEFT_END, RIGHT_END, SCORES, HELD, TRIAL, SUMS, STACK = (int64(row) for row in (0, 1, 2, 3, 4, 5, 9))
+# Rows of the tape: the two ends, the scores, working messages, each lane's sums across blocks, two messages for
+# `crossing`, and from STACK on the message at each knot from the right.
+LEFT_END, RIGHT_END, SCORES, HELD, TRIAL, SUMS, SCRATCH, STACK = (int64(row) for row in (0, 1, 2, 3, 4, 5, 9, 11))
 FORWARD, BACKWARD = ONE, ZERO
 
 
@@ -27,7 +27,7 @@ class Problem(NamedTuple):
 
     x: Locator
     reach: NDArray[np.int32]  # (2, m + 1): the nearest end, and start, that `min_points` allows a run.
-    degree: int
+    degree: int  # 0 wherever a knot is a jump, so that the score has no slope in it.
     header: int  # Addresses: of a `steps.HEADER`, which must outlive the problem, of the two steps, and of the descent.
     advance: int
     join: int

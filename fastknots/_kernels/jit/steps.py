@@ -21,7 +21,10 @@ from .score import Problem
 _ARRAYS = ["points", "guide", "table", "reach", "constants"]
 # `advance` and `join` are the formula's, and `step` and `close` those of the functions here that run them.
 _WORDS = [*_ARRAYS, "m", "length", "width", "degree", "advance", "join", "step", "close", "descend"]
-HEADER = np.dtype([(name, np.int64) for name in _WORDS] + [("start", float), ("rate", float)])
+# `crossing` also reads a header for the plain steps, those steps, its knots, and the length of a message.
+_CROSSING = ["plain", "plain_step", "plain_close", "fixed", "fixed_count", "repeats", "slots"]
+UNCROSSED = (0,) * len(_CROSSING)
+HEADER = np.dtype([(name, np.int64) for name in _WORDS + _CROSSING] + [("start", float), ("rate", float)])
 _TOUCHED = (LANES * (KNOT + 1),)  # The part of a message that is read here.
 
 

@@ -201,9 +201,9 @@ def _descend_at(
     messages[SCORES, 0] = _descend(problem_at(header), messages, memory, places, steps, tolerance, rival)
 
 
-def compiled() -> Any:
+def compiled() -> tuple[Any]:
     """The descent as a C function. Numba would otherwise compile it again into every caller."""
-    return c_function(_descend_at, [types.int64] * 9 + [types.float64] * 2)
+    return (c_function(_descend_at, [types.int64] * 9 + [types.float64] * 2),)
 
 
 @kernel

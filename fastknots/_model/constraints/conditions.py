@@ -36,6 +36,7 @@ class Constraints(NamedTuple):
     bounds: tuple[float, float] = (-inf, inf)
     through: tuple[tuple[float, float], ...] = ()
     min_width: float = 0.0
+    is_cyclic: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -60,8 +61,9 @@ class Constraints(NamedTuple):
         low, high = link.of(np.clip(self.bounds, *link.limits)).tolist()
         return self._replace(bounds=(low, high), through=tuple((x, float(link.of(y))) for x, y in self.through))
 
-    def conditions(self, basis: Basis, peak: int = 0) -> Conditions:
-        size, (positive, zero) = basis.size, signs(self.shapes, basis, peak)
+    def conditions(self, basis: Basis, peak: int = 0, trough: int = 0) -> Conditions:
+        """Of a unimodal curve, the highest coefficient and the lowest. Only a cycle's lowest may lie inside."""
+        size, (positive, zero) = basis.size, signs(self.shapes, basis, peak, trough * self.is_cyclic)
         above, equal = (np.vstack([np.empty((0, size)), *rows]) for rows in (positive, zero))
         floors, targets = np.zeros(len(above)), np.zeros(len(equal))
         for sign, bound in zip((1.0, -1.0), self.bounds):
