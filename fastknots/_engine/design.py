@@ -104,7 +104,7 @@ def converged(design: Design, response: Response, start: Floats, tolerance: floa
             target, misses = design.solve(Working(z, w, spread)), z - eta
             noise = min(np.abs(each).sum(), np.vdot(w * misses, misses) + spread.sum()) / response.n + least
             moves = eta_of(target) - eta
-            return Step(target, float(np.vdot(w * moves, moves) / noise))
+            return Step(target, float(np.vdot(w * moves, moves)), float(noise))
 
         deviance = float(np.vdot(each, ones))  # Unlike a sum, it overflows with no warning.
         return deviance + design.roughness(c) if isfinite(deviance) else np.inf, step

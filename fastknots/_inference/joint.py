@@ -20,6 +20,7 @@ from .._data.privacy import coarse_profile, private_stream
 from .._engine.additive import FittedTerm, Whole
 from .._engine.design import converged
 from .._engine.engine import ROUGH
+from .._engine.ensemble import is_exact
 from .._model.knots import Knots
 from .._model.losses.families import Family
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
@@ -160,6 +161,8 @@ class JointGrounds:
             return []
         view, space = linear.view(j), selection.term.space
         job = Job(view.search, selection.term_among_others(feature.term.space), pool, rng, view)
+        if is_exact(job.rows, linear.variance * job.rows.n):
+            return []
         if feature.selector.free_count:
             groups = knots.with_any_knots(job, selection, count)
         else:
@@ -258,7 +261,7 @@ class TermGrounds(NamedTuple):
 
     def kept(self, bands: bool) -> Kept:
         term = self.model.estimates[self.name]
-        has_segments = term.curve.basis.degree <= 1 and len(term.curve.basis.knots)
+        has_segments = term.edf and term.curve.basis.degree <= 1 and len(term.curve.basis.knots)
         methods = ["search", "count"][: 1 + bool(has_segments)] if bands else []
         return Kept(self.figures, {method: self.posterior(method) for method in methods})
 

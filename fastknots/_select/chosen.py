@@ -112,6 +112,8 @@ class Chosen(Selector):
                 )
                 path.at(min(counts[-1], path.counts[-1]), are_breaks)
             path = paths[id(part)]
+            if count > path.optimiser.capacity:
+                return None
             knots = path.objective.outward(path.at(count, are_breaks).knots)
             return Selection(Knots(refined(penalised, knots) if count and part is rows else knots), job.term)
 

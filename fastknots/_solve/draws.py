@@ -91,7 +91,7 @@ def projected(draws: Curve, rows: Rows, term: Term) -> Curve:
     basis, constraints = draws.basis, _beyond_clipping(term.constraints)
     if not constraints.names:
         return draws
-    system = System(rows, term.space._replace(jumps=False), basis.knots, basis.ends)
+    system = System(rows, term.space._replace(fixed=(), jumps=False), basis.knots, basis.ends)
     spread, c = system.spread(system.trial(steps(basis).times(1e-2))), draws.c.T.copy()
     for column in c:
         with suppress(Infeasible):

@@ -149,7 +149,7 @@ class Joint:
         shares, edf = (self.spread * (self.gram @ self.spread)).sum(axis=1), np.empty(len(self.blocks))
         edf[self._dense] = [shares[part].sum() for part in self._columns.parts]
         edf[self._absorbed] = self._eliminated.edf if self._absorbed else []
-        return edf
+        return np.maximum(edf, 0.0)
 
     @cached_property
     def penalty(self) -> Floats:

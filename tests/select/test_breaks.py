@@ -195,3 +195,13 @@ def test_a_keyword_goes_to_the_feature_that_it_names(options, holds, rng):
 def test_what_cannot_be_done_says_why(call, message):
     with pytest.raises(ValueError, match=message):
         call(T)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "poisson"])
+@pytest.mark.parametrize("options", [{"criterion": "cv"}, {"fixed_knots": [4.5, 4.5]}, {"n_knots": range(3)}], ids=str)
+@pytest.mark.parametrize("y", [np.ones(12), np.eye(12)[8], 1.0 * (np.arange(12) > 5)], ids=["flat", "one", "step"])
+def test_a_dozen_rows_with_jumps_give_a_model_that_can_be_saved(loss, options, y, tmp_path):
+    table = {"x": np.arange(12) % 8, "z": np.cos(np.arange(12))}
+    options = {name: {"x": value} for name, value in (options | {"degree": 1, "jumps": True}).items()}
+    (model := fk.additive(table, y, loss=loss, **options)).save(tmp_path / "model.json")
+    np.testing.assert_allclose(fk.load(tmp_path / "model.json").band(table), model.band(table), atol=1e-3)
