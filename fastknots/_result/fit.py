@@ -260,8 +260,7 @@ class Fit(Function):
         """Columns for `pd.DataFrame`: each segment's ends, and its level at degree 0 or its slope at degree 1.
 
         `jump` is the step at its left end. Each has a `_lower` and an `_upper` limit. Slopes and jumps are on the
-        link's scale, and under a log link
-        `percent_change` is the change for each unit of x.
+        link's scale, and under a log link `percent_change` is the change for each unit of x.
         """
         if self.degree > 1 or self.method == "smooth":
             raise ValueError("Only steps and broken lines have segments. Use fit() with degree=0 or degree=1.")
