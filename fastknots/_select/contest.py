@@ -85,7 +85,7 @@ class Contest:
         with suppress(Infeasible):
             while True:
                 solution = unguarded(system, term)
-                score = self.score(solution, 0)[0] + HANDICAPS[P_SPLINE]
+                score = self.score(solution, 0)[0] + self.inflation * HANDICAPS[P_SPLINE]
                 if best and not score < best.score - TIE:
                     break
                 best = Candidate(P_SPLINE, score, Knots(fixed=system.basis.knots), solution, self.correlation)

@@ -26,6 +26,8 @@ from .selector import Candidate, Selection, Selector
 SAME_PLACE = 0.02
 # Up to this many knots of a smooth curve, exchanging them gains no accuracy on the path's own sets.
 GENTLE_KNOTS = 10
+# A draft in which one row has this share in its own fitted value may have followed it, and would hide its noise.
+MAX_LEVERAGE = 0.6
 
 
 class Freedom(NamedTuple):
@@ -51,7 +53,7 @@ class Default(Selector):
         best = Candidate(SEARCHED, 0.0, counts.crossing(searched), counts.solved(searched), correlation)
         # An M-estimator would never find again what a draft had missed, and a missed jump would pass for noise.
         may_jump = self._may_lower_degree(job) and candidates.may_miss_a_jump(job.view.search, best.solution)
-        if may_jump or isinstance(job.view.noise.response.loss, MEstimator):
+        if may_jump or isinstance(job.view.noise.response.loss, MEstimator) or _follows_a_row(best):
             return self._contested(job, counts, correlation, too_smooth)
         return Selection(Knots(), job.term, too_smooth=too_smooth, counts=counts).among([best])
 
@@ -125,3 +127,9 @@ class Default(Selector):
 def _are_the_same(knots: Floats, moved: Floats, ends: tuple[float, float]) -> bool:
     gaps = np.diff(np.concatenate([ends[:1], knots, ends[1:]]))
     return bool((np.abs(moved - knots) <= SAME_PLACE * np.minimum(gaps[1:], gaps[:-1])).all())
+
+
+def _follows_a_row(draft: Candidate) -> bool:
+    system = draft.solution.system
+    leverages = system.leverages(draft.solution.trial) / np.maximum(system.rows.count, 1.0)
+    return len(draft.knots.searched) > 0 and bool(leverages.max() > MAX_LEVERAGE)

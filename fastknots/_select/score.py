@@ -18,7 +18,7 @@ from .._spline.curve import Curve
 ACCEPTED_PLACE = 2.5
 # The tangent's rise over a step beyond each end counts as error by this share, up to MAX_TANGENT: a hook at an end
 # seldom goes on. The step spans a row, or a share of them.
-TANGENT, MAX_TANGENT, STEP_SHARE = 0.04, 20.0, 0.02
+TANGENT, MAX_TANGENT, STEP_SHARE = 0.07, 20.0, 0.02
 # A curve whose deviance and size alone are this far behind the best so far gets those as its score.
 HOPELESS = 50.0
 # Places that leave no distinct x to spare cost at most this many times their usual charge.
