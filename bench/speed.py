@@ -89,7 +89,7 @@ def limits(run):
     objective, rng, rows = Objective(merge_ties(x, y, np.ones(len(x))), Term(Space(3)), 0), np.random.default_rng(0), []
     advance, join = objective.scorer.code
     for count in (8, 40):
-        sets = objective.inward(np.sort(rng.uniform(-2, 2, (run.size(20_000, 8), count))))
+        sets = np.array([objective.inward(np.sort(rng.uniform(-2, 2, count))) for _ in range(run.size(20_000, 8))])
         taken = timed(lambda _: objective.scores(sets), 9)[1] / len(sets)
         operations = count * advance.operations + join.operations
         estimate = f"{operations / 4 / OPERATIONS_PER_SECOND * 1e9:.0f} ns for {operations:,} operations"

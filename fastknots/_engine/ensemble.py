@@ -11,6 +11,7 @@ from .._base.arrays import Floats
 from .._data.privacy import off_the_rows, private_stream
 from .._data.rows import Rows
 from .._model.criteria import Criterion
+from .._model.losses.quantile import Quantile
 from .._model.term import UNCONSTRAINED
 from .._noise.partial import CLOSE_ENOUGH, Partial
 from .._search.pooling import pooled
@@ -24,7 +25,7 @@ from .._solve.solver import positions, unguarded
 from .._solve.system import Solution, System
 from .._spline.curve import Curve
 from . import sampled, warped
-from .blend import Average, carried, carrier_knots, shares_of
+from .blend import Average, bridged, carried, carrier_knots, shares_of, without_overstep
 from .curves import Estimate, Task
 from .estimate import curves_of, located
 
@@ -90,13 +91,16 @@ def averaged(task: Task, selector: Selector) -> Estimate:
     averages, shares, held, solution, seam = Mixture.of(Job(rows, term, task.pool, rng, view), selection, True)
     restored = tamed_away(view, solution)
 
-    def blend(x: Floats) -> Floats:
+    def mean(x: Floats) -> Floats:
         level, on_line = rows.y[0], seam + (x - seam) % period if period else x
         members = [(member, share / len(one.members)) for one, share in zip(averages, shares) for member in one.members]
         parts = (share * (member(on_line.clip(*member.basis.ends)) - level) for member, share in members if share)
         return level + sum(parts) + restored(x)
 
     knots, sd = carrier_knots(rows, term, averages, shares, seam), min(np.sqrt(view.noise.variance), view.max_sd)
+    is_quantile = isinstance(view.noise.response.loss, Quantile)
+    blend = without_overstep(mean, view, state.fitted.design.curve(0, state.fitted.c)) if is_quantile else mean
+    blend, knots = bridged(blend, knots, rows, solution.curve) if not period else (blend, knots)
     curve = carried(held if len(held.x) < len(rows.x) else rows, term, knots, blend, sd, curves.extent)
     cycles = 1 + 2 * OVERLAP if period else 1.0
     edf, df = (shares @ np.array([(average.edf, average.df) for average in averages]) / cycles).tolist()
