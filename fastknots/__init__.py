@@ -9,6 +9,7 @@ from ._api.smooth import smooth
 from ._result.additive import Additive
 from ._result.fit import Fit
 from ._result.quantiles import Quantiles
+from ._result.surface import Surface
 from ._search.settings import Settings
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "FitFailure",
     "Quantiles",
     "Settings",
+    "Surface",
     "additive",
     "fit",
     "fit_many",

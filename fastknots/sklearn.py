@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.interpolate import BSpline
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.utils import get_tags
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import (
     _check_feature_names_in,
@@ -46,6 +47,7 @@ def _seed(random_state: Any) -> Seed:
 
 def _validated(estimator: Any, X: Any, *y: Any, reset: bool = True, **checks: Any) -> tuple[Any, ...]:
     """`validate_data`, with X as its columns by name. It would read dates and categories as bare numbers."""
+    checks["ensure_all_finite"] = "allow-nan" if get_tags(estimator).input_tags.allow_nan else True
     named = None if sparse.issparse(X) else named_columns(X)
     if (columns := _read(X, named)) is None:
         checked = validate_data(estimator, X, *y, dtype=float, reset=reset, **checks)
@@ -118,11 +120,13 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         correlation: float | None = None,
         extrapolate: str = "linear",
         linear: Any = (),
+        interactions: Any = None,
+        missing: str = "drop",
         bands: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.linear, self.bands = linear, bands
+        self.linear, self.interactions, self.missing, self.bands = linear, interactions, missing, bands
         self.n_knots, self.degree, self.knots = n_knots, degree, knots
         self.loss, self.quantile, self.shape, self.bounds = loss, quantile, shape, bounds
         self.through, self.period, self.min_width = through, period, min_width
@@ -139,6 +143,11 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> Floats:
         return _predicted(self, X)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "keep"
+        return tags
+
 
 class SplineClassifier(ClassifierMixin, BaseEstimator):
     """The binomial twin of `SplineRegressor`, for two classes. Its curves are those of the second class's log odds."""
@@ -149,6 +158,8 @@ class SplineClassifier(ClassifierMixin, BaseEstimator):
         *,
         degree: int | None = None,
         linear: Any = (),
+        interactions: Any = None,
+        missing: str = "drop",
         shape: Any = None,
         period: Any = None,
         bands: bool = False,
@@ -156,6 +167,7 @@ class SplineClassifier(ClassifierMixin, BaseEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.n_knots, self.degree, self.linear, self.shape, self.period = n_knots, degree, linear, shape, period
+        self.interactions, self.missing = interactions, missing
         self.bands, self.random_state, self.n_jobs = bands, random_state, n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SplineClassifier":
@@ -183,7 +195,7 @@ class SplineClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_class, tags.input_tags.allow_nan = False, self.missing == "keep"
         return tags
 
 
@@ -198,16 +210,27 @@ def _fit_columns(
         for name, value in options.items()
         if not (value is defaults.get(name) or (isinstance(value, str) and value == defaults.get(name)))
     }
-    by_name = "linear" in given or any(isinstance(given.get(name), Mapping) for name in ("shape", "period"))
+    by_name = bool({"linear", "missing"} & set(given)) or given.get("interactions", "auto") != "auto"
+    by_name |= any(isinstance(given.get(name), Mapping) for name in ("shape", "period"))
     first: Any = next(iter(columns.values()))
     if len(columns) == 1 and first.levels is None and not by_name:
+        given.pop("interactions", None)
         estimator.fit_ = fit(first, y, **common, **given)._without_data(bands)
         estimator.knots_ = estimator.fit_.knots
         return
-    if single := set(given) - {*TERM_OPTIONS, "loss", "quantile", "linear", "shape", "period", "n_jobs"}:
+    if single := set(given) - {
+        *TERM_OPTIONS,
+        "loss",
+        "quantile",
+        "linear",
+        "interactions",
+        "missing",
+        "correlation",
+        "n_jobs",
+    }:
         raise ValueError(f"{min(single)} is for one feature of numbers or dates, and X holds more than that.")
     estimator.fit_ = additive(columns, y, **common, **given)._without_data(bands)
-    estimator.knots_ = [term.knots for term in estimator.fit_.terms.values()]
+    estimator.knots_ = [term.knots for term in estimator.fit_.terms.values() if isinstance(term, Fit)]
 
 
 def _predicted(estimator: Any, X: Any, linked: bool = False) -> Floats:

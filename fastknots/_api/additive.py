@@ -7,33 +7,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._base.checks import one_of
 from .._base.text import printable
 from .._base.threads import ThreadPool
 from .._data.axis import Axis
 from .._data.columns import Column
 from .._data.levels import seen_levels
-from .._data.predictor import Predictor
 from .._data.source import Source
 from .._data.tables import columns_of, read_together
-from .._engine.additive import fitted_sum
-from .._engine.model import Feature
-from .._model.term import Term
+from .._engine.additive import Table, fitted_sum
+from .._model.parts import MISSING_WAYS
 from .._result.additive import Additive
-from .._select.fixed import Given, ShrunkLevels
-from .._spline.space import Space
-from .options import CUBIC, MIN_POINTS, Options, Seed
+from .features import features_for, times_among
+from .interactions import pairing_for
+from .options import Options, Seed
 from .terms import Input, assembled
 
 # The joint solve is dense, so its time grows as the square of the features, and then as their cube.
 MAX_FEATURES, MAX_LEVELS = 200, 1_000_000
 # A factor with more levels than this share of its rows only names them.
 MAX_LEVEL_SHARE = 0.9
-# A factor with more levels than this is shrunk.
-MAX_UNSHRUNK_LEVELS = 8
-# Distinct numbers may be time if nine in ten of their gaps are within this factor of the usual one.
-EVEN_GAPS = 1.5
-# Beside a trend, a cycle's pilot has this many knots. With more it would take a share of what happened only once.
-CYCLE_PILOT_KNOTS = 8
 # The keywords of `fit` that apply to each term.
 TERM_OPTIONS = (
     "degree", "n_knots", "knots", "fixed_knots", "jumps", "natural", "method", "penalty", "lam", "criterion", "folds",
@@ -53,6 +46,8 @@ def additive(
     loss: str = "squared_error",
     quantile: float | None = None,
     linear: Sequence[Any] = (),
+    interactions: str | Sequence[tuple[Any, Any]] | None = None,
+    missing: str = "drop",
     correlation: float | None = None,
     seed: Seed = 0,
     n_jobs: int | None = None,
@@ -83,7 +78,7 @@ def additive(
         raise TypeError(f"additive() got an unexpected keyword argument {min(unknown)!r}")
     overall = Options(loss=loss, quantile=quantile, correlation=correlation, seed=seed).checked()
     given, rows = read_together(columns_of(table, "The table"), y=y, weights=weights)
-    y_label = rows["y"].label or "y"
+    one_of(missing, "missing", MISSING_WAYS)
     linear = [linear] if isinstance(linear, str) else list(linear)
     named = {keyword: value for keyword, value in options.items() if isinstance(value, Mapping)}
     _check_names(given, linear=linear, **named)
@@ -94,21 +89,28 @@ def additive(
         if keyword in ("period", *PLACING, *SIZING) and (bad := [name for name in linear if name in names]):
             raise ValueError(f"{printable(bad[0])} can't be named in both linear and {keyword}.")
     studied = {name for keyword in SIZING for name in named.get(keyword, ())}
+    inputs = {name: one._replace(is_linear=name in linear) for name, one in inputs.items()}
     with ThreadPool(n_jobs, progress) as pool:
-        complete = ~np.isnan(np.sum([one.x for one in inputs.values()], axis=0))
+        complete = ~np.isnan(np.sum([one.x for one in inputs.values()], axis=0)) | (missing == "keep")
         source = Source(
             np.where(complete, np.arange(len(complete)), np.nan), rows["y"], rows.get("weights"), None, pool
         )
         assert source.held is not None
         used, (_, y, w), survey = source.held.usable(), source.held.clean(), source.survey
-        overall.chosen_loss.check(survey.lows[1], survey.highs[1])
+        loss_used = overall.chosen_loss
+        loss_used.check(survey.lows[1], survey.highs[1])
         inputs = {name: one.on(used) for name, one in inputs.items()}
-        features = _features(inputs, linear, studied)
-        times = [time for name in features if (time := _as_time(inputs[name], features[name].predictor)) is not None]
-        total = fitted_sum(
-            [*features.values()], times, y, w / w.mean(), overall.chosen_loss, overall.correlation, pool, overall.seed
-        )
-    return assembled(total, inputs, list(features), linear, source, overall, y_label)
+        features = features_for(inputs, studied)
+        pairing = pairing_for(interactions, inputs, features)
+        read = Table(features, times_among(inputs, features), y, w / w.mean())
+        total = fitted_sum(read, pairing, loss_used, overall.correlation, pool, overall.seed)
+    asked = {
+        "linear": [name for name in linear if inputs[name].levels is None],
+        "quantile": None if quantile is None else float(quantile),
+        "missing": missing,
+        "label": rows["y"].label or "y",
+    }
+    return assembled(total, inputs, source, overall.seed, asked)
 
 
 def _check_names(columns: dict[Any, Any], **named: Any) -> None:
@@ -130,7 +132,9 @@ def _term_options(given: dict[str, Any], name: Any) -> Options:
 
 
 def _input(column: Column, name: str, options: Options) -> Input:
-    if column.levels is None or (options.period is not None and hasattr(column.levels[0], "isoformat")):
+    if column.levels is None or (
+        options.period is not None and column.levels and hasattr(column.levels[0], "isoformat")
+    ):
         column = column.measured(name)
         axis = Axis.spanning(column, options.time_unit if column.values.dtype.kind in "Mm" else None, options.period)
         x = axis.numbers(column, name)
@@ -147,52 +151,3 @@ def _input(column: Column, name: str, options: Options) -> Input:
             "Leave it out, or convert it if it holds numbers or dates as text."
         )
     return Input(np.where(column.missing, np.nan, column.values), Axis(), options, column.levels)
-
-
-def _features(inputs: dict[Any, Input], linear: list[Any], studied: set[Any]) -> dict[Any, Feature]:
-    """For each input that isn't constant."""
-    predictors = {name: Predictor.of(one.axis.folded(one.x)) for name, one in inputs.items()}
-    features = {
-        name: _feature(inputs[name], predictor, name in linear, name in studied)
-        for name, predictor in predictors.items()
-        if len(predictor.x) > 1
-    }
-    for name in [name for name in features if inputs[name].axis.period]:
-        cycle, unfolded = inputs[name], np.argsort(inputs[name].x, kind="stable")
-        for other in features:  # A trend's pilot must be too stiff to take a cycle on the same time for its own.
-            if not inputs[other].axis.period and (np.diff(inputs[other].x[unfolded]) >= 0).all():
-                most = min(features[other].pilot_knots, int(np.ptp(cycle.x) / (cycle.axis.period or 1.0) / 2))
-                features[other] = features[other]._replace(pilot_knots=most)
-                features[name] = features[name]._replace(pilot_knots=CYCLE_PILOT_KNOTS)
-    return features
-
-
-def _feature(one: Input, predictor: Predictor, is_linear: bool, is_studied: bool) -> Feature:
-    options, distinct = one.options, len(predictor.x)
-    if one.levels is not None:
-        kind = Given if is_linear or distinct <= MAX_UNSHRUNK_LEVELS else ShrunkLevels
-        return Feature(predictor, Term(Space(0)), kind(np.arange(0.5, distinct - 1)), is_factor=True)
-    if is_linear or (distinct == 2 and not one.axis.period):
-        line = Options(degree=1, shape=options.shape).checked().term(predictor.x, len(one.x), one.axis)
-        return Feature(predictor, line, Given(np.empty(0)))
-    is_studied |= options.knots is not None or options.fixed_knots is not None or options.jumps
-    if options.degree is not None:  # A feature with few values gets a lower degree, and fewer knots.
-        options = replace(options, degree=min(options.degree, distinct - 1))
-    if isinstance(options.n_knots, int) and not is_studied:
-        options = replace(options, n_knots=min(options.n_knots, max(distinct // 2 - CUBIC, 0)))
-    min_points, term = (
-        MIN_POINTS if options.min_points is None else options.min_points,
-        options.term(predictor.x, len(one.x), one.axis),
-    )
-    selector = options.placer(predictor.x, one.axis, term, min_points, by_path=is_studied and term.space.has_breaks)
-    return Feature(predictor, term, selector, is_studied=is_studied)
-
-
-def _as_time(one: Input, predictor: Predictor) -> Predictor | None:
-    """Dates, or distinct and nearly even numbers."""
-    if one.levels is not None:
-        return None
-    time = Predictor.of(one.x) if one.axis.period else predictor
-    gaps = np.diff(time.x)
-    is_even = np.mean(np.abs(np.log(gaps / np.median(gaps))) < np.log(EVEN_GAPS)) >= 0.9
-    return time if one.axis.kind == "dates" or (len(time.x) == len(one.x) and is_even) else None

@@ -79,6 +79,7 @@ def wrapped(binned: BinnedRows, options: Options, result: Estimate, selector: Se
         method=method,
         loss="quantile" if options.quantile is not None else options.loss,
         quantile=None if options.quantile is None else float(options.quantile),
+        power=result.loss.loss.power,
         shapes=options.shape,
         bounds=options.bounds,
         turns=term.constraints.turns(curve) if options.bounds != (-inf, inf) else ((), ()),

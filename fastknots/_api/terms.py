@@ -1,5 +1,6 @@
 """A fitted additive model, put together for its user."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +13,13 @@ from .._inference.grounds import NoiseFigures
 from .._inference.joint import JointGrounds, TermGrounds
 from .._model.knots import Knots
 from .._model.losses.robust import Robust
+from .._model.parts import Missing, Within, features_of
 from .._model.term import Term
 from .._result.additive import Additive
 from .._result.fit import Fit
+from .._result.prediction import Parts
 from .._result.record import Record
+from .._result.surface import Surface
 from .._select.selector import Selection
 from .._spline.curve import Basis, Curve
 from .._spline.space import Space
@@ -29,69 +33,90 @@ class Input(NamedTuple):
     axis: Axis
     options: Options
     levels: list[Any] | None = None
+    is_linear: bool = False
 
     def on(self, rows: np.ndarray) -> "Input":
+        """A factor's missing values become its last level, None."""
         if self.levels is None:
             return self._replace(x=self.x[rows])
         seen, codes = np.unique(self.x[rows], return_inverse=True)
-        return self._replace(x=codes.astype(float), levels=[self.levels[int(code)] for code in seen])
+        levels = [None if np.isnan(code) else self.levels[int(code)] for code in seen]
+        return self._replace(x=codes.astype(float), levels=levels)
 
 
-def assembled(
-    total: Sum,
-    inputs: dict[Any, Input],
-    varying: list[Any],
-    linear: list[Any],
-    source: Source,
-    options: Options,
-    y_label: str,
-) -> Additive:
-    """varying: the features that `total` has, in its order. The others are constant."""
-    held, loss, n = source.held, total.loss, source.survey.n
+def assembled(total: Sum, inputs: dict[Any, Input], source: Source, seed: int, asked: dict[str, Any]) -> Additive:
+    """asked: the figures that only repeat the call, and the `label` of y."""
+    held, loss, n, label = source.held, total.loss, source.survey.n, f"effect on {asked.pop('label')}"
     assert held is not None
-    used, (_, y, w) = held.usable(), held.clean()
-    found = {name: term for name, term in zip(varying, total.terms) if term}
-    parts = (term.curve(inputs[name].axis.folded(inputs[name].x)) for name, term in found.items())
-    eta = sum(parts, np.full(n, total.intercept))
-    rss, edf = float(w @ loss.reported(y, eta, total.scale)), 1 + sum(term.edf for term in found.values())
-    figures: dict[str, Any] = {
+    used, (_, y, w), found = held.usable(), held.clean(), total.terms
+    rss = max(float(w @ loss.reported(y, total.eta, total.scale)), 0.0)
+    edf = 1 + sum(term.edf for terms in (found, total.surfaces) for term in terms.values())
+    figures: dict[str, Any] = asked | {
         "features": list(inputs),
-        "linear": [name for name in linear if inputs[name].levels is None],
-        "shrunk": [name for name, term in found.items() if inputs[name].levels and term.selection.term.penalty],
+        "pairs": total.pairs,
+        "shrunk": [
+            name for name, one in inputs.items() if one.levels and name in found and found[name].selection.term.penalty
+        ],
         "loss": loss.name,
-        "quantile": None if options.quantile is None else float(options.quantile),
-        "intercept": total.intercept,
+        "power": loss.power,
         "n": n,
         "n_dropped": source.survey.dropped,
-        "rss": max(rss, 0.0),
+        "rss": rss,
         "edf": edf,
-        "sigma": float(np.sqrt(max(rss, 0.0) / max(n - edf, 1.0))),
+        "sigma": float(np.sqrt(rss / max(n - edf, 1.0))),
     }
-    curves = {name: found.get(name) or _zero(one) for name, one in inputs.items() if one.levels is None}
-    estimates, pool = (
-        {name: term._replace(selection=term.selection.slim()) for name, term in curves.items()},
-        source.pool,
-    )
-    grounds = JointGrounds(total.whole, varying, estimates, options.seed, pool.threads, pool.progress)
-    terms, factors, noise = {}, {}, NoiseFigures(figures["sigma"], np.nan, total.whole.noise.correlation)
-    for name, one in inputs.items():
-        if one.levels is None:
-            record = _record(curves[name], one, (str(name), f"effect on {y_label}"), figures)
-            terms[name] = Fit(record, TermGrounds(noise, grounds, name))
-        else:
-            factors[name] = dict(zip(one.levels, found[name].curve.c.tolist() if name in found else [0.0]))
+    columns = _curves_inputs(inputs, total.pairs)
+    estimates = {name: found.get(name) or _zero(one) for name, one in columns.items()}
+    slim = {name: term._replace(selection=term.selection.slim()) for name, term in estimates.items()}
+    grounds = JointGrounds(total.whole, slim, seed, source.pool.threads, source.pool.progress)
+    noise = NoiseFigures(figures["sigma"], np.nan, total.whole.noise.correlation)
+    records = {
+        name: _record(term, columns[name], (str(features_of(name)[0]), label), figures)
+        for name, term in estimates.items()
+    }
+    curves = {name: Fit(record, TermGrounds(noise, grounds, name)) for name, record in records.items()}
     fitted, outliers = np.full(len(used), np.nan), np.zeros(len(used), bool)
-    fitted[used] = loss.link.mean(eta)
+    fitted[used] = loss.link.mean(total.eta)
     rows = {"fitted": fitted, "residuals": held.y - fitted}
     if isinstance(loss, Robust):
-        outliers[used] = loss.outliers(y, eta, total.scale)
+        outliers[used] = loss.outliers(y, total.eta, total.scale)
         rows["outliers"] = outliers
-    return Additive(terms, factors, figures, grounds, rows)
+    return Additive(_parts(total, inputs, curves), figures, grounds, rows)
+
+
+def _curves_inputs(inputs: dict[Any, Input], pairs: list[tuple[Any, Any]]) -> dict[Any, Input]:
+    """Of each feature of numbers, and of each level's curve. Beyond its own rows, that keeps its distance."""
+    columns = {name: one for name, one in inputs.items() if one.levels is None}
+    for name, factor in (pair[::step] for pair in pairs for step in (1, -1)):
+        if name in columns and (levels := inputs[factor].levels):
+            main = inputs[name]
+            options = main.options if main.is_linear else replace(main.options, extrapolate="constant")
+            for place in range(len(levels)):
+                own = main.x[inputs[factor].x == place]
+                columns[Within(name, factor, place)] = main._replace(x=own, options=options)
+    return columns
+
+
+def _parts(total: Sum, inputs: dict[Any, Input], curves: dict[Any, Fit]) -> Parts:
+    intercept, factors = total.intercept, {}
+    for name, one in inputs.items():
+        if one.levels is not None:
+            factors[name] = dict(zip(one.levels, total.terms[name].curve.c.tolist() if name in total.terms else [0.0]))
+        elif term := total.terms.get(Missing(name)):
+            there, missing = term.curve.c.tolist()
+            intercept, factors[Missing(name)] = intercept + there, {False: 0.0, True: missing - there}
+    sides = {name: one.levels or one.axis for name, one in inputs.items()}
+    surfaces = {
+        pair: Surface(tensor, c, (sides[pair.first], sides[pair.second]), edf)
+        for pair, (tensor, c, edf) in total.surfaces.items()
+    }
+    return Parts(intercept, curves, factors, surfaces)
 
 
 def _zero(one: Input) -> FittedTerm:
     """The term of a feature that is left out. A constant one needs a range too."""
-    low, high = (0.0, one.axis.period) if one.axis.period else (float(one.x.min()), float(one.x.max()))
+    x = np.zeros(1) if np.isnan(one.x).all() else one.x
+    low, high = (0.0, one.axis.period) if one.axis.period else (float(np.nanmin(x)), float(np.nanmax(x)))
     basis = Basis.on(np.empty(0), (low, high if high > low else low + max(abs(low), 1.0)), 0)
     return FittedTerm(Curve(basis, np.zeros(1)), Selection(Knots(), Term(Space(0))), 0.0)
 

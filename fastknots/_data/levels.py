@@ -26,23 +26,23 @@ def codes_among(levels: list[Any], column: Column, name: Any, takes_unseen: bool
     column = read_labels(column, printable(name))
     column = seen_levels(column, ~column.missing)
     assert column.levels is not None
-    places = {_key(level): place for place, level in enumerate(levels)}
-    if not takes_unseen and (unseen := [level for level in column.levels if _key(level) not in places]):
+    places = {plain(level): place for place, level in enumerate(levels)}
+    if not takes_unseen and (unseen := [level for level in column.levels if plain(level) not in places]):
         raise ValueError(f"{printable(name)} holds the level {unseen[0]!r}, which the model has not seen.")
-    return np.array([*(places.get(_key(level), len(levels)) for level in column.levels), -1])[column.values]
+    return np.array([*(places.get(plain(level), len(levels)) for level in column.levels), -1])[column.values]
 
 
 def saved(label: Any) -> str:
     """A name or a level as JSON text, so that an integer stays one. What JSON has no type for is saved as text."""
-    if _is_interval(label) and all(isinstance(_key(end), int | float) for end in (label.left, label.right)):
-        return json.dumps({"left": _key(label.left), "right": _key(label.right), "closed": label.closed})
-    return json.dumps(_key(label))
+    if _is_interval(label) and all(isinstance(plain(end), int | float) for end in (label.left, label.right)):
+        return json.dumps({"left": plain(label.left), "right": plain(label.right), "closed": label.closed})
+    return json.dumps(plain(label))
 
 
 def loaded(text: str) -> Any:
     value = json.loads(text)
     if not isinstance(value, dict):
-        return _key(value)
+        return plain(value)
     left, right, closed = value["left"], value["right"], value["closed"]
     if importlib.util.find_spec("pandas") is None:
         return _interval_text(left, right, closed)
@@ -51,16 +51,16 @@ def loaded(text: str) -> Any:
     return pd.Interval(left, right, closed)
 
 
-def _key(label: Any) -> Any:
+def plain(label: Any) -> Any:
     """A plain value that is the same for a label, for its twin in another library, and for its saved form."""
     if _is_interval(label):
         return _interval_text(label.left, label.right, label.closed)
     if isinstance(label, tuple | list):
-        return tuple(map(_key, label))
+        return tuple(map(plain, label))
     if hasattr(label, "isoformat") or isinstance(label, np.datetime64):
         return _time_text(label)
-    plain = label.item() if isinstance(label, np.generic) else label
-    return plain if isinstance(plain, str | int | float | None) else str(label)
+    value = label.item() if isinstance(label, np.generic) else label
+    return value if isinstance(value, str | int | float | None) else str(label)
 
 
 def _time_text(label: Any) -> str:
@@ -73,7 +73,7 @@ def _is_interval(label: Any) -> bool:
 
 
 def _interval_text(left: Any, right: Any, closed: str) -> str:
-    ends = (str(_key(end)).removesuffix(".0") for end in (left, right))
+    ends = (str(plain(end)).removesuffix(".0") for end in (left, right))
     return (
         ("[" if closed in ("left", "both") else "(") + ", ".join(ends) + ("]" if closed in ("right", "both") else ")")
     )

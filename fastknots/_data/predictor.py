@@ -28,7 +28,11 @@ class Predictor:
 
     @classmethod
     def of(cls, x: Floats) -> Predictor:
-        """x that differ only by rounding are ties."""
+        """x that differ only by rounding are ties. With NaN, it is a `Subset`."""
+        if (is_missing := np.isnan(x)).any():
+            own, index = cls.of(x[~is_missing]), np.empty(len(x), np.int64)
+            index[is_missing], index[~is_missing] = len(own.x), own.places
+            return Subset(own.x, own.exact, index)
         order = np.argsort(x)
         ordered, index = x[order], np.empty(len(x), np.int64)
         is_first = np.append(True, np.diff(ordered) > tie_width(ordered)[1:])
@@ -39,6 +43,21 @@ class Predictor:
     @property
     def ends(self) -> tuple[float, float]:
         return float(self.x[0]), float(self.x[-1])
+
+    @cached_property
+    def places(self) -> Ints:
+        """Each observation's, among the distinct x."""
+        return np.arange(len(self.x)) if self.index is None else self.index
+
+    @property
+    def present(self) -> Ints | slice:
+        """The observations that have an x."""
+        return slice(None)
+
+    @property
+    def own(self) -> Predictor:
+        """For only those."""
+        return self
 
     @cached_property
     def order(self) -> Ints | slice:
@@ -78,11 +97,18 @@ class Predictor:
         starts = runs_of(self.x, POOLS)
         sizes = np.diff(starts, append=m)
         x = self.x[starts] + np.add.reduceat(self.x - np.repeat(self.x[starts], sizes), starts) / sizes
-        return Predictor(x, np.ones(len(x), bool), self.spread_out(np.repeat(np.arange(len(x)), sizes)))
+        runs = np.repeat(np.arange(len(x) + 1), np.append(sizes, 1))
+        return type(self)(x, np.ones(len(x), bool), runs[self.places])
 
     def take(self, rows: Ints) -> Predictor:
         """For these observations, which hold every distinct x."""
-        return Predictor(self.x, self.exact, self.spread_out(np.arange(len(self.x)))[rows])
+        return type(self)(self.x, self.exact, self.places[rows])
+
+    def within(self, is_kept: np.ndarray) -> Subset:
+        """As if only these observations had their x."""
+        places = np.where(is_kept, self.places, len(self.x))
+        is_held = np.append(np.bincount(places, minlength=len(self.x) + 1)[:-1] > 0, True)
+        return Subset(self.x[is_held[:-1]], self.exact[is_held[:-1]], (is_held.cumsum() - 1)[places])
 
     def spread_out(self, values: np.ndarray) -> np.ndarray:
         """From a value for each distinct x to one for each observation."""
@@ -122,3 +148,25 @@ class Predictor:
         means = y[0] + self.means(y - y[0], w)
         scatter = self.sums(spread + w * (y - means[self.index]) ** 2)
         return Rows(self.x, means, self.sums(w), self.sums(count), scatter, self.exact)
+
+
+@dataclass(frozen=True)
+class Subset(Predictor):
+    """A column that some observations lack. Their place is one past the last x, and a term on it is zero there."""
+
+    @cached_property
+    def present(self) -> Ints:
+        return np.flatnonzero(self.places < len(self.x))
+
+    @cached_property
+    def own(self) -> Predictor:
+        return Predictor(self.x, self.exact, self.places[self.present])
+
+    def spread_out(self, values: np.ndarray) -> np.ndarray:
+        return np.concatenate([values, np.zeros_like(values[:1])])[self.places]
+
+    def sums(self, values: Floats) -> Floats:
+        return self.own.sums(values[self.present])
+
+    def means(self, values: Floats, w: Floats) -> Floats:
+        return self.own.means(values[self.present], w[self.present])

@@ -44,6 +44,12 @@ class Rows(_Columns):
 
     covariates: Covariates | None = None
 
+    @classmethod
+    def of_observations(cls, y: Floats, w: Floats) -> "Rows":
+        """Unmerged, and with no x."""
+        ones = np.ones(len(y))
+        return cls(ones, y, w, ones, 0 * ones, ones > 0)
+
     @cached_property
     def n(self) -> int:
         return round(float(self.count.sum()))

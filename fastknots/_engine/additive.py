@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .._kernels.charges import COEFFICIENT, size_charge
 from .._model.losses.families import Binomial
 from .._model.losses.loss import SQUARED_ERROR, Loss
 from .._model.losses.quantile import Quantile
+from .._model.parts import Crossed, features_of
 from .._noise.correlation import lag_one
 from .._noise.frequencies import as_trials, is_zero_or_one
 from .._noise.model import NoiseModel
@@ -23,15 +24,15 @@ from .._noise.response import Response
 from .._select.selector import Selection
 from .._solve.joint import Joint
 from .._spline.curve import Curve
-from .design import Fitted
+from .._spline.tensor import Tensor
 from .engine import Engine, State, first_state
 from .model import Feature, Model
+from .pairs import Margins, Pair, Pairing, found_pairs, level_curves, surface, with_pairs
+from .pilot import with_its_power
 from .shrinkage import shrinkages
 
 # With more coefficients in the pilot than this share of the rows, the features are screened as lines first.
 CROWDED = 0.5
-# A term that is studied is searched on up to so many distinct x as they are. More are pooled, as the others' are.
-MAX_STUDIED_ROWS = 1 << 17
 
 
 class FittedTerm(NamedTuple):
@@ -40,68 +41,112 @@ class FittedTerm(NamedTuple):
     edf: float
 
 
+class FittedSurface(NamedTuple):
+    tensor: Tensor
+    c: Floats
+    edf: float
+
+
 class Whole(NamedTuple):
-    """The model before any term was shrunk or left out. `places` has each of its terms' among all `features`."""
+    """The model before any term was shrunk or left out.
+
+    `names` are those of its features and then of its surfaces. `features` also has those that it had no room for.
+    `tried` is the number of pairs that each of its own was picked from.
+    """
 
     model: Model
-    features: list[Feature]
-    places: list[int]
+    features: dict[Any, Feature]
+    names: list[Any]
     selections: list[Selection]
     eta: Floats
     noise: NoiseModel
     parameters: float
     timeline: Timeline | None
+    tried: int
 
 
 class Sum(NamedTuple):
     """A fitted additive model on the link's scale. A feature that was left out has no term.
 
-    `scale` is an M-estimator's at each row.
+    `eta` is the fit at each row, and `scale` an M-estimator's.
     """
 
     intercept: float
-    terms: list[FittedTerm | None]
+    terms: dict[Any, FittedTerm]
+    surfaces: dict[Crossed, FittedSurface]
+    pairs: list[Pair]
     whole: Whole
     loss: Loss
+    eta: Floats
     scale: Floats
 
 
+class Table(NamedTuple):
+    """`times` are the columns that could be time. w has a mean of 1."""
+
+    features: dict[Any, Feature]
+    times: list[Predictor]
+    y: Floats
+    w: Floats
+
+
 def fitted_sum(
-    features: list[Feature],
-    times: list[Predictor],
-    y: Floats,
-    w: Floats,
-    loss: Loss,
-    correlation: float | None,
-    pool: ThreadPool,
-    seed: int,
+    table: Table, pairing: Pairing, loss: Loss, correlation: float | None, pool: ThreadPool, seed: int
 ) -> Sum:
-    """times: the columns that could be time. w has a mean of 1."""
-    order, rows, place = _canonical([feature.predictor for feature in features], y, w, loss)
-    features = [feature._replace(predictor=feature.predictor.take(order)) for feature in features]
+    order, rows, place = _canonical([one.predictor for one in table.features.values()], table.y, table.w, loss)
+    features = {name: one._replace(predictor=one.predictor.take(order)) for name, one in table.features.items()}
     kept = _screened(features, rows)
-    pooled = [one if _is_kept_whole(one) else one._replace(predictor=one.predictor.pooled()) for one in kept.values()]
-    model = Model(Response.of(rows, loss), pooled, is_joint=True)
-    state = first_state(model, correlation)
-    timeline = _timeline([time.take(order) for time in times], features, state) if times and correlation != 0 else None
+    model = Model(Response.of(rows, loss), [one.pooled() for one in kept.values()], is_joint=True)
+    if loss.power:
+        model = model._replace(response=Response.of(rows, with_its_power(model)))
+    state, times = first_state(model, correlation), [time.take(order) for time in table.times]
+    timeline = _timeline(times, list(features.values()), state) if times and correlation != 0 else None
     engine = Engine(model, pool, np.random.default_rng(seed), timeline, correlation)
     state = engine.refitted(engine.selected(state))
-    slim, parameters = [selection.slim() for selection in state.selections], state.parameters
-    whole = Whole(model, features, list(kept), slim, state.fitted.eta, state.noise, parameters, timeline)
+
+    margins, among = Margins(features, list(kept), engine, state), [name for name in pairing.among if name in kept]
+    pairs = pairing.given or found_pairs(margins, among, engine, state)
+    crossed = [Crossed(a, b) for a, b in pairs if features[a].is_factor == features[b].is_factor]
+    curves = {name: one for pair in pairs for name, one in level_curves(features, pair, pairing).items()}
+    if crossed or curves:
+        surfaces = [surface(margins, pair, float(rows.w.sum())) for pair in crossed]
+        engine, state = with_pairs(engine, state, [one.pooled() for one in curves.values()], surfaces)
+
+    slim, names = [selection.slim() for selection in state.selections], [*kept, *curves, *crossed]
+    about = state.fitted.eta, state.noise, state.parameters, timeline, max(len(among) * (len(among) - 1) // 2, 1)
+    total = _reported(engine, state, Whole(engine.model, features | curves, names, slim, *about))
+    pairs = [
+        pair
+        for pair in pairs
+        if pairing.given or any({*features_of(name)} == {*pair} for name in [*total.terms, *crossed])
+    ]
+    return total._replace(pairs=pairs, eta=total.eta[place], scale=total.scale[place])
+
+
+def _reported(engine: Engine, state: State, whole: Whole) -> Sum:
+    """Shrunk, finished, and solved on x as it is."""
+    crossed = whole.names[len(whole.selections) :]
     engine, state, staying = _shrunk(engine, state)
-    selections, places = engine.finished(state), np.array(list(kept), int)[staying].tolist()
-    exact = [one._replace(predictor=features[j].predictor) for one, j in zip(engine.model.features, places)]
-    fitted, response = replace(engine, model=engine.model._replace(features=exact)).solved(selections, state.fitted.eta)
-    intercept = float(fitted.c[0])
-    if isinstance(loss, Quantile):
-        intercept += loss.level(response.y - fitted.eta, response.w)  # For the right share.
-    terms = dict(zip(places, _fitted_terms(fitted, selections, response)))
-    scale = np.broadcast_to(response.scale, len(order))[place]
-    return Sum(intercept, list(map(terms.get, range(len(features)))), whole, response.loss, scale)
-
-
-def _is_kept_whole(feature: Feature) -> bool:
-    return feature.is_factor or (feature.is_studied and len(feature.predictor.x) <= MAX_STUDIED_ROWS)
+    selections, names, model = engine.finished(state), [whole.names[j] for j in staying], engine.model
+    exact = [one._replace(predictor=whole.features[name].predictor) for one, name in zip(model.features, names)]
+    surfaces = [
+        one.on(*(whole.features[name].predictor for name in features_of(pair)))
+        for one, pair in zip(model.surfaces, crossed)
+    ]
+    engine = replace(engine, model=model._replace(features=exact, surfaces=surfaces))
+    (joint, c, eta, _), response = engine.solved(selections, state.fitted.eta)
+    assert isinstance(joint, Joint)
+    loss = response.loss
+    shift = loss.level(response.y - eta, response.w) if isinstance(loss, Quantile) else 0.0  # For the right share.
+    if loss is not SQUARED_ERROR:  # For the edf at the expected curvature.
+        joint.solve(response.working(response.within_reach(eta)))
+    edfs = joint.edf.tolist()
+    terms = {name: FittedTerm(joint.curve(j, c), selections[j], edfs[j]) for j, name in enumerate(names)}
+    each = enumerate(zip(crossed, surfaces), len(names))
+    fitted = {pair: FittedSurface(one.design.tensor, c[joint.parts[j]].copy(), edfs[j]) for j, (pair, one) in each}
+    return Sum(
+        float(c[0]) + shift, terms, fitted, [], whole, loss, eta + shift, np.broadcast_to(response.scale, len(eta))
+    )
 
 
 def _timeline(times: list[Predictor], features: list[Feature], pilot: State) -> Timeline:
@@ -122,13 +167,6 @@ def _shrunk(engine: Engine, state: State) -> tuple[Engine, State, list[int]]:
     return engine, engine.refitted(state._replace(selections=[state.selections[j] for j in staying])), staying
 
 
-def _fitted_terms(fitted: Fitted, selections: list[Selection], response: Response) -> list[FittedTerm]:
-    joint = fitted.design
-    if response.loss is not SQUARED_ERROR:  # For the edf at the expected curvature.
-        joint.solve(response.working(response.within_reach(fitted.eta)))
-    return [FittedTerm(joint.curve(j, fitted.c), selections[j], float(edf)) for j, edf in enumerate(joint.edf)]
-
-
 def _canonical(predictors: list[Predictor], y: Floats, w: Floats, loss: Loss) -> tuple[Ints, Rows, Ints]:
     """The rows in an order that the given one has no say in, and in which ties are in none. Also each row's place.
 
@@ -136,22 +174,22 @@ def _canonical(predictors: list[Predictor], y: Floats, w: Floats, loss: Loss) ->
     """
     key, ones = np.zeros(len(y), np.uint64), np.ones(len(y))
     for predictor in predictors:
-        key = (key + predictor.spread_out(np.arange(len(predictor.x), dtype=np.uint64))) * np.uint64(0x9E3779B97F4A7C15)
-    if isinstance(loss, Binomial) and np.ptp(w) > 0 and is_zero_or_one(Rows(ones, y, w, ones, 0 * ones, ones > 0)):
+        key = (key + predictor.places.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    if isinstance(loss, Binomial) and np.ptp(w) > 0 and is_zero_or_one(Rows.of_observations(y, w)):
         _, order, place = np.unique(key, return_index=True, return_inverse=True)
         cells = Predictor(np.arange(float(len(order))), np.ones(len(order), bool), place)
         return order, as_trials(cells.rows(y, w, 0 * ones, ones)), place
     order = np.lexsort((w, y, key))[np.random.default_rng(0).permutation(len(y))]
-    return order, Rows(ones, y[order], w[order], ones, 0 * ones, ones > 0), np.argsort(order)
+    return order, Rows.of_observations(y[order], w[order]), np.argsort(order)
 
 
-def _screened(features: list[Feature], rows: Rows) -> dict[int, Feature]:
+def _screened(features: dict[Any, Feature], rows: Rows) -> dict[Any, Feature]:
     """All features, or where the rows are too few for every curve, the lines that gain most. Those start as lines."""
-    optional = [j for j, feature in enumerate(features) if not feature.stays]
+    optional = [j for j, feature in features.items() if not feature.stays]
     if sum(min(features[j].pilot_knots, rows.n // 10) + 4 for j in optional) <= CROWDED * rows.n or len(optional) < 2:
-        return dict(enumerate(features))
-    kept = [j for j in range(len(features)) if j not in optional]
-    left = np.column_stack([*(features[j].predictor.spread_out(features[j].predictor.x) for j in optional), rows.y])
+        return features
+    kept = [j for j in features if j not in optional]
+    left = np.column_stack([*(_centred(features[j].predictor) for j in optional), rows.y])
     left = (left - np.average(left, axis=0, weights=rows.w)) * np.sqrt(rows.w)[:, None]
     least = 1e-12 * (left**2).sum(axis=0)[:-1] + 1e-300
     for _ in range(min(len(optional), max(int(CROWDED * rows.n / 2), 1))):
@@ -160,7 +198,11 @@ def _screened(features: list[Feature], rows: Rows) -> dict[int, Feature]:
         if sizes[best] > least[best]:
             kept.append(optional[best])
             left -= np.outer(left[:, best], left[:, best] @ left / sizes[best])
-    return {j: features[j]._replace(pilot_knots=0) for j in sorted(kept)}
+    return {j: features[j]._replace(pilot_knots=0) for j in features if j in kept}
+
+
+def _centred(along: Predictor) -> Floats:
+    return along.spread_out(along.x - np.average(along.x, weights=along.ties))
 
 
 def _shrinkages(engine: Engine, state: State) -> dict[int, float]:
@@ -171,6 +213,7 @@ def _shrinkages(engine: Engine, state: State) -> dict[int, float]:
     variances, charges = {}, {}
     for j, (view, selection, edf) in enumerate(zip(engine.views(state), state.selections, joint.edf)):
         if not engine.model.features[j].stays:
-            variances[j] = max(noise.variance, noise.rounding, 1e-290) * view.inflation(noise.correlation)
+            own = view.on_its_rows()
+            variances[j] = max(own.noise.variance, noise.rounding, 1e-290) * own.inflation(noise.correlation)
             charges[j] = max(size_charge(n, edf, len(selection.knots.searched), False, 0.0) - COEFFICIENT, 0.0)
     return shrinkages(joint, state.fitted.c, variances, charges)

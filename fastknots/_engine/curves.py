@@ -188,13 +188,13 @@ class OnObservations(OnRows):
 
     def __init__(self, task: Task) -> None:
         self.sample = x, y, w = task.binned.sample
-        constraints, ends, ones = task.term.constraints, (y.min(), y.max()), np.ones(len(x))
+        constraints, ends = task.term.constraints, (y.min(), y.max())
         if isinstance(task.loss, Quantile) and not constraints.fixes_the_level and ends[0] < ends[1]:
             is_atom = [np.sum(y == end) > max(ATOM_SHARE * len(y), 2) for end in ends]
             low, high = np.where(is_atom, ends, constraints.bounds).tolist()
             task = task._replace(term=replace(task.term, constraints=constraints._replace(bounds=(low, high))))
         super().__init__(task)
-        self.response = Response.of(Rows(x, y, w / task.binned.mean_weight, ones, 0 * ones, ones > 0), task.loss)
+        self.response = Response.of(Rows.of_observations(y, w / task.binned.mean_weight), task.loss)
         self.predictor = Predictor.of(x)
 
     @cached_property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -63,51 +63,51 @@ def first_state(model: Model, correlation: float | None) -> State:
 
 @dataclass
 class Engine:
-    """`correlation` is the noise's, where it is given."""
+    """`correlation` is the noise's, where it is given. `seen` has the rows that each term was last selected on."""
 
     model: Model
     pool: ThreadPool
     rng: np.random.Generator
     timeline: Timeline | None = None
     correlation: float | None = None
+    seen: dict[int, Rows] = field(default_factory=dict)
 
     def selected(self, state: State, start: Floats | None = None) -> State:
         """A draft of each term, and then the noise and the selections in turn until they agree.
 
         The fit in the result may still be that of the round before. start: the knots that coarser cells gave.
         """
-        seen = dict[int, Rows]()
         state = state._replace(noise=self._with_correlation(state.noise, state.fitted.eta, 0.0))
         for turn in range(2 if self._is_plain else ROUNDS):  # The rows of least squares don't follow the curve.
             if turn:
                 tamed = state.views[0].tamed if state.views else state.noise.tamed(state.fitted.eta, None)
                 state = self._refitted(state, tamed)
-            before, state = state.selections, self._round(state, turn, seen, start)
+            before, state = state.selections, self._round(state, turn, start)
             if all(map(operator.is_, before, state.selections)):
                 break
         return state
 
-    def _round(self, state: State, turn: int, seen: dict[int, Rows], start: Floats | None) -> State:
-        """The term that settles the correlation goes first. `seen` has the rows that each was last selected on."""
+    def _round(self, state: State, turn: int, start: Floats | None) -> State:
+        """The term that settles the correlation goes first."""
         views, selections, noise, eta = self.views(state), list(state.selections), state.noise, state.fitted.eta
         for j in self.pool.each(sorted(range(len(views)), key=lambda j: not views[j].reads_correlation), "fitting"):
-            view = replace(views[j], noise=noise, eta=eta)  # Of several, none is kept with all that it works out.
-            before = selections[j]
+            whole = replace(views[j], noise=noise, eta=eta)  # Of several, none is kept with all that it works out.
+            view, before = whole.on_its_rows(), selections[j]
             job = self._job(j, view)._replace(start=before.knots.searched if before.candidates else start)
-            selections[j] = after = self._selection(j, job, before, turn, seen)
+            selections[j] = after = self._selection(j, job, before, turn)
             if view.reads_correlation:
                 noise = replace(noise, correlation=after.correlation or 0.0)
-            if view.own is not None and after is not before and after.candidates and not view.has_link:
+            if whole.own is not None and after is not before and after.candidates and not view.has_link:
                 # Or two terms that resemble each other would both take the same bend.
-                eta = eta - view.own + view.predictor.spread_out(after.candidates[0].solution.at(view.predictor.x))
+                eta = eta - whole.own + whole.predictor.spread_out(after.candidates[0].solution.at(view.predictor.x))
         if self.model.is_joint:
             return State(straightened(selections, [not one.stays for one in self.model.features]), state.fitted, noise)
         return State(selections, state.fitted, noise, [view])
 
-    def _selection(self, j: int, job: Job, before: Selection, turn: int, seen: dict[int, Rows]) -> Selection:
-        selector, view = self.model.features[j].selector, job.view
-        if not turn or (type(selector) is not Given and _has_moved(view, seen[j])):
-            after, seen[j] = selector.select(job) if turn else selector.drafted(job), view.search
+    def _selection(self, j: int, job: Job, before: Selection, turn: int) -> Selection:
+        selector, view, seen = self.model.features[j].selector, job.view, self.seen
+        if j not in seen or (type(selector) is not Given and _has_moved(view, seen[j])):
+            after, seen[j] = selector.select(job) if j in seen else selector.drafted(job), view.search
         else:
             after = selector.completed(job, before) if turn == 1 else before
         if after.term.has_open_lam and self.model.is_joint:  # The joint solve chooses none.
@@ -123,7 +123,9 @@ class Engine:
         """Each selection after its selector's last steps."""
         views = (state.views or self.views(state))[::-1]  # Each is let go once it has been used.
         each = enumerate(zip(self.model.features, state.selections))
-        return [one.selector.finished(self._job(j, views.pop()), selection) for j, (one, selection) in each]
+        return [
+            one.selector.finished(self._job(j, views.pop().on_its_rows()), selection) for j, (one, selection) in each
+        ]
 
     def solved(self, selections: list[Selection], start: Floats) -> tuple[Fitted, Response]:
         """The fit that is reported, and the response with the scale that it was fitted under."""
@@ -156,7 +158,8 @@ class Engine:
     @cached_property
     def _reader(self) -> int | None:
         """The term whose choice of knots settles the correlation: the one that moves most slowly in time."""
-        choosing = [j for j, feature in enumerate(self.model.features) if feature.selector.reads_noise]
+        each = enumerate(self.model.features)
+        choosing = [j for j, one in each if one.selector.reads_noise and one.is_along]
         if self.timeline is None or self.correlation is not None or not choosing:
             return None
         slowness = {j: self.timeline.persistence(self.model.features[j].predictor) for j in choosing}

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats
-from .._data.predictor import Predictor
+from .._data.predictor import Predictor, Subset
 from .._model.losses.loss import SQUARED_ERROR
 from .._model.term import Term
 from .._noise.response import Response
@@ -17,6 +17,7 @@ from .._select.fixed import Given
 from .._select.selector import Selection, Selector
 from .._solve.covariates import covariates
 from .._solve.joint import Block, Joint
+from .._solve.surface import Surface
 from .._spline.curve import Basis
 from .._spline.penalties import Band
 from .design import Banded, Design
@@ -27,6 +28,10 @@ PILOT_KNOTS = 12
 LINKED_PRIOR, PLAIN_PRIOR = 25.0, 30.0
 # A whole curve has a prior this many times as strong, which keeps features that resemble each other from cancelling.
 CURVE_PRIOR = 150.0
+# Under a link, so many times as strong is that on its steps. A few rows at an end then can't take the mean far out.
+LINKED_FIRMNESS = 4.0
+# A term that is studied is searched on up to so many distinct x as they are. More are pooled, as the others' are.
+MAX_STUDIED_ROWS = 1 << 17
 
 
 class Feature(NamedTuple):
@@ -47,6 +52,16 @@ class Feature(NamedTuple):
     def stays(self) -> bool:
         return self.is_studied or isinstance(self.selector, Given)
 
+    @property
+    def is_along(self) -> bool:
+        """Whether its column puts all observations in an order."""
+        return not (self.is_factor or isinstance(self.predictor, Subset))
+
+    def pooled(self) -> Feature:
+        """With its x pooled, if they are many."""
+        is_kept_whole = self.is_factor or (self.is_studied and len(self.predictor.x) <= MAX_STUDIED_ROWS)
+        return self if is_kept_whole else self._replace(predictor=self.predictor.pooled())
+
     def covariates(self, design: Design, j: int, w: Floats) -> Callable[[], Floats] | None:
         """For a `Partial`, where it is term j of the design."""
         return partial(covariates, design, j, w) if self.is_studied and isinstance(design, Joint) else None
@@ -59,11 +74,11 @@ class Model(NamedTuple):
     features: list[Feature]
     is_joint: bool = False
     n: int | None = None
+    surfaces: Sequence[Surface] = ()
 
     @property
     def along(self) -> list[Predictor]:
-        """The columns whose values have an order."""
-        return [feature.predictor for feature in self.features if not feature.is_factor]
+        return [one.predictor for one in self.features if one.is_along]
 
     def design(
         self, selections: list[Selection], response: Response, eta: Floats, like: Design | None = None
@@ -72,8 +87,8 @@ class Model(NamedTuple):
         if self.is_joint:
             ridge = _ridge(response, eta)
             prior = ridge * CURVE_PRIOR / response.w.sum()
-            blocks = [_block(*pair, prior, response.y) for pair in zip(self.features, selections)]
-            return Joint(blocks, response.w, ridge, like if isinstance(like, Joint) else None)
+            blocks = [_block(*pair, prior, response) for pair in zip(self.features, selections)]
+            return Joint(blocks, self.surfaces, response.w, ridge, like if isinstance(like, Joint) else None)
         (feature,), (selection,) = self.features, selections
         design = Banded(feature.predictor, response.count, selection.term, selection.positions(feature.predictor))
         if selection.term.has_open_lam and response.loss is not SQUARED_ERROR:
@@ -81,14 +96,16 @@ class Model(NamedTuple):
         return design
 
 
-def _block(feature: Feature, selection: Selection, prior: float, y: Floats) -> Block:
+def _block(feature: Feature, selection: Selection, prior: float, response: Response) -> Block:
     basis = selection.term.space.basis(selection.positions(feature.predictor), feature.predictor.ends)
     turns = basis.size // 2, 0
     if "unimodal" in selection.term.constraints.shapes:
-        c = selection.candidates[0].solution.curve(basis.sites) if selection.candidates else _rough(feature, basis, y)
+        best = selection.candidates[:1]
+        c = best[0].solution.curve(basis.sites) if best else _rough(feature, basis, response.y)
         turns = int(c.argmax()), int(c.argmin())
     shrinkage = 0.0 if feature.stays else max(feature.shrinkage, prior)
-    return Block(feature.predictor, selection.term, basis, feature.is_factor, shrinkage, turns)
+    firmness = LINKED_FIRMNESS if response.has_link and not feature.stays else 1.0
+    return Block(feature.predictor, selection.term, basis, feature.is_factor, shrinkage, turns, firmness)
 
 
 def _rough(feature: Feature, basis: Basis, y: Floats) -> Floats:

@@ -9,11 +9,13 @@ import numpy as np
 from .._base.arrays import Floats, median
 from .._kernels.medians import running_median
 from .._model.knots import Knots
-from .._model.losses.loss import SQUARED_ERROR, MEstimator
+from .._model.losses.families import Tweedie
+from .._model.losses.loss import SQUARED_ERROR, Loss, MEstimator
 from .._model.losses.quantile import Quantile
 from .._model.losses.robust import OUTLYING, Robust
 from .._model.term import Penalty, Term
 from .._noise.model import NoiseModel
+from .._noise.power import likeliest_power
 from .._noise.response import Response
 from .._noise.tails import WINDOW, local_scatter, outlying_runs, shared_level
 from .._select.fixed import Given, ShrunkLevels
@@ -43,7 +45,7 @@ def pilot(model: Model) -> tuple[list[Selection], Fitted]:
     # A cycle would repeat a share of what happened only once, and the trend would have to undo that.
     has_cycle = model.is_joint and loss is SQUARED_ERROR and any(one.term.space.period for one in model.features)
     is_scaled = isinstance(loss, MEstimator) or has_cycle
-    selections = [_first_selection(model, feature) for feature in model.features]
+    selections = [first_selection(model, feature) for feature in model.features]
     eta = np.full(len(response.y), median(response.y) if is_scaled else loss.link.of(response.mean))
     response = _under_hubers_loss(model) if is_scaled else response
     if loss is SQUARED_ERROR and not model.is_joint:
@@ -61,9 +63,19 @@ def pilot(model: Model) -> tuple[list[Selection], Fitted]:
     return selections, fitted._replace(eta=_near_enough(model, response, eta) if isinstance(loss, MEstimator) else eta)
 
 
-def _first_selection(model: Model, feature: Feature) -> Selection:
+def with_its_power(model: Model) -> Loss:
+    """The model's loss, with Tweedie's power estimated about a pilot. Its rows are observations, in no order."""
+    response = model.response
+    if not isinstance(response.loss, Tweedie):
+        return response.loss
+    mean = np.exp(response.within_reach(pilot(model)[1].eta))
+    return Tweedie(likeliest_power(response.y, response.w, mean, response.loss.power))
+
+
+def first_selection(model: Model, feature: Feature) -> Selection:
     response, selector, period = model.response, feature.selector, feature.term.space.period
-    lam, count = FIRST_LAM, min(feature.pilot_knots, response.n // ROWS_PER_KNOT)
+    present = feature.predictor.present
+    lam, count = FIRST_LAM, min(feature.pilot_knots, round(response.count[present].sum()) // ROWS_PER_KNOT)
     if response.has_link:
         lam = response.mean_deviance(np.full(len(response.y), response.loss.link.of(response.mean))) / FIRST_BEND**2
     if isinstance(selector, Given) and model.is_joint:

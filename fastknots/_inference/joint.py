@@ -15,7 +15,7 @@ import numpy as np
 from .._base.arrays import Floats
 from .._base.cached import cached_property
 from .._base.threads import ThreadPool
-from .._data.predictor import Predictor
+from .._data.predictor import Predictor, Subset
 from .._data.privacy import coarse_profile, private_stream
 from .._engine.additive import FittedTerm, Whole
 from .._engine.design import converged
@@ -24,6 +24,7 @@ from .._engine.ensemble import is_exact
 from .._model.knots import Knots
 from .._model.losses.families import Family
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
+from .._model.parts import Crossed, Missing, Within
 from .._model.term import Term
 from .._noise.partial import Partial
 from .._search.pooling import pooled
@@ -52,10 +53,9 @@ SERIAL = 0.05
 
 @dataclass
 class JointGrounds:
-    """`names` are those of `whole.features`. `estimates` has the model's term for each feature of numbers."""
+    """`estimates` has each of the model's curves, by its name."""
 
     whole: Whole
-    names: list[Any]
     estimates: dict[Any, FittedTerm]
     seed: int
     threads: int
@@ -74,15 +74,19 @@ class JointGrounds:
 
     def rug(self, name: Any) -> Floats:
         """The distinct x of a feature."""
-        return self._column(name).x if name in self.names else np.empty(0)
+        return self._column(name).x if name in self.whole.features else np.empty(0)
+
+    def scatter(self, pair: tuple[Any, Any], count: int) -> Floats:
+        """Two features at up to so many rows."""
+        return np.array([np.append((along := self._column(name)).x, np.nan)[along.places[:count]] for name in pair])
 
     def posterior(self, name: Any) -> Posterior:
         if isinstance(known := self.draws().terms.get(name), Posterior):
             return known
-        if name not in self.names:  # It is constant.
+        if name not in self.whole.features:  # It is constant.
             return self._of_a_term(name, [Curve(self.estimates[name].curve.basis, np.zeros((1, 2)))])
         line, along = self._screened_out(name).draws(self._stream(), DRAWS), self._column(name)
-        centre = np.array([along.spread_out(along.x).mean()])
+        centre = np.array([np.average(along.x, weights=along.ties)])
         return self._of_a_term(name, [line._replace(c=line.c - line(centre))])
 
     def with_the_count(self, name: Any) -> Posterior:
@@ -111,7 +115,7 @@ class JointGrounds:
         design, c, eta, _ = converged(whole.model.design(selections, response, whole.eta), response, whole.eta, ROUGH)
         assert isinstance(design, Joint)
         null = Partial(whole.noise, feature.predictor, eta, design.values(j, c), timeline=whole.timeline)
-        null = replace(null, covariates=partial(covariates, design, j, response.w))
+        null = replace(null, covariates=partial(covariates, design, j, response.w)).on_its_rows()
         is_serial = whole.noise.correlation * null.persistence > SERIAL
         return break_test(null, space, self.estimates[name].curve, is_serial, None, self.seed)
 
@@ -135,8 +139,11 @@ class JointGrounds:
             own = linear.c[joint.parts[j], None] + joint.moves(dense, j)
             if block.is_absorbed:
                 own += np.sqrt(joint.own_variances(j) * linear.variance)[:, None] * rng.standard_normal(own.shape)
-            centre = joint.means(j) @ own
-            intercept, own = intercept + centre, own - centre
+            if not isinstance(block.predictor, Subset):
+                centre = own[0] if isinstance(name, Missing) else joint.means(j) @ own
+                if block.is_random:  # The levels' mean is not that of all levels which might have been.
+                    centre = centre + linear.level_sd(j) / np.sqrt(len(own)) * matched_normals(rng, 1, count)[0]
+                intercept, own = intercept + centre, own - centre
             if block.is_factor:
                 drawn[name] = own
                 continue
@@ -144,6 +151,8 @@ class JointGrounds:
             if needs_projection(terms[j]):
                 groups = knots.within_constraints(groups, linear.view(j).search, terms[j], bool(remainders[j]))
             drawn[name] = self._of_a_term(name, groups)
+        for j, name in self._surfaces.items():
+            drawn[name] = linear.c[joint.parts[j], None] + joint.moves(dense, j)
         return JointDraws(intercept, drawn, self._freedom, *self._predictive()), self._effects(linear, made_way)
 
     def _remainders(
@@ -187,11 +196,16 @@ class JointGrounds:
                 mean, joint.moves(root, j), joint.own_variances(j) * linear.variance, block.is_factor
             )
             found[name] = Contrasts(means, errors, linear.freedom(j), edfs[j], pvalues.get(j, np.nan))
-        for name in set(self.names) - set(found):
+        for j, name in self._surfaces.items():
+            found[name] = Contrasts(np.empty(0), np.empty(0), self._freedom, edfs[j], pvalues[j])
+        for name in [name for name in self.whole.features if name not in found]:
             line = self._screened_out(name)
             means, errors = _contrasts(line.mean, line.moves(np.eye(2)), np.zeros(2), False)
             found[name] = Contrasts(means, errors, self._freedom, 1.0, np.nan)
-        return Effects({name: found[name] for name in self.names}, self._dispersion, self.whole.noise.correlation)
+        for name in [name for name in found if isinstance(name, Crossed | Within)]:
+            found[name] = found[name]._replace(pvalue=float(np.minimum(found[name].pvalue * self.whole.tried, 1.0)))
+        sds = {name: linear.level_sd(j) for j, name in enumerate(self._joined) if joint.blocks[j].is_random}
+        return Effects(found, self._dispersion, self.whole.noise.correlation, sds)
 
     def _predictive(self) -> tuple[Predictive, Any]:
         whole, response = self.whole, self.whole.noise.response
@@ -200,7 +214,7 @@ class JointGrounds:
             variances = np.square(response.scale * (precision := loss.precision(response.w)))
         each = zip(self._joined, whole.model.features)
         columns = {None: whole.eta} | {
-            name: one.predictor.spread_out(one.predictor.x) for name, one in each if not one.is_factor
+            name: one.predictor.spread_out(one.predictor.x) for name, one in each if one.is_along
         }
         along = min(columns, key=lambda name: np.abs(np.diff(variances[columns[name].argsort()])).sum())
         (x, first), variance = np.unique(columns[along], return_index=True), float(variances.mean()) + 1e-290
@@ -214,7 +228,7 @@ class JointGrounds:
     def _screened_out(self, name: Any) -> Gaussian:
         """A feature for which the rows left no room, as a line through the others' residuals."""
         whole, line = self.whole, Term(Space(1, covers=self.estimates[name].curve.basis.ends))
-        rows = Partial(whole.noise, self._column(name), whole.eta, 0 * whole.eta).search
+        rows = Partial(whole.noise, self._column(name), whole.eta, 0 * whole.eta).on_its_rows().search
         return Gaussian.on(rows, line, np.empty(0), whole.noise.variance)
 
     def _of_a_term(self, name: Any, draws: list[Curve]) -> Posterior:
@@ -224,15 +238,20 @@ class JointGrounds:
         )
 
     def _column(self, name: Any) -> Predictor:
-        return self.whole.features[self.names.index(name)].predictor
+        return self.whole.features[name].predictor
 
     def _stream(self) -> np.random.Generator:
         return private_stream(self.seed, self.whole.model.response.y)
 
     @property
     def _joined(self) -> list[Any]:
-        """The names of the terms that were solved together."""
-        return [self.names[place] for place in self.whole.places]
+        """The names of the curves and factors that were solved together."""
+        return self.whole.names[: len(self.whole.selections)]
+
+    @property
+    def _surfaces(self) -> dict[int, Any]:
+        """Their names, by their places among the terms."""
+        return dict(list(enumerate(self.whole.names))[len(self._joined) :])
 
     @cached_property
     def _freedom(self) -> float:

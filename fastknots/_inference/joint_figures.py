@@ -25,11 +25,12 @@ class Contrasts(NamedTuple):
 
 
 class Effects(NamedTuple):
-    """`contrasts` has each feature's that isn't constant. The others are the noise's figures."""
+    """`contrasts` has each term's that isn't constant. `level_sds` has each random intercept's."""
 
     contrasts: dict[Any, Contrasts]
     dispersion: float
     correlation: float
+    level_sds: dict[Any, float]
 
 
 class JointDraws(NamedTuple):
@@ -58,3 +59,6 @@ class KeptJoint(NamedTuple):
 
     def rug(self, name: Any) -> Floats:
         return np.empty(0)
+
+    def scatter(self, pair: tuple[Any, Any], count: int) -> Floats:
+        return np.empty((2, 0))

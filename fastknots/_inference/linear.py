@@ -9,6 +9,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.cached import cached_property
+from .._data.predictor import Predictor
 from .._data.rows import Rows
 from .._engine.additive import Whole
 from .._engine.model import Feature
@@ -24,7 +25,7 @@ from .._solve.system import System
 from .._spline.curve import Curve
 from .._spline.penalties import Band
 from .sandwich import sandwich_root, summed_design
-from .significance import probing_block, pvalue
+from .significance import probing_block, probing_surface, pvalue, surface_pvalue
 
 # The tests of all terms together spend at most this share of the rows' degrees of freedom.
 TESTED_SHARE = 0.3
@@ -41,7 +42,7 @@ class Linear:
         blocks = [
             one._replace(term=replace(one.term, constraints=UNCONSTRAINED), shrinkage=0.0) for one in chosen.blocks
         ]
-        self.joint = Joint(blocks, response.w, chosen.ridge, chosen)
+        self.joint = Joint(blocks, chosen.surfaces, response.w, chosen.ridge, chosen)
         self.c, variance = self.joint.solve(self.working), self._noise_variance()
         # A quantile's excess lies in its level alone, unless that is shifted by a scale which varies.
         self.variance = variance * (response.loss.excess if np.ptp(response.emphasis) else 1.0)
@@ -54,10 +55,22 @@ class Linear:
         own = self.joint.values(j, self.c) + whole.eta - self.joint.eta(self.c)
         noise = replace(whole.noise, variance=self.variance)
         others = partial(covariates, self.joint, j, noise.response.w) if is_adjusted else None
-        return Partial(noise, feature.predictor, whole.eta, own, not feature.is_factor, whole.timeline, False, others)
+        about = noise, feature.predictor, whole.eta, own
+        return Partial(*about, not feature.is_factor, whole.timeline, False, others).on_its_rows()
+
+    def level_sd(self, j: int) -> float:
+        """That between a random intercept's levels."""
+        return float(np.sqrt(self.variance * self.joint.level_variance(j)))
 
     def freedom(self, j: int) -> float:
-        return self.whole.noise.overall_freedom(self.whole.parameters, self._persistences[j])
+        """Student's, for a term's effect. One that is much the same within a random intercept's levels has theirs."""
+        blocks, freedom = (
+            self.joint.blocks,
+            self.whole.noise.overall_freedom(self.whole.parameters, self._persistences[j]),
+        )
+        groups = [one.predictor for k, one in enumerate(blocks) if one.is_random and k != j and j < len(blocks)]
+        shares = sum(_share_between(blocks[j].predictor, one) ** 2 / max(len(one.x) - 2, 1) for one in groups)
+        return 1 / max(1 / freedom, shares)
 
     def made_way(self, added: list[list[Curve]], count: int) -> Floats:
         """How the dense coefficients move where so many curves, which their columns resemble, are added to terms."""
@@ -69,29 +82,37 @@ class Linear:
         return -joint.spread @ (joint.spread.T @ crossed)
 
     def pvalues(self) -> dict[int, float]:
-        """Of the curves and the searched lines. Their knots here owe nothing to y, so the search can't flatter them."""
+        """Of curves, searched lines and surfaces. They are tested on components that no search has flattered."""
         chosen, response, features = self.joint, self.whole.noise.response, self.whole.model.features
-        if not (searched := [j for j, one in enumerate(features) if is_a_curve(one, chosen.blocks[j])]):
+        searched = [j for j, one in enumerate(features) if is_a_curve(one, chosen.blocks[j])]
+        if not (searched or chosen.surfaces):
             return {}
-        size = int(TESTED_SHARE * (response.n - len(features)) / len(searched))
+        size = int(TESTED_SHARE * (response.n - len(features)) / (len(searched) + len(chosen.surfaces)))
         blocks = [probing_block(block, size) if j in searched else block for j, block in enumerate(chosen.blocks)]
-        joint, (z, w, spread), found = Joint(blocks, response.w, chosen.ridge), self.working, {}
+        surfaces = [probing_surface(one, size, chosen.ridge) for one in chosen.surfaces]
+        joint, (z, w, spread), found = Joint(blocks, surfaces, response.w, chosen.ridge), self.working, {}
         added, root = joint.solve(Working(z - chosen.eta(self.c), w, spread)), self._root(joint)
         for j in searched:
             own = added[joint.parts[j]] + _nearest(chosen.curve(j, self.c), blocks[j], w)
             found[j] = pvalue(blocks[j], own, root[joint.parts[j]], self.freedom(j))
+        for j, surface in enumerate(surfaces, len(blocks)):
+            own = added[joint.parts[j]] + self.c[chosen.parts[j]]
+            found[j] = surface_pvalue(surface, own, root[joint.parts[j]], self.freedom(j))
         return found
 
     @cached_property
     def _persistences(self) -> Floats:
-        timeline, features = self.whole.timeline, self.whole.model.features
-        is_serial = timeline and self.whole.noise.correlation
-        return np.array([timeline.persistence(one.predictor) if timeline and is_serial else 0.0 for one in features])
+        timeline, joint = self.whole.timeline, self.joint
+        if not (timeline and self.whole.noise.correlation):
+            return np.zeros(len(joint.parts))
+        columns = [[one] for one in joint.blocks] + [one[:2] for one in joint.surfaces]
+        return np.array([min(timeline.persistence(one.predictor) for one in each) for each in columns])
 
     def _noise_variance(self) -> float:
         """Only a term that moves slowly in time takes more than its share of correlated noise."""
         whole, noise = self.whole, self.whole.noise
-        sizes = self.joint.edf + [len(selection.knots.searched) for selection in whole.selections]
+        sizes = self.joint.edf
+        sizes[: len(whole.selections)] += [len(selection.knots.searched) for selection in whole.selections]
         inflation = (sizes @ variance_inflation(noise.correlation * self._persistences) + 1e-9) / (sizes.sum() + 1e-9)
         return noise.under((inflation - 1) / (inflation + 1), whole.parameters).variance
 
@@ -101,6 +122,13 @@ class Linear:
 
 def is_a_curve(feature: Feature, block: Block) -> bool:
     return not (feature.is_factor or (isinstance(feature.selector, Given) and block.basis.size == 2))
+
+
+def _share_between(column: Predictor, groups: Predictor) -> float:
+    """Of the variance of a column's ranks, the share that lies between the groups, beyond chance."""
+    ranks, n = column.places - column.places.mean(), len(column.places)
+    within = np.square(ranks - groups.spread_out(groups.sums(ranks) / groups.ties)).sum() / max(n - len(groups.x), 1)
+    return max(1 - float(within * (n - 1) / (ranks @ ranks)), 0.0)
 
 
 def _nearest(curve: Curve, block: Block, w: Floats) -> Floats:

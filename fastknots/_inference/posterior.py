@@ -105,7 +105,7 @@ class Posterior:
         return np.hstack([_of_the_mean(group, x, nu, extrapolate, link) for group in self.draws])
 
     def tabulated(self, x: Floats, extrapolate: str) -> tuple[Any, Floats]:
-        """Sparse weights, and the draws' deviations at some places. Their product holds those at x, or nearly."""
+        """Sparse weights, and the draws' deviations at some places. Their product holds those at x, and 0 at NaN."""
         places = np.unique(np.append(x[np.isfinite(x)], self.curve.basis.ends))
         if len(places) > 2 * GRID:
             even = places.searchsorted(np.linspace(places[0], places[-1], GRID // 2)[:-1])
@@ -113,7 +113,7 @@ class Posterior:
             places = np.union1d(places, [self.curve.basis.breaks, np.nextafter(self.curve.basis.breaks, -np.inf)])
         left = places[1:-1].searchsorted(x, "right")
         shares = np.where(np.isfinite(x), (x - places[left]) / (places[left + 1] - places[left]), np.nan)
-        band = Band(np.column_stack([1 - shares, shares]), left)
+        band = Band(np.where(np.isnan(x)[:, None], 0.0, np.column_stack([1 - shares, shares])), left)
         return band.sparse(len(places)), np.vstack(list(self._deviations(places, 0, extrapolate, IDENTITY)))
 
     def student(self, level: float) -> float:

@@ -35,8 +35,8 @@ def summed_design(joint: Joint, along: Predictor, w: Floats) -> Any:
     """The sparse sums of w times the dense terms' columns, at each distinct x of a column."""
     from scipy import sparse
 
-    places = along.spread_out(np.arange(len(along.x)))
-    return sparse.csr_array((w, (places, np.arange(len(w))))) @ joint.sparse
+    sums = sparse.csr_array((w, (along.places, np.arange(len(w)))), (len(along.x) + 1, len(w)))
+    return sums[:-1] @ joint.sparse
 
 
 def _serial(joint: Joint, w: Floats, rho: float, time: Predictor) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 from .._base.arrays import Floats
 from .._model.term import Term
 from .._solve.joint import Block
+from .._solve.surface import Surface
 from .._spline.space import Space
 
 # The most components. More see narrower features, and cost the test little.
@@ -30,15 +31,34 @@ def probing_block(block: Block, size: int) -> Block:
     return Block(block.predictor, Term(space), space.basis(knots, block.predictor.ends))
 
 
+def probing_surface(surface: Surface, size: int, ridge: float) -> Surface:
+    """With up to so many of its leading products, which only a ridge holds back. Those of cells have no order."""
+    size = max(size if surface.left.basis.degree == 0 else min(size, COMPONENTS), 1)
+    first, second = (order[:size] for order in surface.orders)
+    return surface._replace(orders=(first, second), lams=np.full(len(first), ridge))
+
+
 def pvalue(block: Block, c: Floats, root: Floats, freedom: float) -> float:
     """Of a probing block's coefficients, with a root of their covariance."""
+    components = np.linalg.pinv(_waves(block))[1:]
+    return _smooth_test(components @ c, components @ root, ORDERS * (2 if block.term.space.period else 1), freedom)
+
+
+def surface_pvalue(surface: Surface, c: Floats, root: Floats, freedom: float) -> float:
+    """The same for a probing surface."""
+    amounts = surface.amounts
+    orders = np.array([len(amounts)]) if surface.left.basis.degree == 0 else ORDERS
+    return _smooth_test(amounts @ c, amounts @ root, orders, freedom)
+
+
+def _smooth_test(amounts: Floats, root: Floats, orders: np.ndarray, freedom: float) -> float:
+    """amounts: of the components, from the smoothest on."""
     from scipy.special import fdtrc
 
-    components = np.linalg.pinv(_waves(block))[:0:-1]
     # From the roughest to the smoothest, so that each is measured where the rougher ones are zero.
-    factor = np.transpose(np.linalg.qr((components @ root).T, "r"))
-    squares = np.cumsum(np.linalg.lstsq(factor, components @ c, rcond=1e-10)[0][::-1] ** 2)
-    orders = np.unique(np.minimum(ORDERS * (2 if block.term.space.period else 1), len(squares)))
+    factor = np.transpose(np.linalg.qr(root[::-1].T, "r"))
+    squares = np.cumsum(np.linalg.lstsq(factor, amounts[::-1], rcond=1e-10)[0][::-1] ** 2)
+    orders = np.unique(np.minimum(orders, len(squares)))
     least = float(fdtrc(orders, freedom, squares[orders - 1] / orders).min())
     return float(-np.expm1((1 + OVERLAP * (len(orders) - 1)) * np.log1p(-min(least, 1 - 1e-16))))
 

@@ -15,14 +15,14 @@ import numpy as np
 from .._base.arrays import Floats
 from .compiler import inline, kernel
 
-HAMPEL, HUBER, QUANTILE, POISSON, BINOMIAL, GAMMA = range(6)
+HAMPEL, HUBER, QUANTILE, POISSON, BINOMIAL, GAMMA, TWEEDIE = range(7)
 # In scales: a residual's robust pull grows up to the first, holds up to the second, and is gone at the third.
 LINEAR, HELD, GONE = 1.5, 3.0, 6.0
 # The weight that an outlier keeps, so that it still counts as a row.
 LEAST_WEIGHT = 1e-8
 # Newton's method gives a row outside a quantile's corner this share of the curvature that would bound its loss.
 OUTER_CURVATURE = 0.2
-# It gives a gamma row at least this share of its expected curvature, which bounds its step.
+# It gives a gamma or Tweedie row at least this share of its expected curvature, which bounds its step.
 LEAST_CURVATURE = 0.02
 # The least mean, and the least share of failures.
 TINY, EPS = 1e-300, float(np.finfo(float).eps)
@@ -34,7 +34,7 @@ class Form(NamedTuple):
     """An M-estimator's pull is divided by `slope`, its mean derivative, so that the information is 1.
 
     A quantile's corner has a `share` of the rows below it. It lies at a scaled residual of `shift`, and is rounded
-    over `reach` to each side.
+    over `reach` to each side. `power` is Tweedie's.
     """
 
     kind: int
@@ -42,6 +42,7 @@ class Form(NamedTuple):
     share: float = 0.5
     reach: float = 1.0
     shift: float = 0.0
+    power: float = 1.5
 
 
 @inline
@@ -69,7 +70,7 @@ def _own_log(y: float) -> float:
 
 
 @inline
-def _family(kind: int, y: float, eta: float) -> tuple[float, float, float, float, float]:
+def _family(kind: int, power: float, y: float, eta: float) -> tuple[float, float, float, float, float]:
     """The four numbers, and the variance function."""
     if kind == BINOMIAL:
         odds = np.exp(-abs(eta))
@@ -82,6 +83,13 @@ def _family(kind: int, y: float, eta: float) -> tuple[float, float, float, float
         variance = max(mean, TINY)
         return 2 * (_own_log(y) - y * eta - y + mean), y - mean, variance, variance, variance
     ratio = y / mean
+    if kind == TWEEDIE:
+        rise, fall = 2 - power, power - 1
+        information = np.exp(rise * eta)
+        own = np.exp(rise * np.log(abs(y))) if y != 0 else 0.0
+        deviance = information * (ratio / fall + 1 / rise) - own / (rise * fall)
+        curvature = information * max(rise + fall * ratio, LEAST_CURVATURE)
+        return 2 * deviance, information * (ratio - 1), information, curvature, mean * mean / information
     return 2 * (ratio - 1 - np.log(abs(y) + TINY) + eta), ratio - 1, 1.0, max(ratio, LEAST_CURVATURE), mean * mean
 
 
@@ -94,7 +102,7 @@ def expand(form: Form, y: Floats, w: Floats, spread: Floats, scale: Floats, eta:
     out = np.empty((4, len(y)))
     for i in range(len(y)):
         if form.kind >= POISSON:
-            deviance, pull, information, curvature, variance = _family(form.kind, y[i], eta[i])
+            deviance, pull, information, curvature, variance = _family(form.kind, form.power, y[i], eta[i])
         else:
             own, variance = scale[min(i, len(scale) - 1)], 1.0
             u = (y[i] - eta[i]) / own - form.shift

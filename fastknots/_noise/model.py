@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, median
+from .._base.arrays import Floats, Ints, median
 from .._base.cached import cached_property
 from .._data.predictor import Predictor
 from .._data.rows import LAST_DIGITS, Rows
@@ -97,6 +97,12 @@ class NoiseModel:
     @cached_property
     def is_even(self) -> bool:
         return bool((self.shape == 1).all())
+
+    def take(self, rows: Ints) -> NoiseModel:
+        """That of some rows. Their variance is their own, where it is uneven."""
+        level = float(self.shape[rows].mean())
+        variances, shape = (level * self.variance, level * self.dispersion), self.shape[rows] / level
+        return NoiseModel(self.response.take(rows), *variances, shape, self.rounding, self.correlation)
 
     def standardised(self, eta: Floats) -> Floats:
         """The working residuals, with an even variance."""

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
 from .._base.cached import cached_property
-from .._data.predictor import Predictor
+from .._data.predictor import Predictor, Subset
 from .._data.rows import Covariates, Rows
 from .._model.criteria import variance_inflation
 from .._spline.curve import Curve
@@ -43,10 +43,16 @@ class Timeline(NamedTuple):
         assert self.time is not None
         return self.time.sums(z) if self.time.is_untied else self.time.sums(z) / np.sqrt(self.time.ties)
 
+    def take(self, rows: Ints) -> Timeline:
+        assert self.time is not None
+        return self._replace(time=Predictor.of(self.time.x[self.time.places[rows]]))
+
     def persistence(self, predictor: Predictor) -> float:
         """A column's own lag-1 correlation in time. Only so far can its curve take slow noise for signal."""
         if predictor is self.time:
             return 1.0
+        if isinstance(predictor, Subset):
+            return self.take(predictor.present).persistence(predictor.own)
         if self.time is None:
             assert self.probe is not None
             ranks = np.searchsorted(predictor.x, self.probe.x).astype(float)
@@ -75,6 +81,21 @@ class Partial:
     timeline: Timeline | None = None
     reads_correlation: bool = False
     covariates: Callable[[], Floats] | None = None
+
+    def on_its_rows(self) -> Partial:
+        """Without the observations that its column lacks."""
+        if not isinstance(self.predictor, Subset):
+            return self
+        assert self.own is not None
+        rows, covariates = self.predictor.present, self.covariates
+        return Partial(
+            self.noise.take(rows),
+            self.predictor.own,
+            self.eta[rows],
+            self.own[rows],
+            timeline=self.timeline.take(rows) if self.timeline else None,
+            covariates=(lambda: covariates()[rows]) if covariates else None,
+        )
 
     @cached_property
     def real(self) -> Rows:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, median
+from .._base.arrays import Floats, Ints, median
 from .._base.cached import cached_property
 from .._data.predictor import Predictor
 from .._data.rows import Rows
@@ -78,9 +78,12 @@ class Response:
         response = cls(*columns, loss)
         events = np.append(seen.y * seen.w, (1 - seen.y) * seen.w if isinstance(loss, Binomial) else [])
         emphasis = float(loss.variance(response.mean) / loss.link.slope(response.mean) / loss.link.slope(response.mean))
-        return replace(
-            response, emphasis=emphasis, step=rounding_step(events) if np.mean(events <= 0) > SPARSE else 0.0
-        )
+        are_sparse_counts = np.mean(events <= 0) > SPARSE and not loss.power
+        return replace(response, emphasis=emphasis, step=rounding_step(events) if are_sparse_counts else 0.0)
+
+    def take(self, rows: Ints) -> Response:
+        names = "y", "w", "count", "spread", "scale", "emphasis"
+        return replace(self, **{name: own[rows] for name in names if np.ndim(own := getattr(self, name))})
 
     @cached_property
     def n(self) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -11,18 +11,17 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.checks import one_of
-from .._data.columns import Column
-from .._data.tables import read_features
 from .._inference import posterior
 from .._inference.joint import JointGrounds
-from .._inference.joint_figures import KeptJoint
-from .._inference.posterior import BAND_KINDS, BLOCK, Posterior, shuffled
+from .._inference.joint_figures import JointDraws, KeptJoint
+from .._inference.posterior import BAND_KINDS, Posterior, shuffled
 from .._spline.links import LINKS
-from . import effects, plots, storage
-from .fit import Fit
+from . import effects, model_plots, storage
+from .deviations import deviations
 from .intervals import Interval, interval
 from .model_encoding import decoded_model, encoded_model
-from .prediction import Prediction
+from .model_export import export_model
+from .prediction import Parts, Prediction
 
 
 class Additive(Prediction):
@@ -38,22 +37,18 @@ class Additive(Prediction):
         As for a `Fit`.
     """
 
-    terms: dict[Any, Fit]
-
     def __init__(
         self,
-        terms: dict[Any, Fit],
-        factors: dict[Any, dict[Any, float]],
+        parts: Parts,
         figures: dict[str, Any],
         behind: JointGrounds | KeptJoint,
         rows: dict[str, np.ndarray] | None = None,
     ) -> None:
-        super().__init__(figures["intercept"], terms, factors, figures)
-        self.loss, self.quantile, self.n = figures["loss"], figures["quantile"], figures["n"]
-        self.n_dropped, self.rss, self.edf, self.sigma = (
-            figures[name] for name in ("n_dropped", "rss", "edf", "sigma")
-        )
-        self.left_out = [name for name, term in terms.items() if term.edf == 0]
+        super().__init__(parts, figures)
+        self.loss, self.quantile, self.power = figures["loss"], figures["quantile"], figures["power"]
+        self.n, self.n_dropped = figures["n"], figures["n_dropped"]
+        self.rss, self.edf, self.sigma = figures["rss"], figures["edf"], figures["sigma"]
+        self.left_out = [name for name in self.features if name in parts.curves and parts.curves[name].edf == 0]
         self._behind, self._rows = behind, rows or {}
 
     @property
@@ -88,15 +83,19 @@ class Additive(Prediction):
         observation with the mean weight.
         """
         one_of(kind, "kind", BAND_KINDS)
-        joint, columns = self._behind.draws(), read_features(table, self.features)
-        factor, eta = posterior.student(joint.freedom, level), self._added_up(columns)
+        joint, inputs = self._behind.draws(), self._read(table)
+        factor, eta = posterior.student(joint.freedom, level), self._eta(inputs)
         mean, sd, largest = np.empty(len(eta)), np.empty(len(eta)), np.zeros(len(joint.intercept))
-        for rows, values in self._deviations(columns, len(eta)):
+        for rows, values in deviations(self._parts, joint, inputs):
             mean[rows], sd[rows] = values.mean(axis=1), values.std(axis=1)
             if kind == "simultaneous":
-                largest = np.maximum(largest, posterior.largest_scores(values))
+                largest = np.maximum(largest, posterior.largest_scores(values + 0 * eta[rows, None]))
+        for name, between in (
+            self._behind.effects.level_sds.items() if kind == "prediction" and self._behind.effects else ()
+        ):
+            sd = np.hypot(sd, between * (inputs[name] == len(self._parts.factors[name])))
         own = posterior.reaches(mean, factor * posterior.simultaneous_factor(largest, level) * sd)
-        at = eta if joint.along is None else self._numbers(joint.along, columns[joint.along])
+        at = eta if joint.along is None else self._place_in_the_noise(joint, inputs[joint.along])
         if kind == "prediction" and joint.noise.family is None:
             own = joint.noise.reaches(at, own, factor)
         of_family = kind == "prediction" and joint.noise.family is not None
@@ -104,9 +103,10 @@ class Additive(Prediction):
 
     def draws(self, table: Any) -> Floats:
         """A row of predictions on y's scale for each of 1,000 models that are drawn from the posterior."""
-        columns, order = read_features(table, self.features), shuffled(len(self._behind.draws().intercept))
-        eta = np.tile(self._added_up(columns), (len(order), 1))
-        for rows, values in self._deviations(columns, eta.shape[1]):
+        joint, inputs = self._behind.draws(), self._read(table)
+        order = shuffled(len(joint.intercept))
+        eta = np.tile(self._eta(inputs), (len(order), 1))
+        for rows, values in deviations(self._parts, joint, inputs):
             eta[:, rows] += values.T[order]
         return LINKS[self.link].mean(eta)
 
@@ -124,74 +124,40 @@ class Additive(Prediction):
 
     def plot(self, band: bool | float = True) -> Any:
         """A grid with each term and its band, on the link's scale, and the rows as a rug. Returns the array of axes."""
-        axes, level = plots.grid(len(self.features)), 0.95 if band is True else band
-        for name, ax in zip(self.features, axes):
-            if name in self.terms:
-                self.terms[name].plot(ax, band=band).legend().remove()
-                plots.as_a_term(self.terms[name]._record, ax, self._behind.rug(name))
-            else:
-                plots.levels(str(name), self._factors[name], ax, self._level_limits(name, level) if band else None)
-        return axes
+        return model_plots.plot(self, self._behind, 0.95 if band is True else band or None)
+
+    def export(self, language: str, names: Mapping[Any, str] | None = None) -> str:
+        """The whole model as an "sql" expression, an "excel" formula or a "c" function."""
+        return export_model(self, language, names or {})
 
     def save(self, path: str | os.PathLike[str], bands: bool = True) -> None:
         """Write the terms, their effects and what their bands need as JSON, without the rows. See `load`."""
-        storage.write(
-            path, "additive", encoded_model(self.terms, self._factors, self._figures, self._behind.kept(bands), bands)
-        )
+        storage.write(path, "additive", encoded_model(self._parts, self._figures, self._behind.kept(bands), bands))
 
     @classmethod
     def decoded(cls, body: dict[str, Any]) -> Additive:
         return cls(*decoded_model(body))
 
     def __repr__(self) -> str:
-        return f"<Additive: {len(self.features) - len(self.left_out)} terms, n={self.n}, rss={self.rss:.6g}>"
+        count = len(self.features) - len(self.left_out) + len(self._figures["pairs"])
+        return f"<Additive: {count} terms, n={self.n}, rss={self.rss:.6g}>"
 
-    def _numbers(self, name: Any, column: Column) -> Floats:
-        term = self.terms[name]
-        return term._graph.folded(term._axis.numbers(column, "x"))
-
-    def _deviations(self, columns: dict[Any, Column], n: int) -> Iterator[tuple[slice, Floats]]:
-        """Blocks of rows, with each draw's η less the model's."""
-        from scipy import sparse
-
-        joint = self._behind.draws()
-        parts = [(np.ones((n, 1)), joint.intercept[None] - self.intercept)]
-        for name, drawn in joint.terms.items():
-            if isinstance(drawn, Posterior):
-                parts.append(drawn.tabulated(self._numbers(name, columns[name]), self.terms[name]._record.extrapolate))
-            else:
-                own = drawn - np.array(list(self._factors[name].values()))[:, None]
-                levels = np.vstack([own, np.zeros(own.shape[1]), np.full(own.shape[1], np.nan)])
-                parts.append((sparse.eye_array(len(levels), format="csr")[self._codes(name, columns[name])], levels))
-        weights, values = (
-            sparse.hstack([sparse.csr_array(one) for one, _ in parts], "csr"),
-            np.vstack([one for _, one in parts]),
-        )
-        for start in range(0, n, step := BLOCK // 8 // values.shape[1]):
-            yield slice(start, start + step), weights[start : start + step] @ values
+    def _place_in_the_noise(self, joint: JointDraws, x: Floats) -> Floats:
+        """A missing value, where none was seen, has the noise of the middle."""
+        return np.where(np.isnan(x), np.median(joint.noise.places), self._parts.curves[joint.along]._graph.folded(x))
 
     def _models(self) -> Iterator[Prediction]:
-        joint = self._behind.draws()
+        joint, own = self._behind.draws(), self._parts
         for i, intercept in enumerate(joint.intercept.tolist()):
-            terms, factors = dict[Any, Any](self.terms), dict(self._factors)
+            parts = Parts(intercept, dict(own.curves), dict(own.factors), dict(own.surfaces))
             for name, drawn in joint.terms.items():
                 if isinstance(drawn, Posterior):
-                    terms[name] = self.terms[name]._drawn(drawn.curves[i])
+                    parts.curves[name] = own.curves[name]._drawn(drawn.curves[i])
+                elif name in own.surfaces:
+                    parts.surfaces[name] = own.surfaces[name]._drawn(drawn[:, i])
                 else:
-                    factors[name] = dict(zip(factors[name], drawn[:, i].tolist()))
-            yield Prediction(intercept, terms, factors, self._figures)
-
-    def _level_limits(self, name: Any, level: float) -> Floats | None:
-        """Of a factor's centred effects."""
-        if self._behind.effects is None or not isinstance(
-            drawn := (joint := self._behind.draws()).terms.get(name), np.ndarray
-        ):
-            return None
-        own = np.array(list(self._factors[name].values()))
-        below, above = posterior.reaches(
-            drawn.mean(axis=1) - own, posterior.student(joint.freedom, level) * drawn.std(axis=1)
-        )
-        return np.array([own - below, own + above])
+                    parts.factors[name] = dict(zip(own.factors[name], drawn[:, i].tolist()))
+            yield Prediction(parts, self._figures)
 
     def _of_rows(self, name: str) -> np.ndarray:
         if name not in self._rows:
@@ -199,5 +165,5 @@ class Additive(Prediction):
         return self._rows[name].copy()
 
     def _without_data(self, bands: bool = False) -> Additive:
-        terms = {name: term._without_data(bands) for name, term in self.terms.items()}
-        return Additive(terms, self._factors, self._figures, self._behind.kept(bands))
+        curves = {name: curve._without_data(bands) for name, curve in self._parts.curves.items()}
+        return Additive(self._parts._replace(curves=curves), self._figures, self._behind.kept(bands))

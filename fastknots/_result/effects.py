@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,31 +10,52 @@ import numpy as np
 from .._base.text import printable
 from .._inference.joint_figures import Contrasts, Effects
 from .._inference.posterior import student
+from .._model.parts import Crossed, Missing, Within
 from .prediction import Prediction
+from .report import loss_text
 
 COLUMNS = ("term", "level", "estimate", "lower", "upper", "edf", "pvalue")
 # Levels of a factor that a summary lists.
 LISTED = 12
+# The level of the rows whose value is missing.
+MISSING = "(missing)"
 _NONE = np.full(1, np.nan)
 
 
+def level_text(level: Any) -> str:
+    return MISSING if level is None else printable(level)
+
+
 def table(model: Prediction, effects: Effects, level: float) -> dict[str, Any]:
-    each = [_rows(model, name, effects, level) for name in model.features]
+    each = [_rows(model, term, part, effects, level) for term, part in _listed(model)]
     columns = {name: [value for rows in each for value in rows[i]] for i, name in enumerate(COLUMNS)}
     return {name: values if name in COLUMNS[:2] else np.array(values) for name, values in columns.items()}
 
 
-def _rows(model: Any, name: Any, effects: Effects, level: float) -> tuple[Any, ...]:
+def _listed(model: Prediction) -> Iterator[tuple[Any, Any]]:
+    """Each feature or pair, with each part of its term."""
+    for name in model.features:
+        yield from ((name, part) for part in (name, Missing(name)) if part == name or part in model._parts.factors)
+    for pair in model._figures["pairs"]:
+        yield from ((pair, part) for part in model._parts.of_pair(pair))
+
+
+def _rows(model: Prediction, name: Any, part: Any, effects: Effects, level: float) -> tuple[Any, ...]:
     """The estimate is the model's own, and the limits are the posterior's. A feature that is constant has neither."""
     from scipy.special import stdtr
 
-    means, errors, freedom, edf, pvalue = effects.contrasts.get(name, Contrasts(_NONE[:0], _NONE[:0], 1.0, 0.0, np.nan))
-    levels, estimates = [None], means
-    if name not in model.terms:
-        levels, own = list(model._factors[name]), np.array(list(model._factors[name].values()))
+    _, curves, factors, surfaces = model._parts
+    means, errors, freedom, edf, pvalue = effects.contrasts.get(part, Contrasts(_NONE[:0], _NONE[:0], 1.0, 0.0, np.nan))
+    levels, estimates = [_level_of(model, part)], means
+    if isinstance(part, Missing):
+        means, errors, estimates = means[1:], errors[1:], np.array([factors[part][True]])
+    elif part in factors:
+        levels, own = [MISSING if one is None else one for one in factors[part]], np.array(list(factors[part].values()))
         estimates = own - own[0]
-    elif name not in model.left_out:
-        edf, estimates = model.terms[name].edf, np.full(len(means), model._slope(name))
+    elif part in surfaces:
+        edf = surfaces[part].edf
+    elif curves[part].edf:
+        edf, estimates = curves[part].edf, np.full(len(means), model._slope(part))
     if not len(means):
         return [name], levels, _NONE, _NONE, _NONE, [edf], [pvalue]
     half = student(freedom, level) * errors
@@ -50,10 +72,15 @@ def _rows(model: Any, name: Any, effects: Effects, level: float) -> tuple[Any, .
     )
 
 
+def _level_of(model: Prediction, part: Any) -> Any:
+    level = list(model._parts.factors[part.factor])[part.place] if isinstance(part, Within) else None
+    return MISSING if level is None and isinstance(part, Within | Missing) else level
+
+
 def summary(model: Any, effects: Effects | None) -> str:
     lines = {
         "Rows": f"{model.n:,} fitted, {model.n_dropped:,} dropped for missing values",
-        "Loss": f"{model.loss}, {model.link} link",
+        "Loss": loss_text(model.loss, model.power),
         "Deviance": f"{model.rss:.6g}",
         "Effective df": f"{model.edf:.4g}",
         "Intercept": f"{model.intercept:.6g}",
@@ -65,19 +92,18 @@ def summary(model: Any, effects: Effects | None) -> str:
     if effects and effects.correlation:
         lines["Correlation"] = f"{effects.correlation:.2g} at lag 1"
     cells = [["", "", "estimate", "95% interval", "p-value"]] if effects else []
-    for name in model.features:
-        rows = list(zip(*_rows(model, name, effects, 0.95))) if effects else []
-        is_factor = name not in model.terms
-        cells.append(
-            [
-                printable(name),
-                _described(model, name, bool(rows)),
-                *(_figures(*rows[0][2:]) if rows and not is_factor else [""] * 3),
-            ]
-        )
+    named = set()
+    for name, part in _listed(model):
+        rows = list(zip(*_rows(model, name, part, effects, 0.95))) if effects else []
+        is_factor = part == name and part in model._parts.factors
+        label = " by ".join(map(printable, name)) if isinstance(part, Crossed | Within) else printable(name)
+        figures = _figures(*rows[0][2:]) if rows and not is_factor else [""] * 3
+        cells.append([label * (name not in named), _described(model, part, effects), *figures])
+        named.add(name)
         if is_factor:
-            cells += [["", "  " + printable(row[1]), *_figures(*row[2:])] for row in rows[:LISTED]]
-            cells += [["", f"  and {len(rows) - LISTED:,} more", "", "", ""]] * (len(rows) > LISTED)
+            shown = 0 if name in model._figures["shrunk"] and len(rows) > LISTED else LISTED
+            cells += [["", "  " + printable(row[1]), *_figures(*row[2:])] for row in rows[:shown]]
+            cells += [["", f"  and {len(rows) - LISTED:,} more", "", "", ""]] * (len(rows) > shown > 0)
     widths = [max(len(cell) for cell in column) + 2 for column in zip(*cells)]
     widths[0] = max(widths[0], len("Effective df  "))
     terms = ["".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in cells]
@@ -93,12 +119,18 @@ def _figures(estimate: float, lower: float, upper: float, edf: float, pvalue: fl
     ]
 
 
-def _described(model: Any, name: Any, has_figures: bool) -> str:
-    if name not in model.terms:
-        return f"factor with {len(model._factors[name])} levels" + ", shrunk" * (name in model._figures["shrunk"])
-    term = model.terms[name]
-    if name in model.left_out:
-        return "left out"
+def _described(model: Prediction, part: Any, effects: Effects | None) -> str:
+    _, curves, factors, surfaces = model._parts
+    if isinstance(part, Missing):
+        return MISSING + f" with effect {factors[part][True]:.4g}" * (not effects)
+    if part in surfaces:
+        return f"{'cells' if part.first in factors else 'surface'}, {surfaces[part].edf:.3g} effective df"
+    if part in factors:
+        sd = f" to an sd of {effects.level_sds[part]:.3g}" if effects and part in effects.level_sds else ""
+        return f"factor with {len(factors[part]):,} levels" + f", shrunk{sd}" * (part in model._figures["shrunk"])
+    term, label = curves[part], f"{printable(_level_of(model, part))}: " if isinstance(part, Within) else ""
+    if not term.edf:
+        return label + ("the main effect" if label else "left out")
     if term.degree == 1 and not len(term.knots):
-        return "line" if has_figures else f"line with slope {model._slope(name):.4g}"
-    return f"degree {term.degree}, {len(term.knots)} knots, {term.edf:.3g} effective df"
+        return label + ("line" if effects else f"line with slope {model._slope(part):.4g}")
+    return f"{label}degree {term.degree}, {len(term.knots)} knots, {term.edf:.3g} effective df"

@@ -16,7 +16,8 @@ from .._inference.posterior import Posterior
 from .._inference.predictive import SCORES, Predictive
 from .._model.constraints.shapes import SHAPES
 from .._model.criteria import CRITERIA
-from .._model.losses.families import FAMILIES
+from .._model.losses.families import FAMILIES, Tweedie
+from .._noise.power import LOWEST
 from .._search.rules import RULES
 from .._search.settings import SEARCHES
 from .._spline.curve import Basis, Curve
@@ -73,6 +74,7 @@ def decoded(body: dict[str, Any]) -> tuple[Record, Kept]:
         fixed=tuple(finite_number(knot, "fixed") for knot in body.get("fixed", ())),
         loss=one_of(body.get("loss", "squared_error"), "loss", tuple(LINK_OF)),
         quantile=None if body.get("quantile") is None else real(body["quantile"], "quantile", below=1.0),
+        power=decoded_power(body),
         turns=(left, right),
         shapes=tuple(one_of(shape, "shapes", SHAPES) for shape in body.get("shapes", ())),
         bounds=(-math.inf if least is None else float(least), math.inf if most is None else float(most)),
@@ -123,19 +125,26 @@ def _axis(body: dict[str, Any], curve: Curve) -> Axis:
     return axis
 
 
+def encoded_basis(basis: Basis) -> dict[str, Any]:
+    return {"degree": basis.degree, "ends": basis.ends, "knots": basis.knots.tolist()}
+
+
+def decoded_basis(body: dict[str, Any]) -> Basis:
+    low, high = map(float, body["ends"])
+    basis = Basis.on(np.array(body["knots"], float), (low, high), whole(body["degree"], "degree", 0, MAX_DEGREE))
+    inside = low < high and (np.diff(basis.t) >= 0).all() and ((basis.knots > low) & (basis.knots < high)).all()
+    require(inside and np.abs(basis.t).max() < LARGEST**2, "its knots and coefficients don't make a spline")
+    return basis
+
+
 def _encoded_curve(curve: Curve) -> dict[str, Any]:
-    basis = curve.basis
-    return {"degree": basis.degree, "ends": basis.ends, "knots": basis.knots.tolist(), "coefficients": curve.c.tolist()}
+    return encoded_basis(curve.basis) | {"coefficients": curve.c.tolist()}
 
 
 def _curve(body: dict[str, Any]) -> Curve:
-    (low, high), c = map(float, body["ends"]), np.array(body["coefficients"], float)
-    basis = Basis.on(np.array(body["knots"], float), (low, high), whole(body["degree"], "degree", 0, MAX_DEGREE))
-    inside = low < high and (np.diff(basis.t) >= 0).all() and ((basis.knots > low) & (basis.knots < high)).all()
-    is_whole = (
-        c.shape[:1] == (basis.size,) and c.ndim <= 2 and c.size and np.abs(np.append(c, basis.t)).max() < LARGEST**2
-    )
-    require(inside and is_whole, "its knots and coefficients don't make a spline")
+    basis, c = decoded_basis(body), np.array(body["coefficients"], float)
+    is_whole = c.shape[:1] == (basis.size,) and c.ndim <= 2 and c.size and np.abs(c).max() < LARGEST**2
+    require(is_whole, "its knots and coefficients don't make a spline")
     return Curve(basis, c)
 
 
@@ -144,16 +153,19 @@ def encoded_noise(noise: Predictive) -> dict[str, Any]:
     return arrays | {"variance": float(noise.variance), "on_link": noise.family is not None}
 
 
-def decoded_noise(body: dict[str, Any], loss: str) -> Predictive:
+def decoded_power(body: dict[str, Any]) -> float | None:
+    return real(body["power"], "power", LOWEST, below=2.0) if body.get("loss") == "tweedie" else None
+
+
+def decoded_noise(body: dict[str, Any], loss: str, power: float | None) -> Predictive:
     places, shape, errors = (
         np.array(values, float) for values in (body["places"], body["shape"], body.get("errors", SCORES))
     )
     is_profile = places.ndim == 1 and places.shape == shape.shape and len(places) and (np.diff(places) >= 0).all()
     require(is_profile and np.isfinite([places, shape]).all() and (shape >= 0).all(), "a band's noise is not a profile")
     require(errors.shape == SCORES.shape and (np.diff(errors) >= 0).all(), "a band's errors are not quantiles")
-    return Predictive(
-        real(body["variance"], "variance"), places, shape, FAMILIES[loss] if body["on_link"] else None, errors
-    )
+    family = Tweedie(power) if power else FAMILIES[loss] if body["on_link"] else None
+    return Predictive(real(body["variance"], "variance"), places, shape, family, errors)
 
 
 def _encoded_bands(known: dict[str, Posterior]) -> dict[str, Any]:
@@ -175,7 +187,7 @@ def _encoded_band(known: Posterior) -> dict[str, Any]:
 
 
 def _band(body: dict[str, Any], method: str, record: Record) -> Posterior:
-    draws, noise = [_curve(draw) for draw in body["draws"]], decoded_noise(body, record.loss)
+    draws, noise = [_curve(draw) for draw in body["draws"]], decoded_noise(body, record.loss, record.power)
     parts = _curve(body["curve"]), draws, real(body["freedom"], "freedom"), noise
     known, basis = Posterior(*parts), parts[0].basis
     if "widening" in body:

@@ -75,7 +75,7 @@ class Fit(Function):
         self.rss, self.edf, self.lam = record.rss, record.edf, record.lam
         self.period = record.axis.period
         self.loss, self.quantile, self.link = record.loss, record.quantile, self._graph.link.name
-        self.natural = record.natural
+        self.natural, self.power = record.natural, record.power
         self.method, self.penalty, self.criterion = record.method, record.penalty, record.criterion
         self.candidates = dict(record.candidates)
         self.criteria, self.time_unit = dict(record.criteria), record.axis.unit

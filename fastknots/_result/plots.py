@@ -18,10 +18,6 @@ MAX_POINTS, BINS = 20_000, (500, 250)
 KNOT_LINES = 30
 # Places at which the curve is drawn.
 POINTS = 1000
-# Marks in a rug, and the levels of a factor that get a label each.
-RUG, LABELLED = 500, 24
-# Characters of a level's label, and of all labels before they are turned.
-LABEL_LENGTH, LINE_LENGTH = 24, 36
 CURVE, KNOTS, DATA, OUTLIERS = "C0", "C3", "0.45", "C1"
 
 
@@ -31,7 +27,7 @@ def curve(record: Record, data: Behind, ax: Any, band: bool | float) -> Any:
     limits, graph = None, record.graph()
     if band:
         limits = data.posterior("search").band(graph, grid, level, 0, "pointwise")
-    ax, values = _axes(record, ax, record.labels[1]), graph(grid)
+    ax, values = labelled_axes(record, ax, record.labels[1]), graph(grid)
     place = placer(record.axis, basis.ends, ax)
     if isinstance(data, Grounds):
         _draw_data(record, ax, data, residual=False)
@@ -59,7 +55,7 @@ def curve(record: Record, data: Behind, ax: Any, band: bool | float) -> Any:
 def quantiles(records: list[Record], data: Behind, ax: Any) -> Any:
     """The further a level lies from the median, the thinner its curve."""
     first = records[0]
-    ax = _axes(first, ax, first.labels[1])
+    ax = labelled_axes(first, ax, first.labels[1])
     if isinstance(data, Grounds):
         _draw_data(first, ax, data, residual=False)
     for record in records[::-1]:
@@ -79,7 +75,7 @@ def _grid(record: Record) -> Floats:
 
 
 def residuals(record: Record, data: Grounds, ax: Any) -> Any:
-    ax = _axes(record, ax, f"residual of {record.labels[1]}")
+    ax = labelled_axes(record, ax, f"residual of {record.labels[1]}")
     _draw_data(record, ax, data, residual=True)
     ax.axhline(0, color=CURVE)
     _draw_knots(record, ax)
@@ -112,18 +108,18 @@ def criterion(record: Record, ax: Any) -> Any:
 
 
 def _new_axes() -> Any:
-    return _pyplot().subplots(layout="constrained")[1]
+    return pyplot().subplots(layout="constrained")[1]
 
 
-def _pyplot() -> Any:
+def pyplot() -> Any:
     try:
-        from matplotlib import pyplot
+        import matplotlib.pyplot
     except ImportError as error:
         raise ImportError("Plots need Matplotlib: pip install matplotlib") from error
-    return pyplot
+    return matplotlib.pyplot
 
 
-def _axes(record: Record, ax: Any, y_label: str) -> Any:
+def labelled_axes(record: Record, ax: Any, y_label: str) -> Any:
     ax, axis = ax or _new_axes(), record.axis
     suffix = f" ({axis.unit}s)" if axis.kind == "durations" else " (UTC)" * axis.utc
     if is_pandas_axis(ax):
@@ -210,41 +206,3 @@ def _mark_outliers(ax: Any, x: Any, y: Floats, others: Floats) -> None:
 
 def _bin(values: Floats, limits: tuple[float, float], count: int) -> np.ndarray:
     return np.minimum(((values - limits[0]) * (count / (limits[1] - limits[0]))).astype(np.int32), count - 1)
-
-
-def grid(count: int) -> np.ndarray:
-    """That many axes, in rows. Each has a scale of its own, so that one wide band flattens no other."""
-    across = min(int(np.ceil(np.sqrt(count))), 4)
-    down = -(-count // across)
-    axes = _pyplot().subplots(down, across, squeeze=False, figsize=(4 * across, 3 * down), layout="constrained")[1]
-    for spare in axes.flat[count:]:
-        spare.remove()
-    return axes.ravel()[:count]
-
-
-def as_a_term(record: Record, ax: Any, x: Floats) -> None:
-    """With a line at zero, and some of the rows' x as a rug."""
-    ax.axhline(0, color=DATA, lw=0.6, zorder=0)
-    some = x[np.unique(np.linspace(0, len(x) - 1, min(len(x), RUG)).astype(int))]
-    place = placer(record.axis, record.curve.basis.ends, ax)
-    ax.vlines(place(some), 0, 0.04, transform=ax.get_xaxis_transform(), colors=DATA, lw=0.5, alpha=0.6)
-
-
-def levels(name: str, effects: dict[Any, float], ax: Any, limits: Floats | None) -> None:
-    """Many levels come in order of their effects, with no labels."""
-    values, is_labelled = np.array(list(effects.values())), len(effects) <= LABELLED
-    order = np.arange(len(values)) if is_labelled else np.argsort(values)
-    ax.axhline(0, color=DATA, lw=0.6, zorder=0)
-    if limits is not None:
-        ax.vlines(np.arange(len(values)), *limits[:, order], colors=CURVE, alpha=0.6 if is_labelled else 0.25)
-    ax.plot(values[order], "o", color=CURVE, ms=5 if is_labelled else 1.5)
-    ax.set_xlim(-0.5, len(values) - 0.5)
-    label = printable(name) + ("" if is_labelled else f" ({len(values):,} levels, by effect)")
-    ax.set_xlabel(label, parse_math=False, usetex=False)
-    if is_labelled:
-        texts = [printable(level)[:LABEL_LENGTH] for level in effects]
-        is_crowded = len(texts) * max(map(len, texts)) > LINE_LENGTH
-        turned = (
-            {"rotation": 45 if len(texts) <= 12 else 90, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-        )
-        ax.set_xticks(range(len(texts)), texts, parse_math=False, usetex=False, **turned)

@@ -34,6 +34,7 @@ class Record:
     criteria: dict[int, float]
     loss: str = "squared_error"  # Or "quantile", beside `fit`'s own names.
     quantile: float | None = None
+    power: float | None = None  # Tweedie's.
     turns: tuple[Turns, Turns] = ((), ())
     shapes: tuple[str, ...] = ()
     bounds: tuple[float, float] = (-inf, inf)

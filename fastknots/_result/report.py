@@ -72,11 +72,16 @@ def table(columns: dict[str, Any]) -> str:
     return "\n".join("".join(cell.rjust(width) for cell in row) for row in [list(columns), *cells.T])
 
 
+def loss_text(loss: str, power: float | None) -> str:
+    return (
+        loss + (f" with power {power:g}" if power else "") + f", {LINK_OF[loss]} link" * (LINK_OF[loss] != "identity")
+    )
+
+
 def _loss(record: Record) -> str | None:
     if record.loss == "quantile":
         return f"quantile {record.quantile:g}"
-    link = LINK_OF[record.loss]
-    return None if record.loss == "squared_error" else record.loss + (f", {link} link" if link != "identity" else "")
+    return None if record.loss == "squared_error" else loss_text(record.loss, record.power)
 
 
 def summary(record: Record, noise: NoiseFigures) -> str:

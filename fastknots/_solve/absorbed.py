@@ -23,7 +23,7 @@ class Absorbed:
     def __init__(self, factors: list[Predictor], lams: list[float], design: Any, z: Floats, w: Floats) -> None:
         from scipy import sparse
 
-        levels = [sparse.eye_array(len(one.x), format="csr")[one.spread_out(np.arange(len(one.x)))] for one in factors]
+        levels = [sparse.eye_array(len(one.x), format="csr")[one.places] for one in factors]
         indicators, sizes = sparse.hstack(levels, format="csr"), [len(one.x) for one in factors]
         weighted, prior = (indicators.T * w).tocsr(), np.repeat(lams, sizes)
         matrix, crossed = weighted @ indicators + sparse.diags_array(prior), (weighted @ design).toarray()

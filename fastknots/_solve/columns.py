@@ -1,8 +1,8 @@
-"""The design of a joint model: each term's basis at its column, and the cross-products of those."""
+"""The design of a joint model: each term's basis at its columns, and the cross-products of those."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -15,35 +15,85 @@ from .._kernels import gram
 from .._kernels.gram import STRIP
 from .._spline.curve import Basis
 from .._spline.penalties import Band
+from .._spline.tensor import Tensor
 
 # Rows times strips of the design that are laid out at once.
 BLOCK = 1 << 17
 
 
-class Columns:
-    """The first is the intercept's, and `parts` has each basis's."""
+class OnColumn:
+    """A basis at a column. Observations that the column lacks have rows of zeros."""
 
-    def __init__(self, predictors: list[Predictor], bases: list[Basis], n: int) -> None:
-        self.predictors, self.bases, self.n = predictors, bases, n
-        ends = np.cumsum([1] + [basis.size for basis in bases]).tolist()
-        self.parts, self.size = [slice(a, b) for a, b in pairwise(ends)], ends[-1]
-        self._last: tuple[Floats, Floats] | None = None
+    def __init__(self, predictor: Predictor, basis: Basis) -> None:
+        self.predictor, self.basis, self.size = predictor, basis, basis.size
+        self.strip_count, self.present = basis.degree // STRIP + 1, predictor.present
 
     @cached_property
-    def _bands(self) -> list[Band]:
-        """At the distinct x."""
-        return [Band(*basis.rows(predictor.x)) for predictor, basis in zip(self.predictors, self.bases)]
+    def distinct(self) -> Band:
+        """The rows at the distinct x."""
+        return Band(*self.basis.rows(self.predictor.x))
+
+    @cached_property
+    def _padded(self) -> Band:
+        return Band.joined([self.distinct, Band(np.zeros((1, 1)), np.zeros(1, np.int64))])
+
+    def values(self, c: Floats) -> Floats:
+        return self.predictor.spread_out(self.distinct.applied(c))
+
+    def sums(self, values: Floats) -> Floats:
+        return self.distinct.sums(self.predictor.sums(values), self.size)
+
+    def at(self, rows: slice) -> Band:
+        return self._padded.take(self.predictor.places[rows])
+
+    def strips(self, rows: slice) -> list[Band]:
+        values, first = self.at(rows)
+        return [Band(values[:, at : at + STRIP], first + at) for at in range(0, values.shape[1], STRIP)]
+
+    def sparse(self) -> Any:
+        return self.at(slice(None)).sparse(self.size)
+
+
+class OnPair:
+    """The products of two bases, each of a degree under `STRIP`, at their columns."""
+
+    present: Ints | slice = slice(None)
+
+    def __init__(self, left: OnColumn, right: OnColumn) -> None:
+        self.left, self.right, self.tensor = left, right, Tensor(left.basis, right.basis)
+        self.size, self.strip_count = self.tensor.size, left.basis.degree + 1
+
+    def values(self, c: Floats) -> Floats:
+        return np.sum([band.applied(c) for band in self.strips(slice(None))], axis=0)
+
+    def sums(self, values: Floats) -> Floats:
+        return np.sum([band.sums(values, self.size) for band in self.strips(slice(None))], axis=0)
+
+    def strips(self, rows: slice) -> list[Band]:
+        return self.tensor.products(self.left.at(rows), self.right.at(rows))
+
+    def sparse(self) -> Any:
+        return sum(band.sparse(self.size) for band in self.strips(slice(None)))
+
+
+class Columns:
+    """The first is the intercept's, and `parts` has each term's."""
+
+    def __init__(self, terms: Sequence[OnColumn | OnPair], n: int) -> None:
+        self.terms, self.n = terms, n
+        ends = np.cumsum([1] + [term.size for term in terms]).tolist()
+        self.parts, self.size = [slice(a, b) for a, b in pairwise(ends)], ends[-1]
+        self._last: tuple[Floats, Floats] | None = None
 
     def times(self, c: Floats) -> Floats:
         return sum((self.values(j, c) for j in range(len(self.parts))), np.full(self.n, c[0]))
 
     def values(self, j: int, c: Floats) -> Floats:
-        return self.predictors[j].spread_out(self._bands[j].applied(c[self.parts[j]]))
+        return self.terms[j].values(c[self.parts[j]])
 
     def sums(self, values: Floats) -> Floats:
         """Xᵀ times a value for each observation."""
-        each = zip(self._bands, self.predictors, self.bases)
-        return np.concatenate([[values.sum()], *(band.sums(one.sums(values), basis.size) for band, one, basis in each)])
+        return np.concatenate([[values.sum()], *(term.sums(values) for term in self.terms)])
 
     def gram(self, w: Floats) -> Floats:
         """XᵀWX. The last is kept, since least squares asks for it again."""
@@ -57,34 +107,41 @@ class Columns:
         return self._last[1]
 
     def own_gram(self, j: int, w: Floats) -> Floats:
-        """One basis's block of XᵀWX."""
+        """The block of XᵀWX of a basis at one column."""
         if self._last is not None and self._last[0] is w:
             return self._last[1][self.parts[j], self.parts[j]]
-        distinct = Predictor(self.predictors[j].x, self.predictors[j].exact)
-        alone = Columns([distinct], [self.bases[j]], len(distinct.x))
-        alone._bands = [self._bands[j]]
-        return alone.gram(self.predictors[j].sums(w))[1:, 1:]
+        term = self.terms[j]
+        assert isinstance(term, OnColumn)
+        alone = OnColumn(Predictor(term.predictor.x, term.predictor.exact), term.basis)
+        alone.distinct = term.distinct
+        return Columns([alone], len(term.predictor.x)).gram(term.predictor.sums(w))[1:, 1:]
 
     def sparse(self) -> Any:
         from scipy import sparse
 
-        blocks = [
-            band.sparse(basis.size)[one.spread_out(np.arange(len(one.x)))]
-            for band, one, basis in zip(self._bands, self.predictors, self.bases)
-        ]
-        return sparse.hstack([sparse.csr_array(np.ones((self.n, 1))), *blocks], format="csr")
+        return sparse.hstack([sparse.csr_array(np.ones((self.n, 1))), *(term.sparse() for term in self.terms)], "csr")
+
+    @cached_property
+    def _layout(self) -> tuple[list[int], int]:
+        """Each term's first strip, and their number. Neighbours with no observation in common share theirs."""
+        starts, start, count, taken = [], 0, 0, np.ones(self.n, bool)
+        for term in self.terms:
+            present = term.present
+            if isinstance(present, slice) or taken[present].any():
+                start, taken[:] = count, False
+            starts.append(start)
+            count, taken[present] = max(count, start + term.strip_count), True
+        return starts, count
 
     def _strips(self) -> Iterator[tuple[slice, Ints, Floats]]:
-        strips = [(j, at) for j, basis in enumerate(self.bases) for at in range(0, basis.degree + 1, STRIP)]
-        for start in range(0, self.n if strips else 0, step := max(BLOCK // max(len(strips), 1), 1)):
+        starts, count = self._layout
+        for start in range(0, self.n if count else 0, step := max(BLOCK // max(count, 1), 1)):
             rows = slice(start, min(start + step, self.n))
-            first, values = (
-                np.empty((len(strips), rows.stop - start), np.int64),
-                np.zeros((len(strips), rows.stop - start, STRIP)),
-            )
-            for i, (j, at) in enumerate(strips):
-                index, band = self.predictors[j].index, self._bands[j]
-                own = Band(band.values[rows], band.first[rows]) if index is None else band.take(index[rows])
-                first[i], strip = own.first + (self.parts[j].start + at), own.values[:, at : at + STRIP]
-                values[i, :, : strip.shape[1]] = strip
+            first, values = np.zeros((count, rows.stop - start), np.int64), np.zeros((count, rows.stop - start, STRIP))
+            for term, part, at in zip(self.terms, self.parts, starts):
+                if not isinstance(own := term.present, slice):
+                    own = own[slice(*own.searchsorted([start, rows.stop]))] - start
+                for i, strip in enumerate(term.strips(rows), at):
+                    first[i, own] = strip.first[own] + part.start
+                    values[i, own, : strip.values.shape[1]] = strip.values[own]
             yield rows, first, values

@@ -22,6 +22,7 @@ def covariates(joint: Joint, j: int, w: Floats) -> Floats:
     The rest hardly move when term j's knots do, so they can be held where they are.
     """
     own, along = joint.parts[j], joint.blocks[j].predictor
+    w = w * along.spread_out(np.ones(len(along.x)))
     others = joint.sparse[:, np.r_[: own.start, own.stop : joint.sparse.shape[1]]]
     x = along.spread_out((along.x - along.x[0]) / np.ptp(along.x))
     trend = np.vander(x, min(joint.blocks[j].term.degree, 1) + 1) * np.sqrt(w)[:, None]

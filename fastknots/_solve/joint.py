@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +16,9 @@ from .._noise.response import Working
 from .._spline.curve import Basis, Curve
 from .._spline.penalties import Band, steps
 from .absorbed import Absorbed
-from .columns import Columns
+from .columns import Columns, OnColumn
 from .constrained import least_distance
+from .surface import Surface
 
 # A factor with more levels than this is absorbed, and stays out of the dense matrices.
 MAX_DENSE_LEVELS = 100
@@ -38,37 +40,46 @@ class Block(NamedTuple):
     is_factor: bool = False
     shrinkage: float = 0.0
     turns: tuple[int, int] = (0, 0)  # A unimodal term's highest coefficient, and its lowest.
+    firmness: float = 1.0  # Of the prior on a curve's steps, over the ridge.
 
     @property
     def is_absorbed(self) -> bool:
         return self.is_factor and self.basis.size > MAX_DENSE_LEVELS
 
+    @property
+    def is_random(self) -> bool:
+        """Whether it is a random intercept."""
+        return self.is_factor and self.term.penalty is not None
+
 
 class Joint:
-    """The first coefficient is the intercept, and each term is centred on the rows.
+    """The first coefficient is the intercept, and each term is centred on its rows, or a random one on its levels.
 
     `ridge` is the weight of a weak prior on a step between coefficients, on a level, and on a line's rise over one
     standard deviation. It settles features that repeat each other or outnumber the rows, and moves no other.
+    The surfaces count as terms after the blocks.
     The levels of absorbed factors come last, and `gram`, `penalty` and `spread` have no rows for them.
     """
 
-    def __init__(self, blocks: list[Block], w: Floats, ridge: float, like: Joint | None = None) -> None:
+    def __init__(
+        self, blocks: list[Block], surfaces: Sequence[Surface], w: Floats, ridge: float, like: Joint | None = None
+    ) -> None:
         """like: one with the same bases, whose design is used again."""
-        self.blocks, self._w, self._weight = blocks, w, float(w.sum())
+        self.blocks, self.surfaces, self._w, self._weight = blocks, surfaces, w, float(w.sum())
         self.ridge = max(ridge, FAINTEST * self._weight)
         self._dense, self._absorbed = (
             [j for j, block in enumerate(blocks) if block.is_absorbed == kind] for kind in (False, True)
         )
         dense = [blocks[j] for j in self._dense]
-        self._columns: Columns = (
-            like._columns if like else Columns([one.predictor for one in dense], [one.basis for one in dense], len(w))
-        )
-        self._free: Any = like._free if like else _free_coefficients(dense)
-        self._means: Floats = like._means if like else self._columns.sums(np.full(len(w), 1 / len(w)))
-        parts, size = dict(zip(self._dense, self._columns.parts)), self._columns.size
+        terms: list[Any] = [*(OnColumn(one.predictor, one.basis) for one in dense), *(one.design for one in surfaces)]
+        self._columns: Columns = like._columns if like else Columns(terms, len(w))
+        self._free: Any = like._free if like else _free_coefficients(dense, surfaces)
+        self._counts: Floats = like._counts if like else self._columns.sums(np.ones(len(w)))
+        self._in_columns = self._dense + list(range(len(blocks), len(blocks) + len(surfaces)))
+        parts, size = dict(zip(self._in_columns, self._columns.parts)), self._columns.size
         for j in self._absorbed:
             parts[j], size = slice(size, size + blocks[j].basis.size), size + blocks[j].basis.size
-        self.parts = [parts[j] for j in range(len(blocks))]
+        self.parts = [parts[j] for j in range(len(parts))]
 
     def eta(self, c: Floats) -> Floats:
         return sum((self.values(j, c) for j in self._absorbed), self._columns.times(c))
@@ -76,7 +87,7 @@ class Joint:
     def values(self, j: int, c: Floats) -> Floats:
         if j in self._absorbed:
             return self.blocks[j].predictor.spread_out(c[self.parts[j]])
-        return self._columns.values(self._dense.index(j), c)
+        return self._columns.values(self._in_columns.index(j), c)
 
     def curve(self, j: int, c: Floats) -> Curve:
         return Curve(self.blocks[j].basis, c[self.parts[j]].copy())
@@ -102,7 +113,7 @@ class Joint:
             c = self._dense_solution(moments - absorbed.moments)
             c = np.append(c, absorbed.effects(c))
         for j in self._absorbed:
-            c[0] += (mean := self.values(j, c).mean())
+            c[0] += (mean := self.means(j) @ c[self.parts[j]])
             c[self.parts[j]] -= mean
         c[0] += level
         return c
@@ -110,9 +121,7 @@ class Joint:
     @cached_property
     def spread(self) -> Floats:
         """A root of the coefficients' covariance, over the noise's variance."""
-        from scipy.linalg import solve_triangular
-
-        inverse = solve_triangular(self._factor, np.eye(len(self._factor)), check_finite=False)
+        inverse = _triangular_inverse(self._factor)
         return inverse if self._free is None else self._free @ inverse
 
     @property
@@ -136,8 +145,14 @@ class Joint:
         return np.zeros(part.stop - part.start)
 
     def means(self, j: int) -> Floats:
-        """Of a term's columns."""
-        return self.blocks[j].predictor.ties / len(self._w) if j in self._absorbed else self._means[self.parts[j]]
+        """The weights of a block's coefficients in its mean."""
+        block = self.blocks[j]
+        counts = block.predictor.ties if block.is_factor else self._counts[self.parts[j]]
+        return np.full(len(counts), 1 / len(counts)) if block.is_random else counts / counts.sum()
+
+    def level_variance(self, j: int) -> float:
+        """That between a random intercept's levels, over the noise's."""
+        return 1 / self._level_lam(self.blocks[j])
 
     def gram_at(self, w: Floats) -> Floats:
         """That of the dense terms, at other weights."""
@@ -146,8 +161,8 @@ class Joint:
     @property
     def edf(self) -> Floats:
         """Of each term."""
-        shares, edf = (self.spread * (self.gram @ self.spread)).sum(axis=1), np.empty(len(self.blocks))
-        edf[self._dense] = [shares[part].sum() for part in self._columns.parts]
+        shares, edf = (self.spread * (self.gram @ self.spread)).sum(axis=1), np.empty(len(self.parts))
+        edf[self._in_columns] = [shares[part].sum() for part in self._columns.parts]
         edf[self._absorbed] = self._eliminated.edf if self._absorbed else []
         return np.maximum(edf, 0.0)
 
@@ -155,9 +170,11 @@ class Joint:
     def penalty(self) -> Floats:
         matrix = np.zeros((self._columns.size, self._columns.size))
         for i, (j, part) in enumerate(zip(self._dense, self._columns.parts)):
-            block, means = self.blocks[j], self._means[part]
+            block, means = self.blocks[j], self.means(j)
             matrix[part, part] = self._weight * np.outer(means, means) + self._prior(block)
             matrix[part, part] += block.shrinkage * self._columns.own_gram(i, self._w) if block.shrinkage else 0.0
+        for surface, part in zip(self.surfaces, self.parts[len(self.blocks) :]):
+            matrix[part, part] = (amounts := surface.amounts).T * surface.lams @ amounts
         return matrix
 
     @cached_property
@@ -166,17 +183,18 @@ class Joint:
         return self._columns.sparse()
 
     def _dense_solution(self, moments: Floats) -> Floats:
-        from scipy.linalg import block_diag, cho_solve, cholesky
+        from scipy.linalg import block_diag, cho_solve
 
         free, matrix, blocks = self._free, self.gram + self.penalty, [self.blocks[j] for j in self._dense]
-        self._factor = cholesky(matrix if free is None else free.T @ (free.T @ matrix).T, check_finite=False)
+        self._factor = np.linalg.cholesky(matrix if free is None else free.T @ (free.T @ matrix).T).T
         vars(self).pop("spread", None)
         c = cho_solve((self._factor, False), moments if free is None else free.T @ moments, check_finite=False)
         c = c if free is None else free @ c
         if not any(block.term.constraints.shapes for block in blocks):
             return c
         each = [block.term.constraints.conditions(block.basis, *block.turns) for block in blocks]
-        above, equal = (block_diag(np.empty((0, 1)), *(one[i] for one in each)) for i in (0, 2))
+        surfaces = np.empty((0, len(c) - 1 - sum(block.basis.size for block in blocks)))
+        above, equal = (block_diag(np.empty((0, 1)), *(one[i] for one in each), surfaces) for i in (0, 2))
         return least_distance(Conditions(above, np.zeros(len(above)), equal, np.zeros(len(equal))), c, self.spread)[1]
 
     def _level_lam(self, factor: Block) -> float:
@@ -186,18 +204,30 @@ class Joint:
         predictor, term, basis = block[:3]
         if block.is_factor:
             return self._level_lam(block) * (np.eye(basis.size) - 1 / basis.size)
-        ridge = self.ridge
+        ridge = self.ridge * block.firmness
         if basis.size == 2 and basis.degree == 1:
-            ridge *= np.var((predictor.spread_out(predictor.x) - basis.ends[0]) / (basis.ends[1] - basis.ends[0]))
+            ridge = self.ridge * np.var(
+                (predictor.own.spread_out(predictor.x) - basis.ends[0]) / (basis.ends[1] - basis.ends[0])
+            )
         dense = Band.joined([steps(basis).times(np.sqrt(ridge)), *term.penalty_rows(basis)]).dense(basis.size)
         largest = np.abs(dense).max(axis=1, keepdims=True, initial=0.0)
         dense *= np.minimum(np.sqrt(STIFFEST * self._weight) / (largest + 1e-100), 1.0)
         return dense.T @ dense
 
 
-def _free_coefficients(blocks: list[Block]) -> Any:
-    """The sparse map to all coefficients from those that cycles and straight ends leave free. None if all are."""
-    if not any(block.term.space.period or block.term.space.straightened for block in blocks):
+def _triangular_inverse(upper: Floats) -> np.ndarray:
+    """By halves, in NumPy. SciPy has a BLAS of its own, and the two libraries' threads would wait on each other."""
+    if (half := len(upper) // 2) < 32:
+        return np.linalg.inv(upper)
+    inverse = np.zeros(upper.shape)
+    inverse[:half, :half], inverse[half:, half:] = map(_triangular_inverse, (upper[:half, :half], upper[half:, half:]))
+    inverse[:half, half:] = -inverse[:half, :half] @ upper[:half, half:] @ inverse[half:, half:]
+    return inverse
+
+
+def _free_coefficients(blocks: list[Block], surfaces: Sequence[Surface]) -> Any:
+    """The sparse map to all coefficients from those that cycles, straight ends and surfaces leave free, or None."""
+    if not surfaces and not any(block.term.space.period or block.term.space.straightened for block in blocks):
         return None
     from scipy import sparse
     from scipy.linalg import block_diag, null_space
@@ -209,4 +239,4 @@ def _free_coefficients(blocks: list[Block]) -> Any:
         ties = space.ties(basis)
         return null_space(ties[0].dense(basis.size)) if ties else np.eye(basis.size)
 
-    return sparse.csr_array(block_diag([[1.0]], *map(free, blocks)))
+    return sparse.csr_array(block_diag([[1.0]], *map(free, blocks), *(one.free for one in surfaces)))

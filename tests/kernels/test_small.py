@@ -11,7 +11,7 @@ from fastknots._kernels.piecewise import along
 from fastknots._kernels.room import reach, tightest
 from fastknots._kernels.turns import PEAK_SHARE, turns
 from fastknots._kernels.variance import gamma_regression
-from fastknots._solve.columns import Columns
+from fastknots._solve.columns import Columns, OnColumn
 from fastknots._spline.curve import Basis, Curve
 from fastknots._spline.penalties import Band
 
@@ -20,7 +20,7 @@ def test_the_normal_equations_are_those_of_the_dense_design(rng):
     xs, w, c = [rng.random(40), rng.random(40).round(1), np.arange(40.0)], rng.random(40), rng.normal(size=19)
     bases = [Basis.on(np.quantile(x, [0.3, 0.65]), (x.min(), x.max()), p) for x, p in zip(xs, (5, 1, 3))]
     design = np.column_stack([np.ones(40), *(naive.design(x, one.knots, one.degree) for x, one in zip(xs, bases))])
-    columns, gram = Columns(list(map(Predictor.of, xs)), bases, 40), design.T * w @ design
+    columns, gram = Columns(list(map(OnColumn, map(Predictor.of, xs), bases)), 40), design.T * w @ design
     assert columns.own_gram(0, w) == pytest.approx(gram[1:9, 1:9]) and columns.gram(w) == pytest.approx(gram)
     assert columns.sums(w) == pytest.approx(w @ design) and columns.times(c) == pytest.approx(design @ c)
     assert columns.sparse().toarray() == pytest.approx(design)

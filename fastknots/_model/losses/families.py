@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ..._base.arrays import Floats
-from ..._kernels.losses import BINOMIAL, EPS, GAMMA, POISSON, TINY, Form
+from ..._kernels.losses import BINOMIAL, EPS, GAMMA, POISSON, TINY, TWEEDIE, Form
 from ..._spline.links import LINKS
 from .loss import Reweighted
 
@@ -91,10 +92,39 @@ class Gamma(Family):
     def skew(self, mean: Any) -> Any:
         return 2 / mean
 
-    def quantile(self, level: float, mean: Floats, variance: Floats) -> Floats:
+    def quantile(self, level: Any, mean: Floats, variance: Floats) -> Floats:
         from scipy.stats import gamma
 
         return gamma.ppf(level, mean * mean / variance, scale=variance / mean)
 
 
-FAMILIES: dict[str, Family] = {family.name: family for family in (Poisson(), Binomial(), Gamma())}
+@dataclass(frozen=True)
+class Tweedie(Family):
+    """Amounts that are often zero, with the exposure as the weight. Their variance grows as a `power` of the mean."""
+
+    name, link, kind = "tweedie", LINKS["log"], TWEEDIE
+    power: float = 1.5
+
+    @property
+    def form(self) -> Form:
+        return Form(self.kind, power=self.power)
+
+    def check(self, low: float, high: float) -> None:
+        if low < 0:
+            raise ValueError(f"y must not be negative for loss='tweedie', but it holds {low:g}.")
+
+    def variance(self, mean: Any) -> Any:
+        return np.maximum(mean, TINY**0.5) ** self.power
+
+    def skew(self, mean: Any) -> Any:
+        return self.power / np.maximum(mean, TINY)
+
+    def quantile(self, level: float, mean: Floats, variance: Floats) -> Floats:
+        """The positive amounts are taken for gamma ones, with their own mean and variance."""
+        chance = np.maximum(-np.expm1(-mean * mean / (variance * (2 - self.power))), EPS)
+        amount = mean / chance
+        own = np.maximum(variance / chance - amount * amount * (1 - chance), TINY)
+        return Gamma().quantile(np.maximum(1 - (1 - level) / chance, 0.0), amount, own)
+
+
+FAMILIES: dict[str, Family] = {family.name: family for family in (Poisson(), Binomial(), Gamma(), Tweedie())}

@@ -40,6 +40,11 @@ class Loss:
         """How many times less sure the curve is than its working residuals say."""
         return 1.0
 
+    @property
+    def power(self) -> float | None:
+        """Of the mean in the variance, where that is estimated."""
+        return None
+
     def check(self, low: float, high: float) -> None:
         """Refuse a range of y that the loss can't take."""
 

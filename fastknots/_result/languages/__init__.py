@@ -1,0 +1,1 @@
+"""The languages that a result is exported in."""
