@@ -8,6 +8,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer
 from sklearn.svm import SVR
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import check_estimator
 
 import fastknots as fk
@@ -23,10 +24,26 @@ def test_the_transformer_passes_scikit_learns_checks():
     assert sum(result["status"] == "passed" for result in results) > 40
 
 
-@pytest.mark.parametrize("estimator", [SplineRegressor(), SplineClassifier()], ids=str)
+@pytest.mark.parametrize(
+    "estimator", [SplineRegressor(), SplineClassifier(), SplineRegressor(missing="keep", interactions="auto")], ids=str
+)
 def test_the_models_pass_scikit_learns_checks(estimator):
     results = check_estimator(estimator, expected_failed_checks=COUNTS_ROWS, on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 45
+
+
+@pytest.mark.parametrize("estimator", [SplineRegressor, SplineClassifier])
+@pytest.mark.parametrize("held", [np.array, pd.DataFrame])
+def test_pairs_and_missing_values_are_taken(estimator, held, rng):
+    X = rng.normal(size=(900, 2))
+    y = X[:, 0] * X[:, 1] + rng.normal(0, 0.2, 900) > 0
+    X[::10, 0], y[::10] = np.nan, True
+    model = estimator(interactions="auto", missing="keep").fit(held(X), y)
+    assert get_tags(model).input_tags.allow_nan and not get_tags(estimator()).input_tags.allow_nan
+    assert np.mean((model.predict(held(X)) > 0.5) == y) > 0.8 and len(model.knots_) == 2
+    assert (estimator(missing="keep").fit(held(X[:, :1]), y).predict(held(X[:1, :1])) > 0.9).all()
+    with pytest.raises(ValueError, match="NaN"):
+        estimator().fit(held(X), y)
 
 
 def test_bands_survive_the_loss_of_the_rows(wave):

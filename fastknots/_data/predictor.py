@@ -122,6 +122,9 @@ class Predictor:
     def means(self, values: Floats, w: Floats) -> Floats:
         return values[self.order] if self.is_untied else self.sums(w * values) / self.sums(w)
 
+    def column_means(self, columns: Floats, w: Floats) -> Floats:
+        return np.array([self.means(column, w) for column in columns.T]).reshape(-1, len(self.x)).T
+
     @cached_property
     def _some(self) -> Ints:
         """The first few observations at each x."""

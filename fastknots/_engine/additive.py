@@ -11,7 +11,6 @@ from .._base.arrays import Floats, Ints
 from .._base.threads import ThreadPool
 from .._data.predictor import Predictor
 from .._data.rows import Rows
-from .._kernels.charges import COEFFICIENT, size_charge
 from .._model.losses.families import Binomial
 from .._model.losses.loss import SQUARED_ERROR, Loss
 from .._model.losses.quantile import Quantile
@@ -27,7 +26,7 @@ from .._spline.curve import Curve
 from .._spline.tensor import Tensor
 from .engine import Engine, State, first_state
 from .model import Feature, Model
-from .pairs import Margins, Pair, Pairing, found_pairs, level_curves, surface, with_pairs
+from .pairs import Pair, Paired, Pairing, with_pairs
 from .pilot import with_its_power
 from .shrinkage import shrinkages
 
@@ -104,23 +103,12 @@ def fitted_sum(
     engine = Engine(model, pool, np.random.default_rng(seed), timeline, correlation)
     state = engine.refitted(engine.selected(state))
 
-    margins, among = Margins(features, list(kept), engine, state), [name for name in pairing.among if name in kept]
-    pairs = pairing.given or found_pairs(margins, among, engine, state)
-    crossed = [Crossed(a, b) for a, b in pairs if features[a].is_factor == features[b].is_factor]
-    curves = {name: one for pair in pairs for name, one in level_curves(features, pair, pairing).items()}
-    if crossed or curves:
-        surfaces = [surface(margins, pair, float(rows.w.sum())) for pair in crossed]
-        engine, state = with_pairs(engine, state, [one.pooled() for one in curves.values()], surfaces)
-
-    slim, names = [selection.slim() for selection in state.selections], [*kept, *curves, *crossed]
-    about = state.fitted.eta, state.noise, state.parameters, timeline, max(len(among) * (len(among) - 1) // 2, 1)
-    total = _reported(engine, state, Whole(engine.model, features | curves, names, slim, *about))
-    pairs = [
-        pair
-        for pair in pairs
-        if pairing.given or any({*features_of(name)} == {*pair} for name in [*total.terms, *crossed])
-    ]
-    return total._replace(pairs=pairs, eta=total.eta[place], scale=total.scale[place])
+    paired = with_pairs(Paired(engine, state, features, list(kept)), pairing)
+    engine, state, among = paired.engine, paired.state, len([name for name in pairing.among if name in kept])
+    slim, tried = [selection.slim() for selection in state.selections], max(among * (among - 1) // 2, 1)
+    about = state.fitted.eta, state.noise, state.parameters, timeline, tried
+    total = _reported(engine, state, Whole(engine.model, paired.features, paired.names, slim, *about))
+    return total._replace(pairs=list(paired.pairs), eta=total.eta[place], scale=total.scale[place])
 
 
 def _reported(engine: Engine, state: State, whole: Whole) -> Sum:
@@ -160,7 +148,7 @@ def _timeline(times: list[Predictor], features: list[Feature], pilot: State) -> 
 
 def _shrunk(engine: Engine, state: State) -> tuple[Engine, State, list[int]]:
     """With each term's shrinkage, and only the terms that stay. Also which those are."""
-    features, amounts = engine.model.features, _shrinkages(engine, state)
+    features, amounts = engine.model.features, shrinkages(engine, state)
     staying = [j for j in range(len(features)) if amounts.get(j, 0.0) < np.inf]
     features = [features[j]._replace(shrinkage=amounts.get(j, 0.0)) for j in staying]
     engine = replace(engine, model=engine.model._replace(features=features))
@@ -203,17 +191,3 @@ def _screened(features: dict[Any, Feature], rows: Rows) -> dict[Any, Feature]:
 
 def _centred(along: Predictor) -> Floats:
     return along.spread_out(along.x - np.average(along.x, weights=along.ties))
-
-
-def _shrinkages(engine: Engine, state: State) -> dict[int, float]:
-    """Factors, and terms whose form was asked for, stay as they are."""
-    joint, noise, n = state.fitted.design, state.noise, engine.model.response.n
-    assert isinstance(joint, Joint)
-    joint.solve(noise.response.working(noise.response.within_reach(state.fitted.eta)))
-    variances, charges = {}, {}
-    for j, (view, selection, edf) in enumerate(zip(engine.views(state), state.selections, joint.edf)):
-        if not engine.model.features[j].stays:
-            own = view.on_its_rows()
-            variances[j] = max(own.noise.variance, noise.rounding, 1e-290) * own.inflation(noise.correlation)
-            charges[j] = max(size_charge(n, edf, len(selection.knots.searched), False, 0.0) - COEFFICIENT, 0.0)
-    return shrinkages(joint, state.fitted.c, variances, charges)

@@ -22,10 +22,10 @@ from .._select.job import Job
 from .._select.selector import Selection
 from .._solve.joint import Joint
 from .._solve.solver import solve
+from .bends import straightened
 from .design import Fitted, converged
 from .model import Model
 from .pilot import pilot
-from .shrinkage import straightened
 
 # Rounds of selection at most, and turns that an M-estimator's scale or a lam takes with the reported curve.
 ROUNDS, TURNS = 4, 3
@@ -152,7 +152,9 @@ class Engine:
             reads = j == self._reader and (self.model.is_joint or selection.correlation != 0)
             others = feature.covariates(design, j, state.noise.response.w)
             about = state.noise, feature.predictor, state.fitted.eta, own
-            views.append(Partial(*about, not feature.is_factor, self.timeline, reads, others))
+            is_selected = type(feature.selector) is not Given
+            subjects = design.subjects(j, state.fitted.c) if isinstance(design, Joint) and is_selected else None
+            views.append(Partial(*about, not feature.is_factor, self.timeline, reads, others, subjects))
         return views
 
     @cached_property

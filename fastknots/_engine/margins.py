@@ -40,8 +40,9 @@ def margin(feature: Feature, searched: Floats, main: Curve | None) -> Margin:
         distances = np.abs(np.sin(np.pi * (basis.sites[:, None] - basis.sites) / space.period)) / 2
     scaled = np.sqrt(3) * distances / LENGTH
     prior = (1 + scaled) * np.exp(-scaled)
-    if main is not None and (sd := np.sqrt(np.cov(main.along(along.x), aweights=shares, ddof=0))) > 0:
-        prior += OWN_SHAPE * np.outer(shape := main(basis.sites) / sd, shape)
+    if main is not None and np.ptp(main.c) > 1e-9 * np.abs(main.c).max():
+        shape = main(basis.sites) - shares @ (values := main.along(along.x))
+        prior += OWN_SHAPE * np.outer(shape, shape) / (np.cov(values, aweights=shares, ddof=0) + 1e-290)
     if space.period:
         joined = (periodic := space.periodic(basis)) @ np.linalg.pinv(periodic)
         prior = joined @ prior @ joined.T

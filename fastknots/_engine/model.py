@@ -13,7 +13,7 @@ from .._data.predictor import Predictor, Subset
 from .._model.losses.loss import SQUARED_ERROR
 from .._model.term import Term
 from .._noise.response import Response
-from .._select.fixed import Given
+from .._select.fixed import Given, ShrunkLevels
 from .._select.selector import Selection, Selector
 from .._solve.covariates import covariates
 from .._solve.joint import Block, Joint
@@ -64,7 +64,8 @@ class Feature(NamedTuple):
 
     def covariates(self, design: Design, j: int, w: Floats) -> Callable[[], Floats] | None:
         """For a `Partial`, where it is term j of the design."""
-        return partial(covariates, design, j, w) if self.is_studied and isinstance(design, Joint) else None
+        is_adjusted = self.is_studied or isinstance(self.selector, ShrunkLevels)
+        return partial(covariates, design, j, w) if is_adjusted and isinstance(design, Joint) else None
 
 
 class Model(NamedTuple):

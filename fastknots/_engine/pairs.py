@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +13,15 @@ import numpy as np
 from .._base.arrays import Floats
 from .._data.predictor import Predictor
 from .._model.criteria import variance_inflation
-from .._model.parts import Crossed, Within
+from .._model.parts import Crossed, Within, features_of
 from .._solve.joint import Joint
 from .._solve.surface import Margin, Surface, likeliest_lams
 from .engine import Engine, State
 from .margins import margin
 from .model import Feature
 from .pilot import first_selection
-from .screening import paying_pairs
+from .screening import CHARGE, paying_pairs
+from .shrinkage import shrinkages
 
 # The solve is dense in all that pairs bring, so these bound its time: the pairs, those that are found unasked, the
 # levels of a factor in a pair, and the curves that all pairs give their levels.
@@ -29,6 +32,8 @@ PRODUCTS, MAX_CELLS = 60, 200
 MIN_ROWS = 4
 # The first level with this share of the commonest one's rows has the main effect for its curve.
 REFERENCE_SHARE = 0.5
+# A surface's prior is estimated so many times before the terms are selected again, and once after.
+FIRST_TURNS = 2
 
 Pair = tuple[Any, Any]
 
@@ -58,33 +63,56 @@ def curve_count(first: Feature, second: Feature) -> int:
     return 0 if first.is_factor == second.is_factor else len((first if first.is_factor else second).predictor.x) - 1
 
 
-class Margins:
-    """Of the features, by name. `joined` names those in the state, which have knots."""
+class Paired(NamedTuple):
+    """`names` are those of the model's features and then of its surfaces. `features` may hold more, with x unpooled."""
 
-    def __init__(self, features: dict[Any, Feature], joined: list[Any], engine: Engine, state: State) -> None:
-        self.features, self._joined, self._engine, self._state = features, joined, engine, state
-        self._made: dict[Any, Margin] = {}
+    engine: Engine
+    state: State
+    features: dict[Any, Feature]
+    names: list[Any]
+    pairs: Sequence[Pair] = ()
 
-    def __getitem__(self, name: Any) -> Margin:
-        if name not in self._made and name not in self._joined:
-            self._made[name] = margin(self.features[name].pooled(), np.empty(0), None)
-        elif name not in self._made:
-            j, (design, c, *_) = self._joined.index(name), self._state.fitted
-            searched = self._state.selections[j].knots.searched
-            self._made[name] = margin(self._engine.model.features[j], searched, design.curve(j, c))
-        return self._made[name]
+    def margin(self, name: Any) -> Margin:
+        if name not in self.names:
+            return margin(self.features[name].pooled(), np.empty(0), None)
+        j, (design, c, *_) = self.names.index(name), self.state.fitted
+        return margin(self.engine.model.features[j], self.state.selections[j].knots.searched, design.curve(j, c))
 
 
-def found_pairs(margins: Margins, among: list[Any], engine: Engine, state: State) -> list[Pair]:
-    features, noise = margins.features, state.noise
+def with_pairs(mains: Paired, pairing: Pairing) -> Paired:
+    """All terms are selected again, since the pairs take from the noise and may take from the main effects."""
+    (engine, state, features, names, _), margins = mains, cache(mains.margin)
+    pairs = pairing.given or _found(mains, [name for name in pairing.among if name in names], margins)
+    crossed = [Crossed(a, b) for a, b in pairs if features[a].is_factor == features[b].is_factor]
+    curves = {name: one for pair in pairs for name, one in _level_curves(features, pair, pairing).items()}
+    if not (crossed or curves):
+        return mains._replace(pairs=pairing.given)
+    weight, added = float(engine.model.response.w.sum()), [one.pooled() for one in curves.values()]
+    surfaces = [
+        Surface.of(margins(a), margins(b), MAX_CELLS if features[a].is_factor else PRODUCTS, weight)
+        for a, b in map(features_of, crossed)
+    ]
+    engine = replace(engine, model=engine.model._replace(features=engine.model.features + added, surfaces=surfaces))
+    state = engine.refitted(
+        state._replace(selections=state.selections + [first_selection(engine.model, one) for one in added])
+    )
+    for _turn in range(FIRST_TURNS):
+        engine, state, gains = _with_lams(engine, state)
+    engine, state, gains = _with_lams(engine, engine.refitted(engine.selected(state)))
+    paired = Paired(engine, state, features | curves, [*names, *curves, *crossed], pairs)
+    return paired if pairing.given else _without_idle_pairs(paired, gains)
+
+
+def _found(mains: Paired, among: list[Any], margins: Callable[[Any], Margin]) -> list[Pair]:
+    features, noise = mains.features, mains.state.noise
     names = [name for name in among if not (features[name].is_factor and len(features[name].predictor.x) > MAX_LEVELS)]
     if len(names) < 2:
         return []
-    eta = noise.response.within_reach(state.fitted.eta)
+    eta = noise.response.within_reach(mains.state.fitted.eta)
     z, w, _ = noise.tamed(eta, None).working(eta)
     variance, pairs, curves = max(noise.variance, noise.rounding, noise.dispersion), [], 0
-    timeline = engine.timeline if noise.correlation else None
-    for a, b in paying_pairs([margins[name] for name in names], z - eta, w, variance, timeline, MAX_FOUND):
+    timeline = mains.engine.timeline if noise.correlation else None
+    for a, b in paying_pairs(list(map(margins, names)), z - eta, w, variance, timeline, MAX_FOUND):
         both = features[names[a]], features[names[b]]
         if not excess(*both) and curves + curve_count(*both) <= MAX_CURVES:
             pairs.append((names[a], names[b]))
@@ -92,7 +120,7 @@ def found_pairs(margins: Margins, among: list[Any], engine: Engine, state: State
     return pairs
 
 
-def level_curves(features: dict[Any, Feature], pair: Pair, pairing: Pairing) -> dict[Within, Feature]:
+def _level_curves(features: dict[Any, Feature], pair: Pair, pairing: Pairing) -> dict[Within, Feature]:
     """For a number and a factor, how each level's curve differs from that of the reference."""
     if features[pair[0]].is_factor == features[pair[1]].is_factor:
         return {}
@@ -106,38 +134,43 @@ def level_curves(features: dict[Any, Feature], pair: Pair, pairing: Pairing) -> 
     return curves
 
 
-def surface(margins: Margins, pair: Crossed, weight: float) -> Surface:
-    is_of_factors = margins.features[pair.first].is_factor
-    return Surface.of(margins[pair.first], margins[pair.second], MAX_CELLS if is_of_factors else PRODUCTS, weight)
-
-
-def with_pairs(engine: Engine, state: State, curves: list[Feature], surfaces: list[Surface]) -> tuple[Engine, State]:
-    """All terms are selected again, since the pairs take from the noise and may take from the main effects."""
-    model = engine.model._replace(features=engine.model.features + curves, surfaces=surfaces)
-    engine = replace(engine, model=model)
-    state = state._replace(selections=state.selections + [first_selection(model, one) for one in curves])
-    engine, state = _with_lams(*_with_lams(engine, engine.refitted(state)))
-    return _with_lams(engine, engine.refitted(engine.selected(state)))
-
-
-def _with_lams(engine: Engine, state: State) -> tuple[Engine, State]:
-    """Each surface's likeliest prior, with the others' held."""
+def _with_lams(engine: Engine, state: State) -> tuple[Engine, State, list[float]]:
+    """Each surface's likeliest prior, with the others' held. Also the deviance that each saves."""
     model, joint, noise = engine.model, state.fitted.design, state.noise
     assert isinstance(joint, Joint)
     if not model.surfaces:
-        return engine, state
-    c, surfaces = joint.solve(noise.response.working(noise.response.within_reach(state.fitted.eta))), []
+        return engine, state, []
+    c, found = joint.solve(noise.response.working(noise.response.within_reach(state.fitted.eta))), []
     for one, part in zip(model.surfaces, joint.parts[len(model.features) :]):
         root = (amounts := one.amounts) @ joint.spread[part]
         precision = _inverse(root @ root.T)
         slowness = min(engine.timeline.persistence(side.predictor) for side in one[:2]) if engine.timeline else 0.0
         variance = max(noise.variance, noise.rounding, 1e-290) * variance_inflation(noise.correlation * slowness)
-        score = precision @ (amounts @ c[part])
-        surfaces.append(
-            one._replace(lams=likeliest_lams(one.variances, precision - np.diag(one.lams), score, variance)[1])
+        found.append(
+            likeliest_lams(one.variances, precision - np.diag(one.lams), precision @ amounts @ c[part], variance)
         )
+    surfaces = [one._replace(lams=lams) for one, (_, lams) in zip(model.surfaces, found)]
     engine = replace(engine, model=model._replace(surfaces=surfaces))
-    return engine, engine.refitted(state)
+    return engine, engine.refitted(state), [gain for gain, _ in found]
+
+
+def _without_idle_pairs(paired: Paired, gains: list[float]) -> Paired:
+    """Some only stood in for others, or for what a link makes of those."""
+    engine, state, features, names, pairs = paired
+    count, has_curves = len(state.selections), any(isinstance(name, Within) for name in names)
+    amounts = shrinkages(engine, state) if has_curves else {}
+    pays = [amounts.get(j, 0.0) < np.inf for j in range(count)] + [gain > CHARGE for gain in gains]
+    paying = [{*features_of(name)} for name in compress(names, pays)]
+    stays = [not isinstance(name, Within | Crossed) or {*features_of(name)} in paying for name in names]
+    paired = paired._replace(pairs=[pair for pair in pairs if {*pair} in paying])
+    if all(stays):
+        return paired
+    own, surfaces = list(compress(engine.model.features, stays)), list(compress(engine.model.surfaces, stays[count:]))
+    engine = replace(engine, model=engine.model._replace(features=own, surfaces=surfaces))
+    state = engine.refitted(state._replace(selections=list(compress(state.selections, stays))))
+    gone = {name for name, is_kept in zip(names, stays) if not is_kept}
+    features = {name: one for name, one in features.items() if name not in gone}
+    return Paired(engine, state, features, list(compress(names, stays)), paired.pairs)
 
 
 def _inverse(covariance: Floats) -> Floats:

@@ -6,13 +6,12 @@ from all of them (Stephens 2017). So small effects stay where they are the rule,
 
 from __future__ import annotations
 
-from math import log
-
 import numpy as np
 
 from .._base.arrays import Floats
-from .._select.selector import Selection
+from .._kernels.charges import COEFFICIENT, size_charge
 from .._solve.joint import Joint
+from .engine import Engine, State
 
 # The variances of the mixture's parts, in units of an effect's own sampling variance.
 VARIANCES = np.array([0.0, 9.0, 90.0, 2e3, 1e5, 1e8])
@@ -20,15 +19,24 @@ VARIANCES = np.array([0.0, 9.0, 90.0, 2e3, 1e5, 1e8])
 IDLE_PRIOR, EM_STEPS = 0.5, 20
 # A term's covariance is inverted again once the terms that went have taken this share of it.
 CHANGED = 0.02
-# A term clearly bends if its score is this much better than its line's.
-CLEAR_BEND = 8.0
 
 
-def shrinkages(joint: Joint, c: Floats, variances: dict[int, float], charges: dict[int, float]) -> dict[int, float]:
-    """For each term that may go, its `Block.shrinkage`, or inf where it is left out.
+def shrinkages(engine: Engine, state: State) -> dict[int, float]:
+    """For each term that may go, its `Block.shrinkage`, or inf where it is left out."""
+    joint, noise, n = state.fitted.design, state.noise, engine.model.response.n
+    assert isinstance(joint, Joint)
+    joint.solve(noise.response.working(noise.response.within_reach(state.fitted.eta)))
+    variances, charges = {}, {}
+    for j, (view, selection, edf) in enumerate(zip(engine.views(state), state.selections, joint.edf)):
+        if not engine.model.features[j].stays:
+            own = view.on_its_rows()
+            variances[j] = max(own.noise.variance, noise.rounding, 1e-290) * own.inflation(noise.correlation)
+            charges[j] = max(size_charge(n, edf, len(selection.knots.searched), False, 0.0) - COEFFICIENT, 0.0)
+    return _amounts(joint, state.fitted.c, variances, charges)
 
-    variances: the noise's, as each term meets it. charges: what each one's size costs beyond that of a line.
-    """
+
+def _amounts(joint: Joint, c: Floats, variances: dict[int, float], charges: dict[int, float]) -> dict[int, float]:
+    """variances: the noise's, as each term meets it. charges: what each one's size costs beyond that of a line."""
     covariance, c = joint.spread @ joint.spread.T, c[: len(joint.spread)].copy()
     evidence, gains, result = dict.fromkeys(variances, 0.0), dict[int, float](), dict[int, float]()
     precisions, sizes = dict[int, np.ndarray](), dict.fromkeys(variances, np.inf)
@@ -50,25 +58,6 @@ def shrinkages(joint: Joint, c: Floats, variances: dict[int, float], charges: di
     for j in left:
         part, kept = joint.parts[j], float(posteriors[j] @ (VARIANCES / (1 + VARIANCES)))
         result[j] = (1 / kept - 1) * gains[j] / float(c[part] @ joint.gram[part, part] @ c[part] + 1e-300)
-    return result
-
-
-def straightened(selections: list[Selection], is_optional: list[bool]) -> list[Selection]:
-    """Among many lines some bend by chance. So where few terms clearly bend, each must gain the log odds against it."""
-    lines = {
-        j: line
-        for j, one in enumerate(selections)
-        if is_optional[j] and (line := next((other for other in one.candidates if other.is_a_line), None))
-    }
-    gains = {j: line.score - selections[j].candidates[0].score for j, line in lines.items()}
-    bending = sum(gain > CLEAR_BEND for gain in gains.values()) + 0.5
-    charge, result = 2 * log((len(lines) + 1 - bending) / bending), list(selections)
-    for j in (j for j, gain in gains.items() if 0 < gain < charge):
-        line, others = (
-            lines[j],
-            [one._replace(score=one.score + charge) for one in selections[j].candidates if one is not lines[j]],
-        )
-        result[j] = selections[j].among([line, *others])
     return result
 
 

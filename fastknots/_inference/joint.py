@@ -115,7 +115,8 @@ class JointGrounds:
         design, c, eta, _ = converged(whole.model.design(selections, response, whole.eta), response, whole.eta, ROUGH)
         assert isinstance(design, Joint)
         null = Partial(whole.noise, feature.predictor, eta, design.values(j, c), timeline=whole.timeline)
-        null = replace(null, covariates=partial(covariates, design, j, response.w)).on_its_rows()
+        others = partial(covariates, design, j, response.w)
+        null = replace(null, covariates=others, subjects=design.subjects(j, c)).on_its_rows()
         is_serial = whole.noise.correlation * null.persistence > SERIAL
         return break_test(null, space, self.estimates[name].curve, is_serial, None, self.seed)
 

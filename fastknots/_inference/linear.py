@@ -56,7 +56,9 @@ class Linear:
         noise = replace(whole.noise, variance=self.variance)
         others = partial(covariates, self.joint, j, noise.response.w) if is_adjusted else None
         about = noise, feature.predictor, whole.eta, own
-        return Partial(*about, not feature.is_factor, whole.timeline, False, others).on_its_rows()
+        return Partial(
+            *about, not feature.is_factor, whole.timeline, False, others, self.joint.subjects(j, self.c)
+        ).on_its_rows()
 
     def level_sd(self, j: int) -> float:
         """That between a random intercept's levels."""

@@ -82,14 +82,14 @@ def _family(kind: int, power: float, y: float, eta: float) -> tuple[float, float
     if kind == POISSON:
         variance = max(mean, TINY)
         return 2 * (_own_log(y) - y * eta - y + mean), y - mean, variance, variance, variance
-    ratio = y / mean
+    ratio = y / mean if y != 0 else 0.0
     if kind == TWEEDIE:
         rise, fall = 2 - power, power - 1
-        information = np.exp(rise * eta)
+        information = max(np.exp(rise * eta), TINY)
         own = np.exp(rise * np.log(abs(y))) if y != 0 else 0.0
         deviance = information * (ratio / fall + 1 / rise) - own / (rise * fall)
         curvature = information * max(rise + fall * ratio, LEAST_CURVATURE)
-        return 2 * deviance, information * (ratio - 1), information, curvature, mean * mean / information
+        return 2 * deviance, information * (ratio - 1), information, curvature, max(mean * mean / information, TINY)
     return 2 * (ratio - 1 - np.log(abs(y) + TINY) + eta), ratio - 1, 1.0, max(ratio, LEAST_CURVATURE), mean * mean
 
 

@@ -65,12 +65,21 @@ class Timeline(NamedTuple):
         return max(1 - float(np.mean(np.diff(ranks) ** 2) / (2 * np.mean(ranks**2) + 1e-300)), 0.0)
 
 
+class Subjects(NamedTuple):
+    """A random intercept: each observation's level and its effect, and their variance over the noise's."""
+
+    levels: Ints
+    effects: Floats
+    variance: float
+
+
 @dataclass
 class Partial:
     """`eta` is the whole model's, and `own` this term's part of it, or None if there is no other.
 
     reads_correlation: this term's own choice of knots is to settle the noise's correlation.
     covariates: gives columns of the other terms, which its search is to fit too.
+    subjects: those that its column describes, and which so count once each.
     """
 
     noise: NoiseModel
@@ -81,13 +90,16 @@ class Partial:
     timeline: Timeline | None = None
     reads_correlation: bool = False
     covariates: Callable[[], Floats] | None = None
+    subjects: Subjects | None = None
 
     def on_its_rows(self) -> Partial:
-        """Without the observations that its column lacks."""
-        if not isinstance(self.predictor, Subset):
-            return self
+        """Without the observations that its column lacks, and with one row for each subject that it describes."""
+        view = self._taken(self.predictor.present) if isinstance(self.predictor, Subset) else self
+        return view._by_subject(view.subjects) if view.subjects else view
+
+    def _taken(self, rows: Ints) -> Partial:
         assert self.own is not None
-        rows, covariates = self.predictor.present, self.covariates
+        covariates, subjects = self.covariates, self.subjects
         return Partial(
             self.noise.take(rows),
             self.predictor.own,
@@ -95,6 +107,28 @@ class Partial:
             self.own[rows],
             timeline=self.timeline.take(rows) if self.timeline else None,
             covariates=(lambda: covariates()[rows]) if covariates else None,
+            subjects=Subjects(subjects.levels[rows], subjects.effects[rows], subjects.variance) if subjects else None,
+        )
+
+    def _by_subject(self, subjects: Subjects) -> Partial:
+        """Least squares on their means, in which their own effects are noise."""
+        assert self.own is not None
+        (z, w, _), groups, covariates = (
+            self._tamed_working,
+            Predictor.of(subjects.levels.astype(float)),
+            self.covariates,
+        )
+        y, own = groups.means(z - self._others + subjects.effects, w), groups.means(self.own, w)
+        places = np.round(groups.means(self.predictor.places.astype(float), w)).astype(np.int64)
+        response = Response(y, 1 / (1 / groups.sums(w) + subjects.variance), np.ones(len(y)), np.zeros(len(y)))
+        dispersion = max(float(response.w @ (y - own) ** 2) / len(y), 1e-290)
+        return Partial(
+            NoiseModel(response, self.noise.variance, dispersion, np.ones(len(y))),
+            Predictor(self.predictor.x, self.predictor.exact, places),
+            own,
+            own,
+            self.is_ordered,
+            covariates=(lambda: groups.column_means(covariates(), w)) if covariates else None,
         )
 
     @cached_property
@@ -206,7 +240,7 @@ class Partial:
         along, (z, w, spread) = self.predictor, working
         rows = along.rows(z := z if self.own is None else z - self._others, w, spread, self.noise.response.count)
         if self._columns is not None and self._columns.size:
-            means = np.column_stack([along.means(column, w) for column in self._columns.T])
+            means = along.column_means(self._columns, w)
             misses = np.column_stack([self._columns - along.spread_out(means), z - along.spread_out(rows.y)])
             rows.covariates = Covariates(means, misses.T * w @ misses)
         return rows

@@ -11,7 +11,7 @@ LOWEST, HIGHEST = 1.05, 1.95
 # The positive rows that stand for all. Zeros need no series.
 POSITIVE_ROWS = 500
 # The series is summed at so many places on each side of its largest term, half a standard deviation apart or more.
-_TERMS = np.arange(-10, 11)
+_TERMS = np.arange(-14, 15)
 
 
 def likeliest_power(y: Floats, w: Floats, mean: Floats, start: float) -> float:

@@ -121,6 +121,8 @@ class Response:
         """The mean's distance from the nearer limit, and the smallest event that a row holds."""
         top = self.loss.link.limits[1]
         events, rarer = np.minimum(self.y, top - self.y) * self.w / self.mean_weight, min(self.mean, top - self.mean)
+        if self.loss.power:  # Amounts have no smallest, and their mean stands for it.
+            return rarer, float(events[events > 0].mean()) if events.any() else rarer
         return rarer, max(float(np.min(events, where=events > 0, initial=rarer * self.n)), SMALLEST_EVENT * rarer)
 
     def with_prior(self) -> Response:

@@ -41,10 +41,10 @@ class ShrunkLevels(Given):
     """A factor whose effects are drawn together, by a variance that is estimated."""
 
     def select(self, job: Job) -> Selection:
-        rows, noise = job.view.real, job.view.noise
+        rows, noise = job.view.rows, job.view.noise
         # The scatter within the levels owes nothing to how far they have been drawn together so far.
         has_own = rows.n - len(rows.x) >= MIN_OBSERVATIONS and rows.scatter > 0 and not noise.response.has_link
-        lam = levels_lam(job.view.rows, rows.scatter / (rows.n - len(rows.x)) if has_own else noise.variance)
+        lam = levels_lam(rows, None if has_own else max(noise.variance, 1e-290))
         return Selection(Knots(fixed=self.knots), replace(job.term, penalty=Penalty("steps", lam)))
 
 

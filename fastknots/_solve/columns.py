@@ -116,6 +116,7 @@ class Columns:
         alone.distinct = term.distinct
         return Columns([alone], len(term.predictor.x)).gram(term.predictor.sums(w))[1:, 1:]
 
+    @cached_property
     def sparse(self) -> Any:
         from scipy import sparse
 

@@ -12,6 +12,7 @@ from .._base.cached import cached_property
 from .._data.predictor import Predictor
 from .._model.constraints.conditions import Conditions
 from .._model.term import Term
+from .._noise.partial import Subjects
 from .._noise.response import Working
 from .._spline.curve import Basis, Curve
 from .._spline.penalties import Band, steps
@@ -154,6 +155,16 @@ class Joint:
         """That between a random intercept's levels, over the noise's."""
         return 1 / self._level_lam(self.blocks[j])
 
+    def subjects(self, j: int, c: Floats) -> Subjects | None:
+        """Of the random intercepts within whose levels block j's x never changes, the one with the fewest."""
+        nesting = [
+            k for k, one in enumerate(self.blocks) if one.is_random and k != j and _is_nested(self.blocks[j], one)
+        ]
+        if not nesting:
+            return None
+        k = min(nesting, key=lambda k: self.blocks[k].basis.size)
+        return Subjects(self.blocks[k].predictor.places, self.values(k, c), self.level_variance(k))
+
     def gram_at(self, w: Floats) -> Floats:
         """That of the dense terms, at other weights."""
         return self._columns.gram(w)
@@ -177,10 +188,10 @@ class Joint:
             matrix[part, part] = (amounts := surface.amounts).T * surface.lams @ amounts
         return matrix
 
-    @cached_property
+    @property
     def sparse(self) -> Any:
         """The dense terms' columns."""
-        return self._columns.sparse()
+        return self._columns.sparse
 
     def _dense_solution(self, moments: Floats) -> Floats:
         from scipy.linalg import block_diag, cho_solve
@@ -213,6 +224,14 @@ class Joint:
         largest = np.abs(dense).max(axis=1, keepdims=True, initial=0.0)
         dense *= np.minimum(np.sqrt(STIFFEST * self._weight) / (largest + 1e-100), 1.0)
         return dense.T @ dense
+
+
+def _is_nested(block: Block, factor: Block) -> bool:
+    places, levels, of_level = block.predictor.places, factor.predictor.places, np.empty(factor.basis.size, np.int64)
+    if len(block.predictor.x) + block.is_factor > len(of_level):
+        return False
+    of_level[levels] = places
+    return np.array_equal(of_level[levels], places)
 
 
 def _triangular_inverse(upper: Floats) -> np.ndarray:

@@ -93,13 +93,30 @@ def lam_of_edf(system: System, penalty: Band, edf: float) -> float:
     return float(10.0 ** np.interp(-edf, -system.ladder(penalty, 10.0**coarse).edf, coarse))
 
 
-def levels_lam(rows: Rows, variance: float) -> float:
-    """`reml_lam` for a factor's levels, whose effects are drawn from one normal law, at a known variance."""
-    lams = np.median(rows.w) * 10.0 ** np.arange(-MARGIN, MARGIN, COARSE_STEP / 10)[:, None]
-    precisions = 1 / (1 / lams + 1 / rows.w)
-    misses = rows.y - (precisions @ rows.y / precisions.sum(axis=1))[:, None]
-    deviances = (precisions * misses**2 / variance - np.log(precisions)).sum(axis=1) + np.log(precisions.sum(axis=1))
-    return float(lams[np.argmin(deviances), 0])
+def levels_lam(rows: Rows, variance: float | None) -> float:
+    """`reml_lam` for a factor's levels, whose effects are drawn from one normal law, beside the rows' covariates.
+
+    variance: the noise's, where the rows can't show it.
+    """
+    from scipy.optimize import minimize_scalar
+
+    means, within = rows.covariates or (np.empty((len(rows.x), 0)), np.zeros((1, 1)))
+    columns = np.column_stack([np.ones(len(rows.x)), means, rows.y - rows.w @ rows.y / rows.w.sum()])
+    within, usual = np.pad(within, (1, 0)), float(np.median(rows.w))
+    within[-1, -1] = rows.scatter + rows.floor(rows.total)
+
+    def deviance(power: float) -> float:
+        precisions = 1 / (1 / (usual * 10.0**power) + 1 / rows.w)
+        products = columns.T * precisions @ columns + within
+        sizes, directions = np.linalg.eigh(products[:-1, :-1])
+        sizes = np.maximum(sizes, 1e-14 * sizes[-1])
+        rss = max(products[-1, -1] - (products[-1, :-1] @ directions) ** 2 @ (1 / sizes), 1e-300)
+        misfit = rss / variance if variance else (rows.n - len(sizes)) * np.log(rss)
+        return float(misfit + np.log(sizes).sum() - np.log(precisions).sum())
+
+    coarse = min(np.arange(-MARGIN, MARGIN, COARSE_STEP), key=deviance)
+    best = minimize_scalar(deviance, bounds=(coarse - COARSE_STEP, coarse + COARSE_STEP), options={"xatol": 1e-3})
+    return usual * 10.0 ** float(best.x)
 
 
 def closest_lam(system: System, penalty: Band, target: Rows) -> float:

@@ -11,7 +11,7 @@ from fastknots._kernels.piecewise import along
 from fastknots._kernels.room import reach, tightest
 from fastknots._kernels.turns import PEAK_SHARE, turns
 from fastknots._kernels.variance import gamma_regression
-from fastknots._solve.columns import Columns, OnColumn
+from fastknots._solve.columns import Columns, OnColumn, OnPair
 from fastknots._spline.curve import Basis, Curve
 from fastknots._spline.penalties import Band
 
@@ -23,7 +23,24 @@ def test_the_normal_equations_are_those_of_the_dense_design(rng):
     columns, gram = Columns(list(map(OnColumn, map(Predictor.of, xs), bases)), 40), design.T * w @ design
     assert columns.own_gram(0, w) == pytest.approx(gram[1:9, 1:9]) and columns.gram(w) == pytest.approx(gram)
     assert columns.sums(w) == pytest.approx(w @ design) and columns.times(c) == pytest.approx(design @ c)
-    assert columns.sparse().toarray() == pytest.approx(design)
+    assert columns.sparse.toarray() == pytest.approx(design)
+
+
+def test_so_are_those_of_levels_curves_and_of_a_surface(rng):
+    (x, z, w), groups = rng.random((3, 60)), np.arange(60) % 3
+    z[:9], whole = np.nan, Predictor.of(x)
+    parts = [(x, groups == 0, 5), (x, groups == 1, 1), (x, groups >= 1, 2), (z, ~np.isnan(z), 2)]
+    terms, designs = [], []
+    for values, rows, degree in parts:
+        along = whole.within(rows) if values is x else Predictor.of(z)
+        terms.append(OnColumn(along, Basis.on(np.array([0.5]), along.ends, degree)))
+        designs.append(np.zeros((60, degree + 2)))
+        designs[-1][rows] = naive.design(values[rows], [0.5], degree)
+    designs.append((designs[2][:, :, None] * designs[3][:, None]).reshape(60, -1))
+    columns, design = Columns([*terms, OnPair(*terms[2:])], 60), np.column_stack([np.ones(60), *designs])
+    c = rng.normal(size=columns.size)
+    assert columns.gram(w) == pytest.approx(design.T * w @ design) and columns.times(c) == pytest.approx(design @ c)
+    assert columns.sparse.toarray() == pytest.approx(design)
 
 
 @pytest.mark.parametrize(("min_points", "min_width"), [(0, 0.0), (1, 0.0), (4, 0.0), (2, 0.2)])

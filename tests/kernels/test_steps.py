@@ -70,6 +70,7 @@ DEVIANCES = {
     losses.QUANTILE: lambda y, eta: 0.25 * special.huber(1.0, 2 * (y - eta)),
     losses.POISSON: lambda y, eta: 2 * special.kl_div(y, np.exp(eta)),
     losses.BINOMIAL: lambda y, eta: 2 * (special.rel_entr(y, p := special.expit(eta)) + special.rel_entr(1 - y, 1 - p)),
+    losses.TWEEDIE: lambda y, eta: 4 * (np.sqrt(y) - np.exp(eta / 2)) ** 2 / np.exp(eta / 2),
     losses.GAMMA: lambda y, eta: 2 * (y / np.exp(eta) - 1 - np.log(y / np.exp(eta))),
 }
 
@@ -78,7 +79,7 @@ DEVIANCES = {
 @pytest.mark.parametrize("newton", [False, True])
 def test_a_loss_has_its_deviance_and_its_working_rows_have_its_slope(kind, newton, rng):
     y, eta, w = rng.uniform(0.01, 1, 200), rng.uniform(-3, 3, 200), rng.uniform(0.5, 2, 200)
-    y = y.round() if kind in (losses.POISSON, losses.BINOMIAL) and newton else y
+    y = y.round() if kind in (losses.POISSON, losses.BINOMIAL, losses.TWEEDIE) and newton else y
     z, weights, _, deviance = losses.expand(losses.Form(kind), y, w, 0 * w, np.array([0.5]), eta, newton)
     slope = (DEVIANCES[kind](y, eta + 1e-3) - DEVIANCES[kind](y, eta - 1e-3)) / 2e-3
     assert deviance == pytest.approx(w * DEVIANCES[kind](y, eta), abs=1e-6)
