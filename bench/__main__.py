@@ -10,7 +10,8 @@ STUDIES = {
     "reference": "quality",
     "defaults": "quality",
     "signals": "quality",
-    "real": "quality",
+    "real": "held_out",
+    "tables": "held_out",
     "folder": "quality",
     "speed": "speed",
     "gamrs": "everyday",
@@ -40,7 +41,7 @@ STUDIES = {
 # Those whose tables stand in the docs. They run by default.
 PUBLISHED = (
     "real", "gamrs", "interfaces", "calls", "speed", "limits", "rows", "reference", "operators", "defaults", "models",
-    "additive", "factors", "breaks", "jumps", "adjusted", "bands", "pvalues",
+    "additive", "factors", "breaks", "jumps", "adjusted", "bands", "pvalues", "tables", "marron", "holey", "smooth",
 )  # fmt: skip
 
 
@@ -49,8 +50,8 @@ def main(arguments=None):
     parser.add_argument("studies", nargs="*", metavar="study", help=f"'all', or any of {', '.join(STUDIES)}")
     parser.add_argument("--quick", action="store_true", help="tiny sizes, which only check that the studies run")
     parser.add_argument("--data", type=Path, help="a folder of CSV files with a header, then x and y")
-    parser.add_argument("--real", type=Path, help="another such folder, for the study 'real'")
-    parser.add_argument("--models", type=Path, help="another, with an index.csv of each name and task, for 'gamrs'")
+    parser.add_argument("--models", type=Path, help="another, with an index.csv of each name and task")
+    parser.add_argument("--tables", type=Path, help="CSV tables with a column y, and an index.csv of name and loss")
     parser.add_argument("--reference", type=Path, help="a CSV file of freeknotsplines' results on that data")
     parser.add_argument("--out", type=Path, default=Path("bench-results"), help="the folder for CSV and plots")
     parser.add_argument("--update-docs", action="store_true", help="put the tables and plots into docs/")

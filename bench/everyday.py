@@ -1,6 +1,5 @@
 """Default fits beside the fastest peer, and every public call through each interface."""
 
-import csv
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
@@ -55,10 +54,7 @@ def _simulated(run):
 
 def _real(run):
     """The files of --models, under the loss that its index.csv names for each."""
-    folder, listed, rows = run.options.models, [], []
-    if folder:
-        with open(folder / "index.csv") as file:
-            listed = list(csv.DictReader(file))
+    listed, rows = run.listed(folder := run.options.models), []
     for loss, family in ("squared_error", "gaussian"), ("binomial", "binomial"), ("poisson", "poisson"):
         times = []
         for name in run.each([one["name"] for one in listed if one["task"] == loss], loss):

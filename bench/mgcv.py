@@ -37,18 +37,18 @@ def fine_grid(x):
     return np.linspace(x[0], x[-1], 4 * min(len(x), 2048) + 2)[1:-1]
 
 
-def predictions(samples, places):
-    """Those of mgcv's default smooth, with a smaller basis where x has few values."""
-    return fits(samples, "tp", min(10, *(len(np.unique(x)) - 1 for x, _ in samples)), places).values
+def predictions(samples, places, basis, k, family):
+    """On y's scale, with a smaller basis where x has few values."""
+    return fits(samples, basis, min(k, *(len(np.unique(x)) - 1 for x, _ in samples)), places, family).values
 
 
-def fits(samples, basis, k, places=None):
+def fits(samples, basis, k, places=None, family="gaussian"):
     places = places or [np.append(x[:4096], fine_grid(x)) for x, _ in samples]
     with tempfile.TemporaryDirectory() as folder:
         for name, header, sets in (("rows", "set,x,y", samples), ("places", "set,x", zip(places))):
             table = np.vstack([np.column_stack([np.full(len(s[0]), i), *s]) for i, s in enumerate(sets)])
             np.savetxt(Path(folder, f"{name}.csv"), table, "%.17g", ",", header=header, comments="")
-        command = ["Rscript", str(Path(__file__).with_suffix(".R")), folder, basis, str(k)]
+        command = ["Rscript", str(Path(__file__).with_suffix(".R")), folder, basis, str(k), family]
         subprocess.run(command, check=True, capture_output=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
         _, values, errors, seconds = np.loadtxt(Path(folder, "fits.csv"), delimiter=",", skiprows=1).T
     cuts = np.cumsum([len(x) for x in places])[:-1]

@@ -51,12 +51,14 @@ def models(run):
 
     sizes, ratios = run.size((200, 20_000, 10**6, 5 * 10**6), (200,)), {}
     for n in run.each(sizes, "times"):
-        x = rng.random(n)
-        repeats = run.size(5 if n < 10**6 else 1, 1)
-        for name, (options, y, truth) in _kinds(rng, x).items():
-            plain = truth + rng.normal(0, 0.25, n) if "robust" in name else 1.0 * y
-            base = timed(lambda _: fk.fit(x, plain), repeats)[1]
-            ratios.setdefault(name, []).append(timed(lambda _: fk.fit(x, y, **options), repeats)[1] / base)
+        times = {}
+        for x in (rng.random(n) for _ in range(run.size(10 if n < 10**6 else 3, 1))):
+            for name, (options, y, truth) in _kinds(rng, x).items():
+                plain = truth + rng.normal(0, 0.25, n) if "robust" in name else 1.0 * y
+                pair = timed(lambda _: fk.fit(x, y, **options))[1], timed(lambda _: fk.fit(x, plain))[1]
+                times.setdefault(name, []).append(pair)
+        for name, pairs in times.items():
+            ratios.setdefault(name, []).append(np.divide(*np.mean(pairs, axis=0)))
     header = ["`fit`'s time over least squares'", *(f"{n:,} rows" for n in sizes)]
     run.table("model-times", header, [[name, *row] for name, row in ratios.items()])
 
@@ -71,23 +73,28 @@ def _table(rng, n, features):
     return x, parts.sum(axis=1) + rng.normal(0, 0.5, n), parts
 
 
+def _additive_figures(x, y, parts):
+    model, taken = timed(lambda _: fk.additive(x, y))
+    centred, features = (parts - parts.mean(axis=0)).T, x.shape[1]
+    bands = {j: model.terms[j].band(x[:, j]) for j in range(0, features, 2)}
+    covered = np.mean([(lower <= centred[j]) & (centred[j] <= upper) for j, (lower, upper) in bands.items()])
+    return taken, sum(j % 2 for j in model.left_out) / (features // 2), covered, ase(model(x), parts.sum(axis=1))
+
+
 def additive(run):
     rng, rows = np.random.default_rng(2027), []
     for n, features in run.each(
         run.size([(2000, 10), (20_000, 10), (200_000, 10), (20_000, 100)], [(300, 4)]), "sizes"
     ):
-        x, y, parts = _table(rng, n, features)
-        model, taken = timed(lambda _: fk.additive(x, y), 3 if n * features <= 200_000 else 1)
-        memory = _memory(lambda: fk.additive(x, y))
-        bands = [model.terms[j].band(x[:, j]) for j in range(0, features, 2)]
-        centred = (parts - parts.mean(axis=0)).T[::2]
-        covered = np.mean([(lower <= part) & (part <= upper) for (lower, upper), part in zip(bands, centred)])
-        left_out = f"{sum(j % 2 for j in model.left_out)} of {features // 2}"
-        row = [n, features, duration(taken), memory, left_out, covered]
-        if peers.installed("gamrs") and features <= 10:
-            theirs, their_time = timed(lambda _: peers.gamrs_additive(x, y), 3 if n <= 20_000 else 1)
-            row += [taken / their_time, ase(model(x), parts.sum(axis=1)) / ase(theirs, parts.sum(axis=1))]
-        rows.append(row if len(row) > 6 else [*row, NOT_RUN])
+        is_compared = peers.installed("gamrs") and features <= 10
+        samples = [_table(rng, n, features) for _ in range(run.size(5 if n * features <= 200_000 else 2, 1))]
+        taken, left_out, covered, error = np.mean([_additive_figures(*sample) for sample in samples], axis=0)
+        row = [n, features, duration(taken), _memory(lambda: fk.additive(*samples[0][:2])), left_out, covered]
+        if is_compared:
+            fits = [(timed(lambda _: peers.gamrs_additive(x, y)), parts.sum(axis=1)) for x, y, parts in samples]
+            their_time, theirs = np.mean([(time, ase(fitted, truth)) for (fitted, time), truth in fits], axis=0)
+            row += [taken / their_time, error / theirs]
+        rows.append(row if is_compared else [*row, NOT_RUN])
     header = [
         "rows",
         "features",
@@ -103,7 +110,8 @@ def additive(run):
 
 def factors(run):
     rng, rows = np.random.default_rng(2027), []
-    for n, count in run.each(run.size([(20_000, 1), (20_000, 2), (200_000, 1), (200_000, 2)], [(1200, 2)]), "factors"):
+    sizes = [(20_000, 1), (20_000, 2), (100_000, 1), (100_000, 2), (10**6, 1)]
+    for n, count in run.each(run.size(sizes, [(1200, 2)]), "factors"):
         codes, x = rng.integers(n // 10, size=(count, n)), rng.random(n)
         y = _wave(x) + sum(rng.normal(size=n // 10)[own] for own in codes) + rng.normal(size=n)
         table = {"x": x} | {f"group {j}": own.astype(str) for j, own in enumerate(codes)}

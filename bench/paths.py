@@ -8,7 +8,7 @@ from scipy import interpolate
 import fastknots as fk
 
 from . import peers
-from .everyday import wave
+from .everyday import mean_time, wave
 from .problems import peaked_wave
 from .run import NOT_RUN, duration, timed
 
@@ -28,8 +28,10 @@ def calls(run):
         taken = _time(run, ours)
         rows.append([work, duration(taken), peer, taken / _time(run, theirs)])
 
-    x, y = wave(run.size(2000, 100)).samples(1, 0)[0]
-    compare("a fit and its first `band`", lambda: fk.fit(x, y).band(0.5), "the fit alone", lambda: fk.fit(x, y))
+    samples = wave(run.size(2000, 100)).samples(run.size(10, 1), 0)
+    banded, alone = (mean_time(run, make, samples) for make in (lambda x, y: fk.fit(x, y).band(0.5), fk.fit))
+    rows.append(["a fit and its first `band`", duration(banded), "the fit alone", banded / alone])
+    x, y = samples[0]
     fit = fk.fit(x, y)
     spline, pieces = fit.spline, interpolate.PPoly.from_spline(fit.spline)
     for name, at in (

@@ -78,3 +78,15 @@ def ruptures_rss(x, y, count, degree):
         ends = ruptures.Dynp("linear", min_size=2, jump=1).fit(np.column_stack([y, np.ones(len(x)), x])).predict(count)
     parts = zip(np.split(x, ends[:-1]), np.split(y, ends[:-1]))
     return sum(rss(v, np.polynomial.Polynomial.fit(u, v, degree)(u)) for u, v in parts)
+
+
+def ebm(table, y, loss):
+    """InterpretML's explainable boosting machine, as a function of a table."""
+    from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+
+    settings = {"outer_bags": 2, "interactions": 10, "max_rounds": 1000, "n_jobs": -1}
+    if loss == "binomial":
+        classifier = ExplainableBoostingClassifier(**settings).fit(table, y)
+        return lambda rows: classifier.predict_proba(rows)[:, 1]
+    objective = "poisson_deviance" if loss == "poisson" else "rmse"
+    return ExplainableBoostingRegressor(objective=objective, **settings).fit(table, y).predict

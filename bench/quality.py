@@ -7,13 +7,12 @@ from scipy import interpolate
 
 import fastknots as fk
 
-from . import baseline, mgcv, peers
+from . import baseline, peers
 from .problems import Problem, clear_spline
 from .run import NOT_RUN, duration, timed
 
 # What freeknotsplines 1.0.1 returned for cubic knots on the motorcycle data: count, RSS and seconds.
 RECORDED = [(3, 70486.30167, 5.5), (5, 61997.46513, 5.6), (8, 59270.51794, 6.7)]
-FOLDS = 10
 # The lowest RSS known before, with knots free to coincide: data, rows, count, RSS.
 LOWEST = [
     ("titanium", None, 6, 0.00335353),
@@ -134,28 +133,6 @@ def signals(run):
         knots = count or f"free: {len(fit.knots):,}"
         rows.append([long_name, size, knots, fit.rss, ratio, duration(taken), duration(alone) if alone else ""])
     run.table("long", ["data", "rows", "knots", "RSS", "over that of FITPACK's knots", "time", "one thread"], rows)
-
-
-def real(run):
-    """Every x, y file in --real, or else in --data: 10-fold held-out RMSE over mgcv's default's."""
-    folder, makers, ratios = run.options.real or run.options.data, (fk.fit, fk.smooth), {}
-    for path in run.each(sorted(folder.glob("*.csv")) if folder and mgcv.version() else [], "files"):
-        try:
-            x, y = run.data(path.stem, folder)
-        except ValueError:  # Not two columns of numbers.
-            continue
-        order = np.argsort(x, kind="stable")
-        x, y, fold = x[order], y[order], np.arange(len(x)) % FOLDS
-        parts = [((x[fold != k], y[fold != k]), x[fold == k]) for k in range(FOLDS)]
-        truth = np.concatenate([y[fold == k] for k in range(FOLDS)])
-        theirs = np.concatenate(mgcv.predictions(*zip(*parts)))
-        ours = [np.concatenate([make(*train)(test) for train, test in parts]) for make in makers]
-        ratios[path.stem] = [np.linalg.norm(values - truth) / np.linalg.norm(theirs - truth) for values in ours]
-    rows = [
-        [f"`{make.__name__}`", len(one), np.exp(np.log(one).mean()), (one > 1.25).sum(), one.max()]
-        for make, one in zip(makers, np.array(list(ratios.values())).T)
-    ]
-    run.table("real", ["", "data sets", "geometric mean", "sets past 1.25", "worst"], rows or [[NOT_RUN]])
 
 
 def folder(run):

@@ -18,6 +18,7 @@ import fastknots as fk
 from . import ROOT, mgcv
 
 NOT_RUN = "not run"
+PACKAGES = "numpy", "scipy", "numba", "dask", "pwlf", "pygam", "gamrs", "ruptures", "interpret-core"
 PAGE = ROOT / "docs" / "benchmarks.md"
 
 
@@ -72,6 +73,13 @@ class Run:
         dated = re.match(r"\d{4}-\d\d-\d\d", x[0])
         return (x.astype("M8[s]").astype(float) / 86400 if dated else x.astype(float)), y.astype(float)
 
+    def listed(self, folder):
+        """The rows of a folder's index.csv, if there is a folder."""
+        if not folder:
+            return []
+        with open(folder / "index.csv") as file:
+            return list(csv.DictReader(file))
+
     def table(self, name, header, rows):
         rows = [[*row, *[""] * (len(header) - len(row))] for row in rows]
         with open(self.options.out / f"{name}.csv", "w", newline="") as file:
@@ -102,7 +110,7 @@ class Run:
 
         cpu = Path("/proc/cpuinfo")
         model = re.search(r"model name\s*: (.*)", cpu.read_text()) if cpu.exists() else None
-        packages = [f"{name} {version(name)}" for name in ("numpy", "scipy", "numba", "dask", "pwlf", "pygam", "gamrs")]
+        packages = [f"{name} {version(name)}" for name in PACKAGES]
         rows = [
             [
                 "processor",

@@ -1,12 +1,21 @@
-"""Keep a long signal to a tolerance, in as few numbers as can be found."""
+"""How few numbers hold this recording?
+
+A cell's membrane potential was sampled 12,000 times. We want to store it so that no sample is off by more than
+0.02. The recording is among Matplotlib's sample data.
+"""
 
 import numpy as np
+from matplotlib.cbook import get_sample_data
 
 import fastknots as fk
 
-t = np.linspace(0, 20, 20_000)
-signal = np.exp(-300 * (t % 1 - 0.3) ** 2) + 0.2 * np.sin(t)
+potential = np.fromfile(get_sample_data("membrane.dat", asfileobj=False), "<f4")
+sample = np.arange(len(potential))
 
-fit = fk.fit(t, signal, max_error=0.005)
+fit = fk.fit(sample, potential, max_error=0.02)
 kept = len(fit.knots) + len(fit.spline.c)
-print(f"{kept} numbers in place of {len(t)}; largest error {np.abs(fit.residuals).max():.4f}")
+print(f"{kept:,} numbers in place of {len(sample):,}; largest error {np.abs(fit.residuals).max():.4f}")
+
+ax = fit.plot()
+ax.set(xlim=(900, 2200), xlabel="sample", ylabel="potential")
+ax.figure.savefig("compress.png", dpi=80)

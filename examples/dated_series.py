@@ -1,17 +1,21 @@
-"""When did a daily series change its trend? Its noise is correlated, as in most dated series."""
+"""Did the Nile's flow change, and when?
 
-import numpy as np
+A hydrologist has the river's yearly volume at Aswan from 1871 to 1970, and wants to know whether its level ever
+stepped. The data is Cobb's (1978), in the public domain, as statsmodels ships it.
+"""
+
 import pandas as pd
-from scipy.signal import lfilter
+from statsmodels.datasets import nile
 
 import fastknots as fk
 
-days = np.arange(1500)
-noise = lfilter([1], [1, -0.6], np.random.default_rng(0).normal(0, 0.5, len(days)))
-level = pd.Series(20 + 0.004 * days - 0.012 * np.maximum(days - 900, 0) + noise, name="level")
-level.index = pd.date_range("2020-01-01", periods=len(days), name="date")
+flow = nile.load_pandas().data
+year = pd.to_datetime(flow.year.astype(int).astype(str))
 
-fit = fk.fit(level.index, level, degree=1, time_unit="year")
-print(fit.summary())
-print(fit.knot_intervals())
-print("change per year on 1 June 2023:", fit(pd.Timestamp("2023-06-01"), nu=1))
+fit = fk.fit(year, flow.volume, degree=0)
+steps = pd.DataFrame(fit.segments())
+print(steps[["level", "level_lower", "level_upper"]].round())
+print("the step came in {:%Y} ({:%Y} to {:%Y})".format(*steps.loc[1, ["left", "left_lower", "left_upper"]]))
+print(f"p-value against no step: {fit.break_test().pvalue:.2g}")
+
+fit.plot(band=True).figure.savefig("dated_series.png", dpi=80)

@@ -1,4 +1,8 @@
-"""Monthly admissions before and after a smoking ban: a known jump, beside a searched break and a season."""
+"""Did a smoking ban cut hospital admissions?
+
+The ban's date is known, but the monthly counts also have a season, and a trend that changed at some other time. The
+data is simulated, with a cut of 18%.
+"""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +16,7 @@ admissions = np.random.default_rng(0).poisson(900 * np.exp(truth))
 
 model = fk.additive(
     {"trend": month, "season": month},
-    admissions,
+    pd.Series(admissions, name="admissions"),
     loss="poisson",
     degree={"trend": 1},
     fixed_knots={"trend": [ban, ban]},  # Twice, at degree 1, is a jump.
@@ -24,4 +28,4 @@ print(segments[["left", "slope", "jump"]])
 
 change = 100 * np.expm1(segments.iloc[-1][["jump", "jump_lower", "jump_upper"]].astype(float))
 print("the ban changed admissions by {:.0f}% ({:.0f}% to {:.0f}%)".format(*change))
-model.plot()[0].figure.savefig("interrupted.png", dpi=100)
+model.plot()[0].figure.savefig("interrupted_series.png", dpi=100)

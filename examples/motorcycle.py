@@ -1,4 +1,8 @@
-"""Fit the motorcycle data, print the knots, and save a picture of `fit` beside `smooth`."""
+"""What is the curve through these points?
+
+The head's acceleration was measured in a simulated motorcycle crash. `fit` gives a spline whose few knots can be
+reported, and `smooth` the most accurate curve. The data is Silverman's (1985), by way of R's MASS.
+"""
 
 from pathlib import Path
 

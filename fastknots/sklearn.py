@@ -83,17 +83,43 @@ def _stand_in(column: Column) -> Floats:
 
 
 class SplineRegressor(RegressorMixin, BaseEstimator):
-    """`fastknots.fit` on one feature, and `fastknots.additive` on several, with `random_state` for `seed`.
+    """A regressor that is `fastknots.fit` on one feature, and `fastknots.additive` on several.
 
-    For several features, `shape` and `period` are dicts, and they and `linear` name a frame's columns, or an
-    array's by number.
+    Parameters
+    ----------
+    n_knots, degree, knots, natural, min_points, min_width, method, penalty, lam, criterion : optional
+        The spline, as for `fastknots.fit`.
+    loss, quantile, correlation, extrapolate : optional
+        As for `fastknots.fit`.
+    shape, period : optional
+        As for `fastknots.fit`, or for several features as dicts by feature.
+    bounds, through, max_rss, max_error : optional
+        As for `fastknots.fit`, and only for one feature.
+    linear, interactions, missing : optional
+        As for `fastknots.additive`. They name a frame's columns, or an array's by number. With ``missing="keep"``, X
+        may hold NaN.
+    bands : bool
+        Keep the posterior draws, so that the bands of ``fit_`` work.
+    random_state : int, RandomState or None
+        The `seed`.
+    n_jobs : int, optional
+        Threads.
 
     Attributes
     ----------
     fit_ : Fit or Additive
-        The result, without its data. With `bands=True`, its bands work.
+        The result, without its rows.
     knots_ : ndarray, or a list of them for several features
         The interior knots.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastknots.sklearn import SplineRegressor
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    >>> model = SplineRegressor().fit(X, X[:, 0] ** 2 + X[:, 1])
+    >>> model.predict([[0.5, 0.25]]).round(2)
+    array([0.5])
     """
 
     def __init__(
@@ -136,11 +162,39 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         self.random_state, self.n_jobs = random_state, n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SplineRegressor":
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : table_like of shape (n_samples, n_features)
+            An array, or any table that `fastknots.additive` takes.
+        y : array_like of shape (n_samples,)
+            The response.
+        sample_weight : array_like of shape (n_samples,), optional
+            Inverse variances, and not counts of rows.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         columns, y = _validated(self, X, y, y_numeric=True, ensure_min_samples=2)
         _fit_columns(self, columns, y, sample_weight, self.get_params())
         return self
 
     def predict(self, X: Any) -> Floats:
+        """Predict the response.
+
+        Parameters
+        ----------
+        X : table_like of shape (n_samples, n_features)
+            An array, or any table that `fastknots.additive` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            On y's scale.
+        """
         return _predicted(self, X)
 
     def __sklearn_tags__(self) -> Any:
@@ -150,7 +204,40 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
 
 
 class SplineClassifier(ClassifierMixin, BaseEstimator):
-    """The binomial twin of `SplineRegressor`, for two classes. Its curves are those of the second class's log odds."""
+    """`SplineRegressor` under the binomial loss, for two classes. Its curves are the second class's log odds.
+
+    Parameters
+    ----------
+    n_knots, degree, shape, period : optional
+        As for `SplineRegressor`.
+    linear, interactions, missing : optional
+        As for `fastknots.additive`. They name a frame's columns, or an array's by number. With ``missing="keep"``, X
+        may hold NaN.
+    bands : bool
+        Keep the posterior draws, so that the bands of ``fit_`` work.
+    random_state : int, RandomState or None
+        The `seed`.
+    n_jobs : int, optional
+        Threads.
+
+    Attributes
+    ----------
+    fit_ : Fit or Additive
+        The result, without its rows.
+    knots_ : ndarray, or a list of them for several features
+        The interior knots.
+    classes_ : ndarray
+        The two classes, sorted.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastknots.sklearn import SplineClassifier
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    >>> model = SplineClassifier().fit(X, (X**2).sum(axis=1) < 0.5)
+    >>> model.predict([[0, 0], [0.9, 0.9]])
+    array([ True, False])
+    """
 
     def __init__(
         self,
@@ -171,6 +258,22 @@ class SplineClassifier(ClassifierMixin, BaseEstimator):
         self.bands, self.random_state, self.n_jobs = bands, random_state, n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SplineClassifier":
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : table_like of shape (n_samples, n_features)
+            An array, or any table that `fastknots.additive` takes.
+        y : array_like of shape (n_samples,)
+            Two classes.
+        sample_weight : array_like of shape (n_samples,), optional
+            Inverse variances, and not counts of rows.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         columns, y = _validated(self, X, y, ensure_min_samples=2)
         check_classification_targets(y)
         if (kind := type_of_target(y, input_name="y")) != "binary":
@@ -182,14 +285,49 @@ class SplineClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """The log odds of the second class."""
+        """Give the log odds.
+
+        Parameters
+        ----------
+        X : table_like of shape (n_samples, n_features)
+            An array, or any table that `fastknots.additive` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Those of the second class.
+        """
         return _predicted(self, X, linked=True)
 
     def predict_proba(self, X: Any) -> Floats:
+        """Give each class's probability.
+
+        Parameters
+        ----------
+        X : table_like of shape (n_samples, n_features)
+            An array, or any table that `fastknots.additive` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2)
+            In the order of ``classes_``.
+        """
         chance = _predicted(self, X)
         return np.column_stack([1 - chance, chance])
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict the class.
+
+        Parameters
+        ----------
+        X : table_like of shape (n_samples, n_features)
+            An array, or any table that `fastknots.additive` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The likelier one.
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -241,26 +379,41 @@ def _predicted(estimator: Any, X: Any, linked: bool = False) -> Floats:
 
 
 class KnotTransformer(TransformerMixin, BaseEstimator):
-    """Each feature's B-spline basis, on knots learnt from y. It takes the place of `SplineTransformer`.
+    """Each feature's B-spline basis, on knots learnt from y. It takes the place of ``SplineTransformer``.
 
-    Each feature's knots are searched on what the other features' curves leave of y. A feature with few
-    distinct values gets a lower degree and fewer knots. A factor gets a column of 0 and 1 for each level.
+    A feature's knots are searched on what the other terms of an additive model leave of y, or past 200 features on y
+    itself. A feature with few distinct values gets a lower degree and fewer knots. A factor gets a column for each
+    level.
 
     Parameters
     ----------
-    n_knots
-        Interior knots for each feature, which `SplineTransformer` would count as two more; a `range` to
-        choose from; or None to choose freely.
-    extrapolation, include_bias, sparse_output
-        As for `SplineTransformer`, but without "periodic".
+    n_knots : int or range, optional
+        Interior knots for each feature, which ``SplineTransformer`` would count as two more. By default they are
+        chosen.
+    degree : int
+        The splines' degree.
+    extrapolation : {"constant", "linear", "continue", "error"}
+        As for ``SplineTransformer``.
+    include_bias, sparse_output : bool
+        As for ``SplineTransformer``.
+    min_points, random_state, n_jobs : optional
+        As for `SplineRegressor`.
 
     Attributes
     ----------
     knots_ : list of ndarray
         Each feature's interior knots.
-    bsplines_ : list of BSpline
-        Each feature's basis.
     n_features_out_ : int
+        The number of columns that it makes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastknots.sklearn import KnotTransformer
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    >>> features = KnotTransformer(n_knots=1, degree=1).fit(X, np.abs(X - [0.5, -0.2]).sum(axis=1))
+    >>> np.round(features.knots_, 1).ravel(), features.transform(X).shape
+    (array([ 0.5, -0.2]), (300, 6))
     """
 
     def __init__(
@@ -280,6 +433,22 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
         self.random_state, self.n_jobs = random_state, n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KnotTransformer":
+        """Search the knots.
+
+        Parameters
+        ----------
+        X : table_like of shape (n_samples, n_features)
+            An array, or any table that `fastknots.additive` takes.
+        y : array_like of shape (n_samples,)
+            Numbers, or two classes.
+        sample_weight : array_like of shape (n_samples,), optional
+            Inverse variances, and not counts of rows.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         one_of(self.extrapolation, "extrapolation", tuple(_EXTRAPOLATIONS))
         columns, y = _validated(self, X, y, ensure_min_samples=2)
         columns = {name: seen_levels(one, ~one.missing) if one.levels else one for name, one in columns.items()}
@@ -307,7 +476,10 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
             return [y] * X.shape[1]
         table = {j: x.astype(int).astype(str) if levels else x for j, (x, levels) in enumerate(zip(X.T, self._levels))}
         model = additive(table, y, progress=False, **common)
-        return [model.residuals + (model.terms[j](x) if j in model.terms else 0.0) for j, x in enumerate(X.T)]
+        return [
+            model.residuals + (term(x) if isinstance(term := model.terms.get(j), Fit) else 0.0)
+            for j, x in enumerate(X.T)
+        ]
 
     def _basis(self, x: Floats, y: Floats, levels: Any, common: dict[str, Any]) -> Basis:
         if levels:
@@ -329,9 +501,22 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
 
     @property
     def bsplines_(self) -> list[BSpline]:
+        """Each feature's basis, as SciPy's ``BSpline``."""
         return [Curve(basis, np.eye(basis.size)).to_scipy() for basis in self._bases]
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any) -> Floats | sparse.csr_array:
+        """Evaluate the bases.
+
+        Parameters
+        ----------
+        X : table_like of shape (n_samples, n_features)
+            An array, or any table that `fastknots.additive` takes.
+
+        Returns
+        -------
+        ndarray or sparse array of shape (n_samples, n_features_out_)
+            Each feature's columns in turn.
+        """
         check_is_fitted(self)
         (columns,), mode = _validated(self, X, reset=False), _EXTRAPOLATIONS[self.extrapolation]
         numbers = self._numbers(columns)
@@ -344,6 +529,18 @@ class KnotTransformer(TransformerMixin, BaseEstimator):
         return matrix if self.sparse_output else matrix.toarray()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the columns that `transform` makes.
+
+        Parameters
+        ----------
+        input_features : array_like of str, optional
+            The features' names, by default those seen in `fit`.
+
+        Returns
+        -------
+        ndarray of str
+            Such as ``age_sp_0``.
+        """
         check_is_fitted(self)
         names = _check_feature_names_in(self, input_features)
         return np.array([f"{name}_sp_{i}" for name, size in zip(names, self._sizes()) for i in range(size)], object)

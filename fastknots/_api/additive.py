@@ -54,23 +54,57 @@ def additive(
     progress: bool | None = None,
     **options: Any,
 ) -> Additive:
-    """Fit y as an intercept plus a centred curve for each feature, each on knots of its own.
+    """Fit a generalised additive model, with searched knots in each curve.
+
+    On the link's scale, the model is an intercept plus a centred term for each feature and for each interaction.
+    A feature of numbers or dates gets a curve, which is shrunk or left out where it matters little. Text and categories
+    are factors, and a factor of more than eight levels is a random intercept.
 
     Parameters
     ----------
-    table
-        A 2-D array, a dict of columns, or a pandas, polars, pyarrow or Dask table, which is read into memory.
-        Text and categorical columns are factors. Rows with a missing value are left out.
-    linear
-        The features that are lines, and the factors that are not to be shrunk.
-    correlation
+    table : table_like
+        A 2-D array, a list of rows, a dict of columns, a pandas, polars, pyarrow or Dask table, or a DuckDB relation.
+        It is read into memory. The features of an array or of rows are named 0, 1, and so on.
+    y : array_like
+        The response. Rows where it is missing are left out.
+    weights, loss, quantile : optional
+        As for `fit`.
+    linear : sequence of names
+        The features that are lines, and the factors that are not to be shrunk. They are never left out.
+    interactions : "auto" or sequence of pairs of names, optional
+        A number and a factor give a curve for each level, two numbers a surface, and two factors an effect for each
+        cell. "auto" finds the pairs that pay, and often none. A feature with a `shape` can't be in a pair.
+    missing : {"drop", "keep"}
+        Whether rows that lack a feature are left out, or that feature's missing values get an effect of their own.
+    correlation : float, optional
         The noise's lag-1 correlation along the feature that is time: dates, or distinct and nearly even numbers.
-        None estimates it.
-    options
-        `fit`'s keywords for a curve, such as `degree`, `n_knots`, `fixed_knots`, `jumps`, `shape` and `period`. Each is
-        one value for all terms, or a dict by feature. A term whose degree or knots are given by name is never shrunk,
-        and its knots are the best with the other terms fitted too.
-        By default a curve goes on beyond the data by its own last rise, as with `extrapolate="reflect"`.
+        By default it is estimated. The rows' order never matters.
+    seed, n_jobs, progress : optional
+        As for `fit`.
+    **options
+        Keywords of `fit`, each as one value for all curves or as a dict by feature: `degree`, `n_knots`, `knots`,
+        `fixed_knots`, `jumps`, `natural`, `method`, `penalty`, `lam`, `criterion`, `folds`, `min_points`, `min_width`,
+        `shape`, `period`, `extrapolate`, `time_unit` and `settings`. A curve whose degree or knots are given by name is
+        never shrunk, and its knots are the best with the other terms fitted too. `extrapolate` is "reflect" by default,
+        or "linear" under a shape other than rising or falling.
+
+    Returns
+    -------
+    Additive
+        The model. Call it on a table for predictions.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fastknots as fk
+    >>> rng = np.random.default_rng(0)
+    >>> table = {"age": rng.uniform(0, 80, 500), "dose": rng.random(500), "shoe": rng.random(500)}
+    >>> y = np.sqrt(table["age"]) + 2 * table["dose"] + rng.normal(0, 0.1, 500)
+    >>> model = fk.additive(table, y, linear=["dose"])
+    >>> round(model.coefficients["dose"], 1), model.left_out
+    (2.0, ['shoe'])
+    >>> model({"age": [49], "dose": [0.5], "shoe": [0]}).round(1)
+    array([8.])
     """
     if refused := [name for name in WHOLE_CURVE_OPTIONS if name in options]:
         raise TypeError(f"additive() takes no {refused[0]}, since a centred term has no level of its own.")

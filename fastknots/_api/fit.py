@@ -46,72 +46,105 @@ def fit(
     progress: bool | None = None,
     settings: Settings = Settings(),  # noqa: B008
 ) -> Fit:
-    """Minimise Σ w (y - f(x))² over splines f and the places of their knots.
+    """Fit a regression spline, and search the number and the places of its knots.
+
+    It minimises the weighted sum of squares ``sum(w * (y - f(x))**2)``, or another loss, over splines f and their
+    knots. With no options it allows for uneven, heavy-tailed and correlated noise, and returns one small spline.
 
     Parameters
     ----------
-    x, y
+    x, y : array_like
         Columns of equal length, in any order: arrays, series, memmaps or Dask collections.
         x may hold dates or durations. Rows with a missing value are left out.
-    weights
-        Inverse variances. A row with a weight of zero is left out.
-    loss
-        "squared_error"; "robust", which sets outliers aside; or "poisson", "binomial" and "gamma", for
-        rates, shares and amounts, whose weights are the exposure or the trials.
-    quantile
+    weights : array_like, optional
+        Inverse variances. Under a loss they are the exposure or the trials. A row with a weight of zero is left out.
+    loss : {"squared_error", "robust", "poisson", "binomial", "gamma", "tweedie"}
+        "robust" sets outliers aside. The last four are for counts or rates, for shares, for positive amounts, and for
+        amounts that are often zero. They fit the spline on a log link, or a logit link for shares.
+    quantile : float, optional
         Fit this quantile of y, between 0 and 1, in place of its mean.
-    shape
-        "increasing", "decreasing", "convex", "concave", "unimodal", "flat_left" or "flat_right", or several.
-    bounds, through
-        The least and greatest value of the curve, and (x, y) points that it passes through.
-    period
-        The length of a cycle. For dates, a duration or a time unit's name.
-    min_width
+    shape : str or sequence of str, optional
+        "increasing", "decreasing", "convex", "concave", "unimodal", "flat_left" or "flat_right", or several of these.
+    bounds : (float or None, float or None), optional
+        The least and the greatest value of the curve.
+    through : sequence of (x, y), optional
+        Points that the curve passes through.
+    period : float, duration or str, optional
+        The length of a cycle. For dates: a duration, a pandas offset, or text such as "day", "24h" or "year".
+    min_width : float, duration or str, optional
         The least distance between searched knots, and from either end.
-    degree
-        0 (steps) to 10. The default is 3, or less where the rows are too few for it or clearly prefer less.
-    n_knots
-        The number of interior knots, a `range` to choose from, or None to choose freely.
-    max_rss, max_error
-        In place of a count: the fewest knots that keep the RSS, or every residual, within this.
-    knots
+    degree : int, optional
+        From 0 (steps) to 10. The default is 3, or less where the rows are too few for it or clearly prefer less.
+    n_knots : int or range, optional
+        The number of searched interior knots, or a range to choose from. By default it is chosen freely.
+        Counts of a range that the rows have no room for are skipped.
+    max_rss, max_error : float, optional
+        In place of a count: the fewest knots found that keep the RSS, or every residual, within this.
+    knots : array_like, optional
         Use these interior knots, and search nothing.
-    fixed_knots
-        Knots that are always there, beside the searched ones. A value given `degree + 1` times is a jump.
-    jumps
+    fixed_knots : array_like, optional
+        Knots that are always there, beside the searched ones. A value given ``degree + 1`` times is a jump.
+    jumps : bool
         Make each searched knot a jump, so that the segments needn't join. `n_knots` counts it once.
-    natural
-        True holds the curve straight at both ends, and False leaves them free. None may choose either.
-    method
-        "genetic" or "golden" search. "extrema", "quantile" and "uniform" place knots by rule.
-    penalty
-        None, "jump", "curvature", "bends" or "steps". "auto" is "jump" for the rules, and otherwise None
-        unless a P-spline scores best.
-    lam
-        The penalty's multiplier, for x scaled to [0, 1] and weights to mean 1. None chooses it.
-    criterion
-        What chooses the count and `lam`: "auto", "rss", "gcv", "adj_gcv", "aic", "aicc", "bic",
-        "adj_aic" or "cv".
-    folds
-        The number of folds for `criterion="cv"`.
-    min_points
+    natural : bool, optional
+        True makes the second derivative zero at both ends, and False leaves it free. A free count may choose either.
+    method : {"genetic", "golden", "extrema", "quantile", "uniform"}
+        The first two search the knots. The others place them by a rule, for a penalised spline.
+    penalty : {"auto", None, "jump", "curvature", "bends", "steps"}
+        "auto" is "jump" for the rules, and otherwise None unless a P-spline scores best.
+        A curve that would overshoot wildly always gets "steps".
+    lam : float, optional
+        The penalty's multiplier, for x scaled to [0, 1] and weights to a mean of 1. By default it is chosen.
+    criterion : {"auto", "rss", "gcv", "adj_gcv", "aic", "aicc", "bic", "adj_aic", "cv"}
+        What chooses the count and `lam`.
+    folds : int
+        The number of folds for ``criterion="cv"``.
+    min_points : int, optional
         The fewest observations between searched knots. 0 lets knots coincide, for kinks and jumps.
         The default is 2, or 1 where a count or a tolerance can't be met otherwise.
-    correlation
-        The noise's lag-1 correlation along x, from 0 (independent) to below 1. None estimates it.
-    extrapolate
-        Outside the data the curve is "linear", "constant", "nan" or "polynomial". With "reflect" it goes on
-        by its own rise over the same distance before the end.
-    time_unit
-        For dates, the unit of slopes and of `spline`, such as "year", "day" or "s".
-    seed
-        An int, a Generator or None. The same call gives the same answer.
-    n_jobs
-        Threads; by default, one for each core. It never changes the answer.
-    progress
-        A progress bar. By default it appears after two seconds, in a terminal or a notebook.
-    settings
-        The genetic algorithm's own settings.
+    correlation : float, optional
+        The noise's lag-1 correlation along x, from 0 (independent) to below 1. By default it is estimated.
+    extrapolate : {"linear", "constant", "nan", "polynomial", "reflect"}
+        How the curve goes on outside the data. With "reflect" it goes on by its own rise over the same distance
+        before the end, and past one length of the domain by its mean slope.
+    time_unit : {"year", "week", "day", "hour", "minute", "second", "ms", "us", "ns"}, optional
+        For dates, the unit of slopes and of `Fit.spline`. By default it suits their span.
+    seed : int, numpy.random.Generator or None
+        The same call gives the same bits on the same machine.
+    n_jobs : int, optional
+        Threads: by default one for each core, and -2 for all but one. It never changes the answer.
+    progress : bool, optional
+        Show a progress bar. By default one appears after two seconds, in a terminal or a notebook.
+    settings : Settings
+        The genetic algorithm's own settings. Where the count is free, they govern the last step, at the chosen count.
+
+    Returns
+    -------
+    Fit
+        The spline. Call it for values and derivatives.
+
+    Raises
+    ------
+    ValueError
+        If the data or the options can't be fitted. The message names the cause.
+
+    See Also
+    --------
+    smooth : A more accurate curve, whose knots mean nothing.
+    additive : Several features.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fastknots as fk
+    >>> rng = np.random.default_rng(0)
+    >>> x = np.linspace(0, 10, 200)
+    >>> y = np.abs(x - 4) + rng.normal(0, 0.1, 200)
+    >>> fit = fk.fit(x, y, degree=1)
+    >>> fit.knots.round(1)
+    array([4.])
+    >>> fit([1, 8], nu=1).round(1)
+    array([-1.,  1.])
     """
     options = Options(
         degree, n_knots, max_rss, max_error, knots, method, penalty, lam, criterion, folds,

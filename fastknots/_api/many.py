@@ -21,7 +21,15 @@ BATCH = 8
 
 
 class FitFailure(ValueError):
-    """Stands in the results for a series that couldn't be fitted. `name` is its key, and `cause` the error."""
+    """Stands in the results of `fit_many` for a series that couldn't be fitted.
+
+    Parameters
+    ----------
+    name : hashable
+        The series' key, or its position. It is kept as an attribute.
+    cause : Exception
+        The error that `fit` raised. It is kept as an attribute.
+    """
 
     def __init__(self, name: Hashable, cause: Exception) -> None:
         super().__init__(name, cause)
@@ -49,24 +57,48 @@ def fit_many(
     n_jobs: int | None = None,
     progress: bool | None = None,
     **options: Any,
-) -> Any:
-    """Fit each column of Y on x, or each pair in a list or dict of (x, y) or (x, y, weights).
+) -> list[Fit | FitFailure] | dict[Hashable, Fit | FitFailure]:
+    """Fit one spline to each of many series.
 
-    Returns a dict where the series have names, and otherwise a list, in the input's order. Each result
-    equals that of `fit` on the series alone, with the same options. A series that can't be fitted gets
-    a `FitFailure` in its place, and one warning names them.
+    Each result equals that of `fit` on the series alone, with the same options.
 
     Parameters
     ----------
-    weights
-        One column for all series, or one for each column of Y.
-    groups
-        For a long table: each row's group, with Y as one column. Rows with no group are left out.
-    shared_knots
-        Search one set of knots for all columns of Y, which minimises the sum of their RSS.
-    executor
-        Any `concurrent.futures.Executor`, such as a Dask client's. By default, threads are used. A free
-        count holds Python's lock for most of its time, so its series share threads only if `n_jobs` is given.
+    x : array_like, or list or dict of tuples
+        The x of all series. Without `Y`, the series themselves, each as (x, y) or (x, y, weights).
+    Y : array_like or table, optional
+        A column for each series.
+    weights : array_like or table, optional
+        One column for all series, or one for each column of `Y`.
+    groups : array_like, optional
+        For a long table: each row's series, with `Y` as one column. Rows with no group are left out.
+    shared_knots : bool
+        Search one set of knots for all columns of `Y`, which minimises the sum of their RSS.
+    executor : concurrent.futures.Executor, optional
+        Runs the series, as a process pool or a Dask client's executor does. By default, threads are used.
+    n_jobs : int, optional
+        Threads. A free count holds Python's lock for most of its time, so its series share threads only if this is
+        given.
+    progress : bool, optional
+        As for `fit`.
+    **options
+        Other keywords of `fit`, for every series.
+
+    Returns
+    -------
+    list or dict of Fit
+        A dict where the series have names, and otherwise a list, in the input's order.
+        A series that can't be fitted gets a `FitFailure` in its place, and one warning names those.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fastknots as fk
+    >>> rng = np.random.default_rng(0)
+    >>> x = np.linspace(0, 10, 100)
+    >>> series = {name: np.abs(x - at) + rng.normal(0, 0.1, 100) for name, at in [("early", 3), ("late", 7)]}
+    >>> {name: fit.knots.round() for name, fit in fk.fit_many(x, series, degree=1).items()}
+    {'early': array([3.]), 'late': array([7.])}
     """
     checked = Options.named("fit_many", options)
     if groups is not None:
@@ -87,11 +119,11 @@ def fit_many(
             results = list(each(lambda one: _attempt(one, checked, pool), series, "fitting"))
         else:
             results = list(pool.each(_executed(executor, series, checked), "fitting", len(series)))
-    results = [FitFailure(one.name, r) if isinstance(r, Exception) else r for one, r in zip(series, results)]
-    if failures := [result for result in results if isinstance(result, FitFailure)]:
+    fits = [FitFailure(one.name, r) if isinstance(r, Exception) else r for one, r in zip(series, results)]
+    if failures := [one for one in fits if isinstance(one, FitFailure)]:
         listed = "; ".join(map(str, failures[:5])) + " ..." * (len(failures) > 5)
         warnings.warn(f"{len(failures)} of {len(series)} series could not be fitted: {listed}", stacklevel=2)
-    return {one.name: result for one, result in zip(series, results)} if named else results
+    return {one.name: fit for one, fit in zip(series, fits)} if named else fits
 
 
 def _columns(x: Any, Y: Any, weights: Any) -> tuple[list[Series], bool]:

@@ -25,9 +25,35 @@ def quantiles(
     progress: bool | None = None,
     **options: Any,
 ) -> Quantiles:
-    """A dict with a `Fit` for each level, in rising order. The options are those of `fit`.
+    """Fit several quantiles of y at once, as curves that never cross.
 
-    No two curves cross within the data. Beyond it, curves that meet go on together.
+    Parameters
+    ----------
+    x, y : array_like
+        As for `fit`.
+    levels : sequence of float
+        The quantiles, each between 0 and 1.
+    weights, n_jobs, progress : optional
+        As for `fit`.
+    **options
+        Other keywords of `fit`, for every level.
+
+    Returns
+    -------
+    Quantiles
+        A dict from level to `Fit`, in rising order. Beyond the data, curves that meet go on together.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fastknots as fk
+    >>> rng = np.random.default_rng(0)
+    >>> age = rng.uniform(0, 10, 2000)
+    >>> centiles = fk.quantiles(age, age + rng.normal(0, 1, 2000), [0.16, 0.5, 0.84])
+    >>> [round(fit(5)) for fit in centiles.values()]
+    [4, 5, 6]
+    >>> print(centiles.level(5, 5).round(1))
+    0.5
     """
     if "quantile" in options or options.get("extrapolate") in ("polynomial", "reflect"):
         name = "quantile" if "quantile" in options else f"extrapolate={options['extrapolate']!r}"

@@ -31,10 +31,36 @@ def smooth(
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Fit:
-    """The most accurate curve: an average over many good sets of knots, blended with penalised splines.
+    """Estimate a curve as accurately as possible.
 
-    The arguments are those of `fit`. The result's `knots` only carry the curve, its `edf` is the mean
-    over the splines that were averaged, and its `lam` is None.
+    It averages the splines on many good sets of knots, and blends that average with an adaptive penalised spline.
+
+    Parameters
+    ----------
+    x, y : array_like
+        As for `fit`.
+    weights, loss, quantile, correlation : optional
+        The noise, as for `fit`.
+    shape, bounds, through, period, degree : optional
+        The curve, as for `fit`, but with no flat end.
+    extrapolate, time_unit, seed, n_jobs, progress : optional
+        As for `fit`.
+
+    Returns
+    -------
+    Fit
+        Its `knots` only carry the curve, its `edf` is the mean over the splines that were averaged, and its `lam` is
+        None.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fastknots as fk
+    >>> rng = np.random.default_rng(0)
+    >>> x = rng.uniform(0, 10, 500)
+    >>> curve = fk.smooth(x, np.sin(x) + rng.normal(0, 0.1, 500))
+    >>> curve.extrema().x.round()
+    array([2., 5., 8.])
     """
     options = Options(
         degree, min_points=0, correlation=correlation, extrapolate=extrapolate, time_unit=time_unit, seed=seed,

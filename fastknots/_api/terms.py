@@ -46,7 +46,8 @@ class Input(NamedTuple):
 
 def assembled(total: Sum, inputs: dict[Any, Input], source: Source, seed: int, asked: dict[str, Any]) -> Additive:
     """asked: the figures that only repeat the call, and the `label` of y."""
-    held, loss, n, label = source.held, total.loss, source.survey.n, f"effect on {asked.pop('label')}"
+    held, loss, n = source.held, total.loss, source.survey.n
+    label = "effect on " + f"{loss.link.name} ".removeprefix("identity ") + asked.pop("label")
     assert held is not None
     used, (_, y, w), found = held.usable(), held.clean(), total.terms
     rss = max(float(w @ loss.reported(y, total.eta, total.scale)), 0.0)

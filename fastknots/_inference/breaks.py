@@ -30,7 +30,15 @@ MAX_CORRELATION = 0.95
 
 
 class BreakTest(NamedTuple):
-    """`statistic` is the RSS that the best knot saves, over the noise's long-run variance."""
+    """The result of `Fit.break_test`.
+
+    Attributes
+    ----------
+    statistic : float
+        The RSS that the best knot saves, over the noise's long-run variance.
+    pvalue : float
+        From a wild bootstrap of the search. The least is 0.00025.
+    """
 
     statistic: float
     pvalue: float

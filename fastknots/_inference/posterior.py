@@ -11,6 +11,7 @@ import numpy as np
 from .._base.arrays import Floats, Ints
 from .._base.cached import cached_property
 from .._base.checks import one_of, real
+from .._data.rows import LAST_DIGITS
 from .._spline.calculus import evaluate
 from .._spline.curve import Curve
 from .._spline.graph import Graph
@@ -247,4 +248,6 @@ def _slopes(curve: Curve) -> Floats:
     if curve.basis.degree == 0:
         return np.atleast_2d(curve.c.T)
     widths = np.diff(curve.basis.t[1:-1])
-    return np.atleast_2d(np.diff(curve.c, axis=0).T) / np.where(widths > 0, widths, np.nan)
+    rises = np.diff(curve.c, axis=0)
+    rises[np.abs(rises) <= LAST_DIGITS * np.abs(curve.c).max(axis=0)] = 0.0  # As those of a plateau are.
+    return np.atleast_2d(rises.T) / np.where(widths > 0, widths, np.nan)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base.arrays import Floats
 from .._base.checks import one_of
@@ -25,16 +26,23 @@ from .prediction import Parts, Prediction
 
 
 class Additive(Prediction):
-    """An intercept plus a centred term for each feature, on the scale of `link`. Call it on a table.
+    """A fitted additive model, as `additive` returns it. Call it on a table for predictions.
 
     Attributes
     ----------
-    terms
-        A `Fit` for each feature of numbers or dates, with its knots, derivatives and band.
-    left_out
-        The features that don't matter. Their terms are zero.
-    n, n_dropped, rss, edf, sigma
+    features : list
+        The names of the table's columns.
+    intercept : float
+        On the scale of `link`, as all terms are.
+    left_out : list
+        The features that don't matter. Such a term predicts zero, and has the band and the row in `effects` that it
+        would have had.
+    loss, link, quantile, power : str, float or None
         As for a `Fit`.
+    n, n_dropped, rss, edf : int or float
+        As for a `Fit`.
+    sigma : float
+        The root of `rss` over the residual degrees of freedom.
     """
 
     def __init__(
@@ -53,11 +61,12 @@ class Additive(Prediction):
 
     @property
     def fitted(self) -> Floats:
-        """At each row, in the order given, with NaN for rows that were left out."""
+        """The prediction at each row, in the order given, with NaN for rows that were left out."""
         return self._of_rows("fitted")
 
     @property
     def residuals(self) -> Floats:
+        """y less `fitted`."""
         return self._of_rows("residuals")
 
     @property
@@ -65,22 +74,45 @@ class Additive(Prediction):
         """Under `loss="robust"`, which rows were set aside."""
         return self._of_rows("outliers")
 
-    def effects(self, level: float = 0.95) -> dict[str, Any]:
-        """Columns for `pd.DataFrame`: `term`, `level`, `estimate`, `lower`, `upper`, `edf` and `pvalue`.
+    def effects(self, level: float = 0.95) -> dict[str, list[Hashable] | Floats]:
+        """Tabulate each term's effect on the link's scale, with its interval and its p-value.
 
-        They are on the link's scale. A line has one row, for its slope. A factor has one for each level, against its
-        first. A curve has one, with no estimate. A p-value allows for the search, and a term that was left out has
-        the row that it would have had.
+        A line has one row, for its slope. A factor has one for each level, against its first. A curve or a surface has
+        one, with no estimate, and the curves of a pair have one for each level. Missing values that were kept have the
+        level "(missing)". A p-value allows for the search of knots and of pairs.
+
+        Parameters
+        ----------
+        level : float
+            The confidence level.
+
+        Returns
+        -------
+        dict
+            The columns ``term``, ``level``, ``estimate``, ``lower``, ``upper``, ``edf`` and ``pvalue``, ready for
+            ``pandas.DataFrame``.
         """
         if self._behind.effects is None:
             raise ValueError("This model was kept without its effects. Fit the data again.")
         return effects.table(self, self._behind.effects, level)
 
     def band(self, table: Any, level: float = 0.95, *, kind: str = "pointwise") -> tuple[Floats, Floats]:
-        """The lower and upper limits for each row, on y's scale.
+        """Give a confidence or prediction band for each row of a table.
 
-        kind: "pointwise"; "simultaneous", which holds over all the table's rows; or "prediction", for a new
-        observation with the mean weight.
+        Parameters
+        ----------
+        table : table_like
+            New rows. Columns are matched by name.
+        level : float
+            The confidence level.
+        kind : {"pointwise", "simultaneous", "prediction"}
+            As for `Fit.band`. A simultaneous band holds over the table's rows. For an unseen level of a random
+            intercept, a prediction band includes the variance between levels.
+
+        Returns
+        -------
+        lower, upper : ndarray
+            On y's scale.
         """
         one_of(kind, "kind", BAND_KINDS)
         joint, inputs = self._behind.draws(), self._read(table)
@@ -102,7 +134,18 @@ class Additive(Prediction):
         return posterior.limits_on_y(eta, own, LINKS[self.link], joint.noise, at, level, factor if of_family else None)
 
     def draws(self, table: Any) -> Floats:
-        """A row of predictions on y's scale for each of 1,000 models that are drawn from the posterior."""
+        """Predict by each of 1,000 models that are drawn from the posterior.
+
+        Parameters
+        ----------
+        table : table_like
+            New rows. Columns are matched by name.
+
+        Returns
+        -------
+        ndarray
+            A row for each model, on y's scale.
+        """
         joint, inputs = self._behind.draws(), self._read(table)
         order = shuffled(len(joint.intercept))
         eta = np.tile(self._eta(inputs), (len(order), 1))
@@ -111,31 +154,86 @@ class Additive(Prediction):
         return LINKS[self.link].mean(eta)
 
     def interval(self, function: Callable[[Any], Any], level: float = 0.95) -> Interval:
-        """The `estimate`, `lower` and `upper` of any number or array that `function` works out from the model.
+        """Give a confidence interval for any quantity of the model.
 
-        It gets the model and then each draw, which is called like it and has `intercept`, `terms` and `coefficients`.
+        Parameters
+        ----------
+        function : callable
+            Works out a number or an array of one shape. It gets the model, and then each posterior draw, which is
+            called like the model and has `intercept`, `terms` and `coefficients`.
+        level : float
+            The confidence level.
+
+        Returns
+        -------
+        Interval
+            The estimate and its limits.
         """
         joint = self._behind.draws()
         posterior.student(joint.freedom, level)
         return interval(function, self, self._models(), partial(posterior.limits, freedom=joint.freedom, level=level))
 
     def summary(self) -> str:
+        """Describe the model, with each term's form and its effects.
+
+        Returns
+        -------
+        str
+            Lines to print.
+        """
         return effects.summary(self, self._behind.effects)
 
-    def plot(self, band: bool | float = True) -> Any:
-        """A grid with each term and its band, on the link's scale, and the rows as a rug. Returns the array of axes."""
+    def plot(self, band: bool | float = True) -> NDArray[np.object_]:
+        """Draw a panel for each term, on the link's scale.
+
+        A curve has the rows as a rug, the curves of a factor's levels share one panel, and a surface is a heat map.
+
+        Parameters
+        ----------
+        band : bool or float
+            True for 95% pointwise bands, or another level.
+
+        Returns
+        -------
+        ndarray of matplotlib.axes.Axes
+            Those of the features, and then those of the pairs.
+        """
         return model_plots.plot(self, self._behind, 0.95 if band is True else band or None)
 
     def export(self, language: str, names: Mapping[Any, str] | None = None) -> str:
-        """The whole model as an "sql" expression, an "excel" formula or a "c" function."""
+        """Write the whole model in another language, with its factors, its pairs and its link.
+
+        Parameters
+        ----------
+        language : {"sql", "excel", "c"}
+            An expression for SQLite, DuckDB and PostgreSQL; a formula for Excel and LibreOffice; or the function
+            ``fastknots_model``, with an argument for each feature.
+        names : dict, optional
+            By feature: its column, its cell or its argument. By default these are the features' names, or the cells A1,
+            B1 and so on. In C, a name that is no identifier becomes x0, x1 and so on, by its position.
+
+        Returns
+        -------
+        str
+            The text.
+        """
         return export_model(self, language, names or {})
 
     def save(self, path: str | os.PathLike[str], bands: bool = True) -> None:
-        """Write the terms, their effects and what their bands need as JSON, without the rows. See `load`."""
+        """Write the model as JSON, without its rows, for `load`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file, which is replaced only once the new one is whole.
+        bands : bool
+            Also write the posterior draws, so that bands and intervals work after loading. Without them it is quicker
+            and far smaller. The effects go with them.
+        """
         storage.write(path, "additive", encoded_model(self._parts, self._figures, self._behind.kept(bands), bands))
 
     @classmethod
-    def decoded(cls, body: dict[str, Any]) -> Additive:
+    def _decoded(cls, body: dict[str, Any]) -> Additive:
         return cls(*decoded_model(body))
 
     def __repr__(self) -> str:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +40,18 @@ if TYPE_CHECKING:
 
 
 class ExtremaIntervals(NamedTuple):
+    """The local minima and maxima of a curve, and how sure they are.
+
+    Attributes
+    ----------
+    x, y, is_maximum : ndarray
+        As in `Extrema`.
+    lower, upper : ndarray
+        The confidence limits of each place.
+    supported : ndarray of bool
+        True where it stands out from both of its neighbours.
+    """
+
     x: np.ndarray
     y: Floats
     is_maximum: np.ndarray
@@ -48,24 +61,53 @@ class ExtremaIntervals(NamedTuple):
 
 
 class Fit(Function):
-    """A fitted spline. Call it for values and derivatives.
+    """A fitted spline, as `fit` and `smooth` return it. Call it for values and derivatives.
+
+    Values, bands, integrals and roots are on y's scale. `spline`, `pieces` and `basis` are on the scale of `link`.
+    It keeps a private copy of rows that were in memory, and pickles with them.
 
     Attributes
     ----------
-    degree, n, n_dropped
-        The degree, the rows that were fitted, and the rows left out for a missing value.
-    rss, edf, lam
-        Σ w r², the effective degrees of freedom, and the penalty's multiplier.
-    natural, penalty
-        With `knots`, `degree` and `lam`, these give the same fit again.
-    loss, quantile, link
-        What was minimised, and the scale of `spline`, `pieces` and `basis`. Under a loss, `rss` is the deviance.
-    criteria
-        The criterion for each number of knots that was tried.
-    candidates
+    degree : int
+        The spline's degree.
+    n, n_dropped : int
+        The rows that were fitted, and those left out for a missing value.
+    rss : float
+        The weighted residual sum of squares, or under a loss the deviance.
+    edf : float
+        The effective degrees of freedom.
+    natural : bool
+        Whether the second derivative is zero at both ends.
+    penalty : str or None
+        The penalty. With `knots`, `degree`, `natural` and `lam`, it gives the same fit again.
+    lam : float or None
+        The penalty's multiplier.
+    loss, link : str
+        What was minimised, and "identity", "log" or "logit".
+    quantile, power : float or None
+        The quantile's level, and Tweedie's estimated power.
+    method : str
+        How the knots were placed.
+    criterion : str or None
+        What chose their number.
+    criteria : dict
+        Its value for each number of knots that was tried.
+    candidates : dict
         For the default, each kind of curve that was weighed and its score over the winner's, which comes first.
-    time_unit
-        For dates, the unit of slopes and of `spline`.
+    period : float or None
+        The length of a cycle.
+    time_unit : str or None
+        For dates, the unit of slopes, of `period` and of `spline`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fastknots as fk
+    >>> rng = np.random.default_rng(0)
+    >>> x = np.linspace(0, 2, 200)
+    >>> fit = fk.fit(x, x**3 + rng.normal(0, 0.01, 200))
+    >>> print(fit(1).round(1), fit(1, nu=1).round(1), fit.integral().round(1), fit.inverse(1).round(1))
+    1.0 3.0 4.0 1.0
     """
 
     def __init__(self, record: Record, data: Behind) -> None:
@@ -82,12 +124,12 @@ class Fit(Function):
 
     @property
     def gcv(self) -> float:
-        """(RSS/n)/(1 - edf/n)²."""
+        """The generalised cross-validation score, ``(rss / n) / (1 - edf / n)**2``."""
         return GCV.value(self.rss, self.n, self.edf)
 
     @property
     def knots(self) -> np.ndarray:
-        """The sorted interior knots, in x's own units."""
+        """The sorted interior knots in x's own units, fixed and searched. A jump stands ``degree + 1`` times."""
         return self._axis.shown(self._curve.basis.knots.copy())
 
     @property
@@ -96,13 +138,13 @@ class Fit(Function):
         return self._axis.shown(np.array(self._record.added))
 
     @property
-    def origin(self) -> Any:
+    def origin(self) -> np.number | np.datetime64 | np.timedelta64 | dt.datetime:
         """Where `spline` has its zero: for dates the first one, to the second, and for integers past 2⁵³ the least."""
         return self._axis.shown(np.zeros(1))[0]
 
     @property
     def spline(self) -> BSpline:
-        """The curve for SciPy. For dates, its argument counts `time_unit` from `origin`. A cycle's repeats."""
+        """The curve as SciPy's ``BSpline``. Its argument counts from `origin`, for dates in `time_unit`."""
         return self._curve.to_scipy(periodic=self._graph.periodic)
 
     @property
@@ -122,7 +164,7 @@ class Fit(Function):
 
     @property
     def r2(self) -> float:
-        """The share of y's sum of squares that the curve explains, or under a loss that of the deviance."""
+        """The share of y's sum of squares that the curve explains. Under a loss: of the deviance, or NaN for Dask."""
         return self._noise.r2
 
     @property
@@ -152,16 +194,45 @@ class Fit(Function):
         assert held is not None
         return held.y - fitted
 
-    def __call__(self, x: ArrayLike, nu: int = 0, *, extrapolate: str | None = None) -> Any:
-        """The curve, or its nu-th derivative, in the shape of x."""
+    def __call__(self, x: ArrayLike, nu: int = 0, *, extrapolate: str | None = None) -> Floats:
+        """Evaluate the curve.
+
+        Parameters
+        ----------
+        x : array_like
+            Numbers or dates, of any shape. A missing one gives NaN.
+        nu : int
+            The order of the derivative.
+        extrapolate : str, optional
+            How the curve goes on outside the data, in place of what was given to `fit`.
+
+        Returns
+        -------
+        ndarray
+            The values, in the shape of x.
+        """
         if extrapolate is None:
             return self._at(self._graph, x, nu)
         return self._at(self._record.graph(one_of(extrapolate, "extrapolate", EXTRAPOLATIONS)), x, nu)
 
-    def extrema(self, level: float | None = None) -> Any:
-        """The local minima and maxima inside the data's range, in order of x.
+    @overload
+    def extrema(self, level: None = None) -> Extrema: ...
 
-        With `level`, each also has an interval for its place, and whether the data support it.
+    @overload
+    def extrema(self, level: float) -> ExtremaIntervals: ...
+
+    def extrema(self, level: float | None = None) -> Extrema | ExtremaIntervals:
+        """Find the local minima and maxima inside the data's range.
+
+        Parameters
+        ----------
+        level : float, optional
+            A confidence level, for an interval of each place and for whether the data support it.
+
+        Returns
+        -------
+        Extrema or ExtremaIntervals
+            The second where `level` is given.
         """
         found: Extrema = super().extrema()
         if level is None:
@@ -170,6 +241,16 @@ class Fit(Function):
         lower, upper, supported = peak_limits(self._behind.posterior("search"), self._graph, x, is_maximum, level)
         return ExtremaIntervals(*found, self._axis.shown(lower), self._axis.shown(upper), supported)
 
+    @overload
+    def inverse(
+        self, y: ArrayLike, *, between: tuple[Any, Any] = ..., level: None = None, kind: str = ...
+    ) -> np.ndarray: ...
+
+    @overload
+    def inverse(
+        self, y: ArrayLike, *, between: tuple[Any, Any] = ..., level: float, kind: str = ...
+    ) -> tuple[np.ndarray, ...]: ...
+
     def inverse(
         self,
         y: ArrayLike,
@@ -177,11 +258,29 @@ class Fit(Function):
         between: tuple[Any, Any] = (None, None),
         level: float | None = None,
         kind: str = "prediction",
-    ) -> Any:
-        """The x at which the curve equals each y, or NaN where none within the data does.
+    ) -> np.ndarray | tuple[np.ndarray, ...]:
+        """Find the x at which the curve has each given value, as in calibration.
 
-        It is an error if several do: `between` then picks a stretch. With `level`, it returns x and
-        the lower and upper ends of the stretch around it whose band of that `kind` holds y.
+        Parameters
+        ----------
+        y : array_like
+            The values.
+        between : (x or None, x or None)
+            The stretch to look in, by default all of the data.
+        level : float, optional
+            A confidence level, for the stretch around each x whose band holds y. It ends at the data's ends.
+        kind : {"prediction", "pointwise", "simultaneous"}
+            That band: "prediction" for one new reading, and "pointwise" for an exact y.
+
+        Returns
+        -------
+        ndarray, or three of them
+            x in the shape of y, with NaN where there is none. With `level`, also its lower and its upper limit.
+
+        Raises
+        ------
+        ValueError
+            If several x give one y.
         """
         levels, limits = read_floats(y, "y"), tuple(map(float, self._limits(between)))
         results = [calculus.inverse(self._pieces, levels.ravel(), self._graph.link, limits, self._axis.values)]
@@ -192,13 +291,31 @@ class Fit(Function):
         return shaped[0] if level is None else shaped
 
     def pieces(self) -> dict[str, np.ndarray]:
-        """Columns `left`, `right`, `c0`, `c1`, ...: between left and right the curve is Σ cₖ (x - left)ᵏ."""
+        """Give the curve as polynomial pieces, on the link's scale.
+
+        Returns
+        -------
+        dict of ndarray
+            The columns ``left``, ``right``, ``c0``, ``c1`` and so on, ready for ``pandas.DataFrame``.
+            On a piece, the curve is the sum of ``ck * (x - left)**k``.
+        """
         breaks = self._axis.shown(self._pieces.breaks.copy())
         terms = {f"c{k}": column for k, column in enumerate(self._pieces.coefficients.T)}
         return {"left": breaks[:-1], "right": breaks[1:], **terms}
 
     def basis(self, x: ArrayLike) -> csr_array:
-        """The B-splines at x, one row for each value, so that `basis(x) @ spline.c` is the curve."""
+        """Evaluate the B-splines, to use the knots in a larger linear model.
+
+        Parameters
+        ----------
+        x : array_like
+            Numbers or dates.
+
+        Returns
+        -------
+        scipy.sparse.csr_array
+            A row for each x, so that ``basis(x) @ spline.c`` is the curve on the link's scale.
+        """
         numbers = self._graph.folded(self._axis.numbers(x, "x").ravel())
         return calculus.design_matrix(self._curve.basis, numbers, self._record.extrapolate)
 
@@ -210,13 +327,30 @@ class Fit(Function):
         nu: int = 0,
         kind: str = "pointwise",
         method: str = "search",
-    ) -> tuple[Any, Any]:
-        """The lower and upper limits of a band for the curve or its nu-th derivative.
+    ) -> tuple[Floats, Floats]:
+        """Give a confidence or prediction band.
 
-        kind: "pointwise"; "simultaneous", which holds over the data's whole range; or "prediction",
-        for a new observation with the mean weight.
-        method: "search" allows for the search of the knots. "held" takes them as given, which gives bands that are
-        too narrow for searched knots.
+        The first band of a fit draws from its posterior, and later ones use the same draws.
+
+        Parameters
+        ----------
+        x : array_like
+            Numbers or dates, of any shape.
+        level : float
+            The confidence level.
+        nu : int
+            The order of the derivative.
+        kind : {"pointwise", "simultaneous", "prediction"}
+            What it holds: the true curve at each x, on average over x; the whole true curve over the data's range; or a
+            new observation with the mean weight, exposure or trials.
+        method : {"search", "held"}
+            "search" allows for the knots having been searched. "held" takes them as given, which is too narrow if they
+            weren't.
+
+        Returns
+        -------
+        lower, upper : ndarray
+            In the shape of x. They need not be symmetric about the curve.
         """
         numbers = self._axis.numbers(x, "x")
         known = self._behind.posterior(one_of(method, "method", ("search", "held")))
@@ -224,24 +358,70 @@ class Fit(Function):
         return lower.reshape(numbers.shape)[()], upper.reshape(numbers.shape)[()]
 
     def draws(self, x: ArrayLike, nu: int = 0) -> Floats:
-        """A row of values at x, or of nu-th derivatives, for each of 1,000 curves that are drawn from the posterior."""
+        """Evaluate 1,000 curves that are drawn from the posterior.
+
+        Parameters
+        ----------
+        x : array_like
+            Numbers or dates, of any shape.
+        nu : int
+            The order of the derivative.
+
+        Returns
+        -------
+        ndarray
+            A row for each curve, on y's scale.
+        """
         known, graph, numbers = self._behind.posterior("search"), self._graph, self._axis.numbers(x, "x")
         nu = whole(nu, "nu", 0, np.inf)
         values = graph.bounded(known.values(graph.folded(numbers.ravel()), nu, graph.extrapolate, graph.link), nu)
         return values.T[order := shuffled(known.count)].reshape(len(order), *numbers.shape)
 
     def interval(self, function: Callable[[Any], Any], level: float = 0.95) -> Interval:
-        """The `estimate`, `lower` and `upper` of any number or array that `function` works out from the curve.
+        """Give a confidence interval for any quantity of the curve.
 
-        It gets the fit and then each draw. That is called like it, and has `integral`, `roots`, `inverse`
-        and `extrema`.
+        Parameters
+        ----------
+        function : callable
+            Works out a number, a date or an array of one shape. It gets the fit, and then each posterior draw, which is
+            called like the fit and has `integral`, `roots`, `inverse` and `extrema`. Draws for which it is NaN are left
+            out.
+        level : float
+            The confidence level.
+
+        Returns
+        -------
+        Interval
+            The estimate and its limits.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import fastknots as fk
+        >>> rng = np.random.default_rng(0)
+        >>> x = np.linspace(0, 2, 200)
+        >>> fit = fk.fit(x, x**3 + rng.normal(0, 0.1, 200))
+        >>> area = fit.interval(lambda curve: curve.integral(0, 2))
+        >>> print(area.lower < 4 < area.upper)
+        True
         """
         known = self._behind.posterior("search")
         known.student(level)
         return interval(function, self, map(self._drawn, known.curves), partial(known.limits, level=level))
 
     def knot_intervals(self, level: float = 0.95) -> KnotIntervals:
-        """How sure each searched knot's place is and, at degree 1, each segment's slope."""
+        """Give confidence intervals for the searched knots, with their number taken as known.
+
+        Parameters
+        ----------
+        level : float
+            The confidence level.
+
+        Returns
+        -------
+        KnotIntervals
+            At degree 1 it also has the slopes. Knots that only carry a P-spline get the whole range.
+        """
         if self.method == "smooth":
             raise ValueError("The knots of smooth() only carry its curve. Use fit() for knots that can be read.")
         if self.method not in (*SEARCHES, "term"):
@@ -256,43 +436,124 @@ class Fit(Function):
         knots, lower, upper = map(self._axis.shown, (known.curve.basis.knots.copy(), *limits))
         return KnotIntervals(knots, lower, upper, *slopes)
 
-    def segments(self, level: float = 0.95) -> dict[str, Any]:
-        """Columns for `pd.DataFrame`: each segment's ends, and its level at degree 0 or its slope at degree 1.
+    def segments(self, level: float = 0.95) -> dict[str, np.ndarray]:
+        """Tabulate the segments of steps or of a broken line, with their number taken as known.
 
-        `jump` is the step at its left end. Each has a `_lower` and an `_upper` limit. Slopes and jumps are on the
-        link's scale, and under a log link `percent_change` is the change for each unit of x.
+        Parameters
+        ----------
+        level : float
+            The confidence level.
+
+        Returns
+        -------
+        dict of ndarray
+            Columns for ``pandas.DataFrame``, each also with ``_lower`` and ``_upper``: the ends ``left`` and ``right``,
+            ``level`` at degree 0 or ``slope`` at degree 1, and ``jump``, the step at the left end. Slopes and jumps are
+            on the link's scale. Under a log link, ``percent_change`` is the change for each unit of x.
         """
         if self.degree > 1 or self.method == "smooth":
             raise ValueError("Only steps and broken lines have segments. Use fit() with degree=0 or degree=1.")
         return report.segments(self._behind.posterior("count"), self._axis, self._graph.link, level)
 
     def break_test(self) -> BreakTest:
-        """Is there any break, or do this degree and the fixed knots do? `pvalue` allows for the search."""
+        """Test for any break, allowing for the search of its place.
+
+        The null hypothesis is one polynomial of the fit's degree, with any fixed knots. So fit with ``degree=1`` to
+        test a trend. It needs the rows, and is not for cycles.
+
+        Returns
+        -------
+        BreakTest
+            The statistic and its p-value.
+        """
         return self._behind.break_test()
 
     def export(self, language: str, name: str | None = None) -> str:
-        """The curve as an "sql" expression, an "excel" formula or a "c" function.
+        """Write the curve in another language, with its extrapolation, link and period.
 
-        `name` is the column, the cell or the argument that holds x. By default it is x's label, "A1" or "x".
+        Parameters
+        ----------
+        language : {"sql", "excel", "c"}
+            An expression for SQLite, DuckDB and PostgreSQL; a formula for Excel and LibreOffice; or the function
+            ``fastknots_curve``.
+        name : str, optional
+            The column, the cell or the argument that holds x. By default it is x's label, "A1" or "x".
+
+        Returns
+        -------
+        str
+            The text.
         """
         return export(self._graph, self._axis, language, name, self._record.labels[0])
 
     def summary(self) -> str:
+        """Describe the fit: its rows, its kind and why that won, its knots and its noise.
+
+        Returns
+        -------
+        str
+            Lines to print.
+        """
         return report.summary(self._record, self._noise)
 
     def plot(self, ax: Axes | None = None, *, band: bool | float = False) -> Axes:
-        """Draw the data, the curve and the knots. `band` is True for a 95% band, or another level."""
+        """Draw the data, the curve and the knots.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        band : bool or float
+            True for a 95% pointwise band, or another level.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes.
+        """
         return plots.curve(self._record, self._behind, ax, band)
 
     def plot_residuals(self, ax: Axes | None = None) -> Axes:
+        """Draw the residuals against x.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes.
+        """
         return plots.residuals(self._record, self._data("residuals"), ax)
 
     def plot_criterion(self, ax: Axes | None = None) -> Axes:
-        """Draw the criterion against the number of knots."""
+        """Draw the criterion against the number of knots.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes.
+        """
         return plots.criterion(self._record, ax)
 
     def save(self, path: str | os.PathLike[str], bands: bool = True) -> None:
-        """Write the curve, its figures and what its bands need as JSON, without the rows. See `load`."""
+        """Write the fit as JSON, without its rows, for `load`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file, which is replaced only once the new one is whole.
+        bands : bool
+            Also write the posterior draws, so that bands and intervals work after loading. Without them it is quicker
+            and far smaller.
+        """
         storage.write(path, "fit", encoded(self._record, self._behind.kept(bands)))
 
     def __repr__(self) -> str:

@@ -19,6 +19,16 @@ from .._spline.pieces import Pieces
 
 
 class Extrema(NamedTuple):
+    """The local minima and maxima of a curve, in order of x.
+
+    Attributes
+    ----------
+    x, y : ndarray
+        Their places and their values.
+    is_maximum : ndarray of bool
+        False for a minimum.
+    """
+
     x: np.ndarray
     y: Floats
     is_maximum: np.ndarray
@@ -33,15 +43,26 @@ class Function:
 
     @property
     def domain(self) -> np.ndarray:
-        """The least and greatest x that were fitted."""
+        """The least and the greatest x that were fitted."""
         return self._axis.shown(np.array(self._curve.basis.ends))
 
-    def __call__(self, x: ArrayLike, nu: int = 0) -> Any:
+    def __call__(self, x: ArrayLike, nu: int = 0) -> Floats:
         """The curve, or its nu-th derivative, in the shape of x."""
         return self._at(self._graph, x, nu)
 
-    def integral(self, a: ArrayLike | None = None, b: ArrayLike | None = None) -> Any:
-        """∫ from a to b, which default to the ends of the data. Outside them it follows `extrapolate`."""
+    def integral(self, a: ArrayLike | None = None, b: ArrayLike | None = None) -> np.float64 | Floats:
+        """Integrate the curve.
+
+        Parameters
+        ----------
+        a, b : array_like, optional
+            The limits, by default the ends of the data. Outside those, the curve follows `extrapolate`.
+
+        Returns
+        -------
+        float or ndarray
+            The integral from a to b. For dates, x counts `time_unit`.
+        """
         if isinstance(a, float) and isinstance(b, float) and self._direct:
             rows = self._graph.antiderivative.rows
             return np.float64(piecewise.value(rows, b) - piecewise.value(rows, a))
@@ -49,16 +70,27 @@ class Function:
         return (self._graph.area(high) - self._graph.area(low))[()]
 
     def roots(self, level: float = 0.0) -> np.ndarray:
-        """Every x within the data at which the curve equals `level`. A flat stretch gives its two ends."""
+        """Find every x within the data at which the curve has a value.
+
+        Parameters
+        ----------
+        level : float
+            That value.
+
+        Returns
+        -------
+        ndarray
+            The x in order. A flat stretch gives its two ends, and a jump across the level is no root.
+        """
         return self._axis.shown(self._pieces.roots(self._graph.link.of(read_floats(level, "level").reshape(1)).item()))
 
-    def extrema(self) -> Any:
+    def extrema(self) -> Extrema:
         """The local minima and maxima inside the data's range, in order of x."""
         x, is_maximum = self._pieces.extrema(self._graph.periodic)
         sides = np.array([self._graph(x), self._graph(np.nextafter(x, -np.inf))])  # They differ at a jump.
         return Extrema(self._axis.shown(x), np.where(is_maximum, sides.max(axis=0), sides.min(axis=0)), is_maximum)
 
-    def inverse(self, y: ArrayLike, *, between: tuple[Any, Any] = (None, None)) -> Any:
+    def inverse(self, y: ArrayLike, *, between: tuple[Any, Any] = (None, None)) -> np.ndarray:
         """The x at which the curve equals each y, or NaN where none does. Of several, it is the middle one."""
         levels, limits = read_floats(y, "y"), tuple(map(float, self._limits(between)))
         x = calculus.inverse(self._pieces, levels.ravel(), self._graph.link, limits, None)

@@ -13,9 +13,17 @@ _MICROSECOND = np.timedelta64(1, "us")
 
 
 class Interval(NamedTuple):
-    estimate: Any
-    lower: Any
-    upper: Any
+    """A quantity with its confidence interval.
+
+    Attributes
+    ----------
+    estimate, lower, upper : float, date or ndarray
+        Each has the shape of the quantity.
+    """
+
+    estimate: np.generic | np.ndarray
+    lower: np.generic | np.ndarray
+    upper: np.generic | np.ndarray
 
 
 def interval(

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.text import printable
+from .._data.zones import tzinfo_of
 from .._inference.grounds import Behind, Grounds
 from .places import is_pandas_axis, placer
 from .record import Record
@@ -121,7 +122,7 @@ def pyplot() -> Any:
 
 def labelled_axes(record: Record, ax: Any, y_label: str) -> Any:
     ax, axis = ax or _new_axes(), record.axis
-    suffix = f" ({axis.unit}s)" if axis.kind == "durations" else " (UTC)" * axis.utc
+    suffix = f" ({axis.unit}s)" if axis.kind == "durations" else f" ({axis.zone or 'UTC'})" * axis.utc
     if is_pandas_axis(ax):
         suffix = ""
     ax.set_xlabel(printable(record.labels[0]) + suffix, parse_math=False, usetex=False)
@@ -129,9 +130,10 @@ def labelled_axes(record: Record, ax: Any, y_label: str) -> Any:
     if axis.kind == "dates" and not is_pandas_axis(ax):
         from matplotlib import dates
 
+        zone = tzinfo_of(axis.zone or "UTC")
         ax.xaxis_date()
-        ax.xaxis.set_major_locator(dates.AutoDateLocator(minticks=3, maxticks=8))
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
+        ax.xaxis.set_major_locator(dates.AutoDateLocator(zone, minticks=3, maxticks=8))
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator(), zone))
     return ax
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from .._data.levels import codes_among
 from .._data.tables import read_features
 from .._model.parts import Crossed, Missing, Within, features_of
 from .._spline.links import LINKS
+from .fit import Fit
 from .record import LINK_OF
 from .surface import Surface
 
@@ -45,10 +46,11 @@ class Prediction:
         self.features, self.link = figures["features"], LINK_OF[figures["loss"]]
 
     @cached_property
-    def terms(self) -> dict[Any, Any]:
-        """A curve for each feature of numbers or dates, and a term for each pair.
+    def terms(self) -> dict[Hashable, Fit | Surface | dict[Hashable, Fit]]:
+        """A centred `Fit` for each feature of numbers or dates, and a term under each pair's tuple.
 
-        That of a number and a factor is a dict from each level to what its curve adds. Any other is a `Surface`.
+        That of a number and a factor is a dict from each level to a `Fit` of what its curve adds. Any other is a
+        `Surface`.
         """
         _, curves, factors, surfaces = self._parts
         terms = {name: curves[name] for name in self.features if name in curves}
@@ -60,13 +62,13 @@ class Prediction:
         return terms
 
     @cached_property
-    def coefficients(self) -> dict[Any, Any]:
-        """The slope of each feature in `linear`, and for each factor a dict from level to effect."""
+    def coefficients(self) -> dict[Hashable, float | dict[Hashable, float]]:
+        """The slope of each feature in `linear`, and for each factor a dict from level to centred effect."""
         slopes, factors = {name: self._slope(name) for name in self._figures["linear"]}, self._parts.factors
         return slopes | {name: dict(factors[name]) for name in self.features if name in factors}
 
     @property
-    def missing_effects(self) -> dict[Any, float]:
+    def missing_effects(self) -> dict[Hashable, float]:
         """Under `missing="keep"`, what stands in the place of a feature's curve where the feature is missing."""
         return {part.name: effects[True] for part, effects in self._parts.factors.items() if isinstance(part, Missing)}
 

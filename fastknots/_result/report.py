@@ -30,7 +30,15 @@ _PLACED = {
 
 
 class KnotIntervals(NamedTuple):
-    """The slopes, one for each segment, are None unless the degree is 1."""
+    """Knots with their confidence intervals. It prints as a table.
+
+    Attributes
+    ----------
+    knots, lower, upper : ndarray
+        The knots and their limits.
+    slopes, slope_lower, slope_upper : ndarray or None
+        At degree 1, each segment's slope and its limits.
+    """
 
     knots: np.ndarray
     lower: np.ndarray

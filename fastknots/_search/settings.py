@@ -12,7 +12,26 @@ FEW_KNOTS = 48
 
 @dataclass(frozen=True)
 class Settings:
-    """The genetic algorithm's own settings. `restarts=None` runs more of them while they disagree."""
+    """The settings of the genetic algorithm that searches the knots.
+
+    Parameters
+    ----------
+    population : int
+        The sets of knots in a generation.
+    generations : int
+        The generations of each restart. With 0, sets are only refined by local moves.
+    restarts : int, optional
+        Independent searches, of which the best is taken. By default more are run for as long as they disagree.
+    crossover, mutation : float
+        The chances that a child has two parents, and that one of its knots is drawn again.
+
+    Examples
+    --------
+    >>> import fastknots as fk
+    >>> thorough = fk.Settings(population=100, restarts=20)
+    >>> fk.fit(range(9), [4, 3, 2, 1, 0, 1, 2, 3, 4], degree=1, n_knots=1, settings=thorough).knots.round(3)
+    array([4.])
+    """
 
     population: int = 48
     generations: int = 10

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
 from .._base.checks import MAX_KNOTS
 from .._search.objective import Objective
 from .._search.optimiser import CAREFUL, Optimiser, price_at
@@ -16,7 +16,7 @@ from .._solve.solver import unguarded
 from .._solve.system import Solution, System
 from .job import Job
 from .selector import Selection, Selector
-from .tolerance import fewest, rounding, settled, unreachable
+from .tolerance import INTERPOLATED, fewest, rounding, settled, unreachable
 
 # Rounds of reweighting, the sweeps of annealing in each, and rounds of insertion after it. More save few knots.
 ROUNDS, ROUND_SWEEPS, REPAIRS = 14, 40, 30
@@ -42,12 +42,14 @@ class MaxError(Selector):
     def select(self, job: Job) -> Selection:
         rows, (low, high) = job.rows, self.envelope
 
-        def meets(solution: Solution) -> bool:
+        def misses(solution: Solution) -> Ints:
+            """The worst of each run."""
             fitted = solution.curve(rows.x)
-            return bool(np.maximum(high - fitted, fitted - low).max() <= max(self.limit, rounding(rows.y)))
+            errors = np.maximum(high - fitted, fitted - low)
+            return np.flatnonzero((errors > max(self.limit, rounding(rows.y))) & _is_peak(errors))
 
         return settled(
-            job, lambda: _within(job.optimiser(self.search.min_points), self.envelope, self), meets, self.search
+            job, lambda: _within(job.optimiser(self.search.min_points), self.envelope, self), misses, self.search
         )
 
 
@@ -93,11 +95,18 @@ def _within(optimiser: Optimiser, envelope: tuple[Floats, Floats], asked: MaxErr
         )
         boost = np.clip(boost * change * np.where(worst > limit, ROW_GAIN, 1.0), *BOOSTS)
         unit = Objective(rows._replace(w=rows.w * boost), objective.term, objective.min_points)
+    if best is None and objective.min_points <= 1 and objective.term.degree and INTERPOLATED * found.size < len(x):
+        return objective.outward(found.knots)  # What they miss is too sharp for knots between rows, and gets joined.
     if best is None:
         best = optimiser.dense(min(optimiser.capacity, MAX_KNOTS) // 2 + 1)
         if not meets(best):
             raise unreachable("max_error", asked.limit, least, objective.min_points)
     return objective.outward((fewest(optimiser, best, meets, asked.search) if best.size <= FEW_KNOTS else best).knots)
+
+
+def _is_peak(errors: Floats) -> np.ndarray:
+    padded = np.pad(errors, 1)
+    return (errors >= padded[:-2]) & (errors >= padded[2:])
 
 
 def _repaired(
@@ -118,8 +127,7 @@ def _repaired(
         if not len(splittable):
             break
         # One knot helps its neighbours too, so only the worst of each run is split, or the nearest that can be.
-        padded = np.pad(peak, 1)
-        bad = np.flatnonzero((peak > limit) & (peak >= padded[:-2]) & (peak >= padded[2:]))
+        bad = np.flatnonzero((peak > limit) & _is_peak(peak))
         which = np.unique(splittable[np.round(np.interp(bad, splittable, np.arange(len(splittable)))).astype(int)])
         at = (first[which] + last[which]) // 2
         knots = np.sort(np.append(knots, (x[at - 1] + x[at]) / 2))

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
 from .._base.checks import MAX_KNOTS
 from .._model.knots import Knots
 from .._search.best import best_set
@@ -16,7 +16,7 @@ from .._search.path import DEPTH
 from .._search.rules import interpolating
 from .._search.settings import FEW_KNOTS, Search
 from .._search.shelf import KnotSet
-from .._solve.solver import solve, straightened, unguarded
+from .._solve.solver import positions, solve, straightened, unguarded
 from .._solve.system import Solution, System
 from .job import Job
 from .selector import Selection, Selector
@@ -36,6 +36,8 @@ STRIDE = 200
 RUGGED_ROWS, PATIENCE = 1000, 10
 # A swinging fit is weighed against the interpolant if that takes at most this many times its knots.
 INTERPOLATED = 3
+# Rounds in which rows that are still missed are joined to their neighbours, before all rows are.
+JOININGS = 30
 
 
 class Unreachable(ValueError):
@@ -71,7 +73,15 @@ class MaxRss(Selector):
     def select(self, job: Job) -> Selection:
         aim = max(self.limit / self.scale, self.least) - self.lower
         optimiser = job.optimiser(self.search.min_points)
-        return settled(job, lambda: _within(optimiser, aim, self.scale, self), lambda fit: fit.rss <= aim, self.search)
+
+        def misses(solution: Solution) -> Ints:
+            if solution.rss <= aim:
+                return np.empty(0, np.int64)
+            squares = job.rows.w * (job.rows.y - solution.fitted) ** 2
+            worst = np.argsort(-squares)
+            return worst[: 1 + squares[worst].cumsum().searchsorted(solution.rss - aim)]
+
+        return settled(job, lambda: _within(optimiser, aim, self.scale, self), misses, self.search)
 
     def retry(self, rss: float) -> Selector | None:
         """Aiming lower each time ends in success or in `Unreachable`."""
@@ -79,17 +89,17 @@ class MaxRss(Selector):
         return replace(self, lower=self.lower + 2 * (rss - limit) + ROUNDING[0] * limit) if rss > limit else None
 
 
-def settled(job: Job, find: Callable[[], Floats], meets: Callable[[Solution], bool], search: Search) -> Selection:
+def settled(job: Job, find: Callable[[], Floats], misses: Callable[[Solution], Ints], search: Search) -> Selection:
     """The knots that `find` gives for a tolerance, with straight crossings where their curve overshoots.
 
     So tight a fit has no rows to spare, and its knots may lie anywhere. Even ones often do better. Where x is too
-    uneven for any of those, straight lines join all rows.
+    uneven for any of those, straight lines join all rows. misses: the rows that keep a curve from the tolerance.
     """
     rows, term = job.rows, job.term
     joined = Selection(Knots(crossed=np.column_stack([rows.x[:-1], rows.x[1:]])), term)
 
     def holds(selection: Selection) -> bool:
-        return meets(solve(rows, term, selection.positions(rows)))
+        return not len(misses(solve(rows, term, selection.positions(rows))))
 
     try:
         selection = Selection(straightened(rows, term, Knots(find()))[0], term)
@@ -97,13 +107,19 @@ def settled(job: Job, find: Callable[[], Floats], meets: Callable[[Solution], bo
         if search.min_points <= 1 and rows.exact.all() and term.degree * len(rows.x) <= MAX_KNOTS and holds(joined):
             return joined
         raise
-    if not (crossings := len(selection.knots.crossed)):
-        return selection
-    if len(rows.x) <= INTERPOLATED * len(selection.positions(rows)):
+    crossings = len(selection.knots.crossed)
+    if crossings and len(rows.x) <= INTERPOLATED * len(selection.positions(rows)):
         even = Selection(straightened(rows, term, Knots(fixed=interpolating(rows.x, term.degree)))[0], term)
         if len(even.knots.crossed) < crossings and holds(even):
             return even
-    return selection if holds(selection) else joined
+    knots = selection.knots
+    for _ in job.pool.each(range(JOININGS), "joining"):
+        if not len(missed := misses(solve(rows, term, positions(rows, term, knots)))):
+            return Selection(knots, term)
+        gaps = np.unique(np.clip([missed - 1, missed], 0, len(rows.x) - 2))
+        crossed = np.unique(np.vstack([knots.crossed, joined.knots.crossed[gaps]]), axis=0)
+        knots = straightened(rows, term, knots._replace(crossed=crossed))[0]
+    return joined
 
 
 def _within(optimiser: Optimiser, limit: float, scale: float, asked: MaxRss) -> Floats:

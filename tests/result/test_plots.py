@@ -61,3 +61,11 @@ def test_the_curve_lies_on_a_series_that_pandas_drew(index, ax):
     theirs = series.plot(ax=ax).lines[0].get_xydata()
     ours = drawn(fk.fit(series.index, series).plot(ax))["data"].get_xydata()
     assert ours == pytest.approx(theirs, abs=0.02, rel=1e-12)
+
+
+def test_dates_are_drawn_on_their_own_clock(rng):
+    times = pd.date_range("2024-01-01", periods=240, freq="h", tz="Asia/Tokyo")
+    fit = fk.fit(times, np.cos((times.hour - 19) / 24 * 2 * np.pi) + rng.normal(0, 0.01, 240), period="day")
+    ax = fit.plot(Figure().subplots())
+    x, y = ax.lines[-1].get_xydata().T
+    assert "Tokyo" in ax.get_xlabel() and ax.format_xdata(x[y.argmax()])[11:13] in ("18", "19")

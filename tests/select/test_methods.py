@@ -1,6 +1,7 @@
 import naive
 import numpy as np
 import pytest
+from matplotlib.cbook import get_sample_data
 
 import fastknots as fk
 
@@ -151,3 +152,10 @@ def test_knots_are_placed_where_the_heaviest_smoothing_is_best(penalty, degree, 
         x, y = rng.random(12), rng.standard_normal(12)
         fit = fk.fit(x, y, n_knots=2, degree=degree, penalty=penalty)
         assert len(fit.knots) == 2 and fit.rss <= fk.fit(x, y, n_knots=0, degree=1).rss * (1 + 1e-6)
+
+
+@pytest.mark.parametrize("degree", [1, 3])
+def test_a_few_sharp_spikes_cost_a_tolerance_only_a_few_knots(degree):
+    y = np.fromfile(get_sample_data("membrane.dat", asfileobj=False), "<f4")[:4000]
+    fit = fk.fit(np.arange(4000), y, max_error=0.02, degree=degree)
+    assert np.abs(fit.residuals).max() <= 0.02 and len(fit.knots) < 600
