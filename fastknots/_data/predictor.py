@@ -126,20 +126,20 @@ class Predictor:
         return np.array([self.means(column, w) for column in columns.T]).reshape(-1, len(self.x)).T
 
     @cached_property
-    def _some(self) -> Ints:
-        """The first few observations at each x."""
-        assert self.index is not None
-        order, counts = np.arange(len(self.index))[self.order], np.bincount(self.index)
-        return order[np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts) < MEDIAN_TIES]
+    def _some(self) -> tuple[Ints, Ints]:
+        """A row of the first few observations at each x, filled up with -1, and their number."""
+        counts = np.bincount(self.places)
+        ranks, order = np.arange(min(counts.max(), MEDIAN_TIES)), np.arange(len(self.places))[self.order]
+        firsts = order.take((counts.cumsum() - counts)[:, None] + ranks, mode="clip")
+        return np.where(ranks < counts[:, None], firsts, -1), np.minimum(counts, MEDIAN_TIES)
 
     def medians(self, values: Floats) -> Floats:
         """At each distinct x."""
         if self.index is None or self.is_untied:
             return values[self.order]
-        index, values = self.index[self._some], values[self._some]
-        ordered, counts = values[np.lexsort((values, index))], np.bincount(index)
-        last = np.cumsum(counts) - 1
-        return (ordered[last - counts // 2] + ordered[last - (counts - 1) // 2]) / 2
+        (some, counts), rows = self._some, np.arange(len(self.x))
+        ordered = np.sort(np.append(values, np.inf)[some], axis=1)
+        return (ordered[rows, counts // 2] + ordered[rows, (counts - 1) // 2]) / 2
 
     def rows(self, y: Floats, w: Floats, spread: Floats, count: Floats) -> Rows:
         """The observations, merged at each distinct x."""

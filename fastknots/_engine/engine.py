@@ -170,7 +170,7 @@ class Engine:
 
     def _refitted(self, state: State, response: Response) -> State:
         model, selections, start, noise = self.model, state.selections, state.fitted.eta, state.noise
-        fitted = converged(model.design(selections, response, start), response, start, ROUGH)
+        fitted = converged(model.design(selections, response, start, state.fitted.design), response, start, ROUGH)
         parameters = State(selections, fitted, noise).parameters
         noise = NoiseModel.estimate(model.response, fitted.eta, parameters, model.along, noise.correlation, model.n)
         return State(selections, fitted, self._with_correlation(noise, fitted.eta, parameters))

@@ -84,7 +84,7 @@ class Model(NamedTuple):
     def design(
         self, selections: list[Selection], response: Response, eta: Floats, like: Design | None = None
     ) -> Design:
-        """response: the model's own, perhaps with its scale, a prior or tamed tails. like: one on the same knots."""
+        """response: the model's own, perhaps with its scale, a prior or tamed tails. like: an earlier one."""
         if self.is_joint:
             ridge = _ridge(response, eta)
             prior = ridge * CURVE_PRIOR / response.w.sum()

@@ -32,8 +32,6 @@ PRODUCTS, MAX_CELLS = 60, 200
 MIN_ROWS = 4
 # The first level with this share of the commonest one's rows has the main effect for its curve.
 REFERENCE_SHARE = 0.5
-# A surface's prior is estimated so many times before the terms are selected again, and once after.
-FIRST_TURNS = 2
 
 Pair = tuple[Any, Any]
 
@@ -96,8 +94,7 @@ def with_pairs(mains: Paired, pairing: Pairing) -> Paired:
     state = engine.refitted(
         state._replace(selections=state.selections + [first_selection(engine.model, one) for one in added])
     )
-    for _turn in range(FIRST_TURNS):
-        engine, state, gains = _with_lams(engine, state)
+    engine, state, _gains = _with_lams(engine, state)
     engine, state, gains = _with_lams(engine, engine.refitted(engine.selected(state)))
     paired = Paired(engine, state, features | curves, [*names, *curves, *crossed], pairs)
     return paired if pairing.given else _without_idle_pairs(paired, gains)

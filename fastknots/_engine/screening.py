@@ -28,23 +28,22 @@ def paying_pairs(
 ) -> list[tuple[int, int]]:
     """Up to `most`, the best first. The residuals are working ones, in no order, and `noise` is their variance."""
     n, root = min(len(w), ROWS), np.sqrt(w[:ROWS])
-    curves = [one.design.at(slice(ROWS)).sparse(one.basis.size) @ one.components for one in margins]
+    curves = [np.asfortranarray(one.design.at(slice(ROWS)).sparse(one.basis.size) @ one.components) for one in margins]
     left = residuals[:n] * root
     pairs = _shortlist(margins, curves, left, root, noise)
     if not pairs:
         return []
     surfaces = [Surface.of(margins[a], margins[b], PRODUCTS, 1.0) for a, b in pairs]
-    products = np.hstack(
-        [curves[a][:, one.orders[0]] * curves[b][:, one.orders[1]] for (a, b), one in zip(pairs, surfaces)]
-    )
-    mains = np.column_stack([np.ones(n), *(curves[j] for j in np.unique(pairs))]) * root[:, None]
-    products *= root[:, None]
-    sizes, directions = np.linalg.eigh(mains.T @ mains)
-    mains = mains @ (directions[:, (is_own := sizes > 1e-9 * sizes[-1])] / np.sqrt(sizes[is_own]))
-    products -= mains @ (mains.T @ products)
-    information, score = products.T @ products, products.T @ left
     ends = np.cumsum([len(one.lams) for one in surfaces])
     parts = {k: slice(end - len(one.lams), end) for k, (one, end) in enumerate(zip(surfaces, ends))}
+    products = np.empty((n, ends[-1]), order="F")
+    for (a, b), one, at in zip(pairs, surfaces, parts.values()):
+        np.multiply(curves[a][:, one.orders[0]] * root[:, None], curves[b][:, one.orders[1]], out=products[:, at])
+    mains = np.column_stack([np.ones(n), *(curves[j] for j in np.unique(pairs))]) * root[:, None]
+    sizes, directions = np.linalg.eigh(mains.T @ mains)
+    mains = mains @ (directions[:, (is_own := sizes > 1e-9 * sizes[-1])] / np.sqrt(sizes[is_own]))
+    shared = mains.T @ products
+    information, score = products.T @ products - shared.T @ shared, products.T @ left - shared.T @ (mains.T @ left)
     charge, found, total = CHARGE + 2 * log(len(margins) * (len(margins) - 1) / 2), list[tuple[int, int]](), left @ left
     while parts and len(found) < most:
         each = {
@@ -55,7 +54,7 @@ def paying_pairs(
         if gain < charge:
             break
         inverse = np.linalg.inv(information[at, at] + np.diag(lams))
-        fitted = products[:, at] @ (inverse @ score[at])
+        fitted = products[:, at] @ (amounts := inverse @ score[at]) - mains @ (shared[:, at] @ amounts)
         if gain < charge * _inflation(fitted, left - fitted, noise, timeline, len(w)):
             continue
         found.append(pairs[best])

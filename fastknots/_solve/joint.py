@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -65,7 +66,9 @@ class Joint:
     def __init__(
         self, blocks: list[Block], surfaces: Sequence[Surface], w: Floats, ridge: float, like: Joint | None = None
     ) -> None:
-        """like: one with the same bases, whose design is used again."""
+        """like: an earlier one, whose design is used again if its columns and bases are the same."""
+        like = like if like and like._has_the_design(blocks, surfaces) else None
+        self._solved: tuple[Working, Floats] | None = None
         self.blocks, self.surfaces, self._w, self._weight = blocks, surfaces, w, float(w.sum())
         self.ridge = max(ridge, FAINTEST * self._weight)
         self._dense, self._absorbed = (
@@ -81,6 +84,17 @@ class Joint:
         for j in self._absorbed:
             parts[j], size = slice(size, size + blocks[j].basis.size), size + blocks[j].basis.size
         self.parts = [parts[j] for j in range(len(parts))]
+
+    def _has_the_design(self, blocks: list[Block], surfaces: Sequence[Surface]) -> bool:
+        return (len(blocks), len(surfaces)) == (len(self.blocks), len(self.surfaces)) and (
+            all(
+                one.predictor is own.predictor
+                and one.term.space == own.term.space
+                and np.array_equal(one.basis.t, own.basis.t)
+                for one, own in zip(blocks, self.blocks)
+            )
+            and all(all(map(operator.is_, one[:3], own[:3])) for one, own in zip(surfaces, self.surfaces))
+        )
 
     def eta(self, c: Floats) -> Floats:
         return sum((self.values(j, c) for j in self._absorbed), self._columns.times(c))
@@ -102,6 +116,11 @@ class Joint:
 
     def solve(self, working: Working) -> Floats:
         """The coefficients. `gram`, `spread` and `edf` are then those of this solve."""
+        if self._solved is None or not all(map(operator.is_, self._solved[0], working)):
+            self._solved = working, self._solution(working)
+        return self._solved[1]
+
+    def _solution(self, working: Working) -> Floats:
         level = float(working.w @ working.z / working.w.sum())
         self.gram, moments = self._columns.gram(working.w), self._columns.sums(working.w * (working.z - level))
         if not self._absorbed:
