@@ -7,5 +7,6 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme, html_show_copyright = "furo", False
 myst_enable_extensions, myst_heading_anchors = ["dollarmath"], 3
 autodoc_member_order, autodoc_typehints = "groupwise", "none"
-napoleon_google_docstring, napoleon_use_ivar, napoleon_use_param, napoleon_use_rtype = False, True, False, False
+napoleon_google_docstring = napoleon_use_param = napoleon_use_rtype = False
+napoleon_custom_sections = [("Attributes", "params_style")]
 default_role = "code"

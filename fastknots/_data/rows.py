@@ -16,6 +16,8 @@ ROUNDING, SPACING = 16 * float(np.finfo(float).eps), 1e-3
 RESOLUTION = 1e-12
 # So is a residual under this share of y's size.
 LAST_DIGITS = 2e-15
+# Curves that leave less than this share of y's sum of squares are equally good.
+CLOSE_ENOUGH = 1e-9
 # The most covariates that a search fits. A score's cost grows as their square.
 MAX_COVARIATES = 6
 
@@ -76,6 +78,10 @@ class Rows(_Columns):
     def floor(self, unexplained: float = 0.0) -> float:
         """An RSS that is as good as none: the limit of y's own digits, or of a score's beside `unexplained`."""
         return max(RESOLUTION * unexplained, self._last_digits, 1e-290)
+
+    def is_exact(self, rss: float) -> bool:
+        """Whether a curve leaves nothing that another could explain."""
+        return bool(rss <= max(CLOSE_ENOUGH * self.total, self.floor()) or np.ptp(self.y) ** 2 <= self.floor())
 
     @cached_property
     def _last_digits(self) -> float:

@@ -13,7 +13,7 @@ from .._data.rows import Rows
 from .._model.criteria import Criterion
 from .._model.losses.quantile import Quantile
 from .._model.term import UNCONSTRAINED
-from .._noise.partial import CLOSE_ENOUGH, Partial
+from .._noise.partial import Partial
 from .._search.pooling import pooled
 from .._select.circle import OVERLAP, opened, seam_of, unrolled
 from .._select.contest import SEARCHED
@@ -85,7 +85,7 @@ def averaged(task: Task, selector: Selector) -> Estimate:
     engine, state = curves.last[0], curves.last[0].refitted(curves.last[1])
     view, best, term = engine.views(state)[0], selection.candidates[0], curves.task.term
     rows, period, parameters = view.search, term.space.period, best.solution.edf + len(best.knots.searched)
-    if is_exact(rows, best.solution.rss) or len(rows.x) < MIN_ROWS or rows.n <= parameters + 1:
+    if rows.is_exact(best.solution.rss) or len(rows.x) < MIN_ROWS or rows.n <= parameters + 1:
         return curves.solved(curves.finished(selection)._replace(criteria=None))
     rng = private_stream(int(task.rng.integers(2**63)), task.binned.raw_rows().y)
     averages, shares, held, solution, seam = Mixture.of(Job(rows, term, task.pool, rng, view), selection, True)
@@ -105,11 +105,6 @@ def averaged(task: Task, selector: Selector) -> Estimate:
     cycles = 1 + 2 * OVERLAP if period else 1.0
     edf, df = (shares @ np.array([(average.edf, average.df) for average in averages]) / cycles).tolist()
     return curves.at(selection.slim()._replace(criteria=None), curve, edf)._replace(parameters=df, is_average=True)
-
-
-def is_exact(rows: Rows, rss: float) -> bool:
-    """Whether a curve leaves no noise to speak of."""
-    return bool(rss <= max(CLOSE_ENOUGH * rows.total, rows.floor()) or np.ptp(rows.y) ** 2 <= rows.floor())
 
 
 def tamed_away(view: Partial, best: Solution) -> Curve:

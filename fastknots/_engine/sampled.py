@@ -67,7 +67,7 @@ class _Sampler:
 
     def chain(self, price: float, pool: ThreadPool, rng: np.random.Generator) -> Iterator[tuple[System, Trial]]:
         objective, count, m = self.objective, len(self.first), len(self.rows.x)
-        prior = 2 * self.variance / objective.unit, price * float(np.log(self.rows.n)), ALPHA
+        prior = 2 * self.variance / (objective.unit or 1.0), price * float(np.log(self.rows.n)), ALPHA
         sweeps = max(min(KNOT_BUDGET // (count + 1), SWEEPS), 4)
         knots = np.append(self.first, np.zeros(max(min(count + ROOM, m - self.space.degree - 1 - count), 0)))
         tape, stream = objective.tape(len(knots)), new_stream(rng)

@@ -18,7 +18,6 @@ from .._data.source import FEW_ROWS
 from .._engine.curves import Estimate, timeline_of
 from .._engine.design import Banded, converged
 from .._engine.engine import ROUGH
-from .._engine.ensemble import is_exact
 from .._model.losses.families import Family
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
 from .._model.term import Term
@@ -178,7 +177,7 @@ class Grounds:
             Job(rows, selection.term, pool, rng, view),
             knots.draw_count([selection.term], self.curve.basis.size),
         )
-        if is_free := method == "search" and not is_exact(self.binned.rows, self.estimate.rss):
+        if is_free := method == "search" and not self.binned.rows.is_exact(self.estimate.rss):
             job = job._replace(rows=view.search, term=selection.term_among_others(self.estimate.asked))
             groups = knots.with_any_knots(job, selection, count)
         elif self.estimate.is_average:

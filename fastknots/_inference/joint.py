@@ -20,7 +20,6 @@ from .._data.privacy import coarse_profile, private_stream
 from .._engine.additive import FittedTerm, Whole
 from .._engine.design import converged
 from .._engine.engine import ROUGH
-from .._engine.ensemble import is_exact
 from .._model.knots import Knots
 from .._model.losses.families import Family
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
@@ -171,7 +170,7 @@ class JointGrounds:
             return []
         view, space = linear.view(j), selection.term.space
         job = Job(view.search, selection.term_among_others(feature.term.space), pool, rng, view)
-        if is_exact(job.rows, linear.variance * job.rows.n):
+        if job.rows.is_exact(linear.variance * job.rows.n):
             return []
         if feature.selector.free_count:
             groups = knots.with_any_knots(job, selection, count)

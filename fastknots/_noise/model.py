@@ -17,7 +17,7 @@ from .._model.losses.families import Family
 from .._model.losses.loss import MEstimator
 from .._model.losses.robust import Robust
 from .response import Response
-from .tails import beyond_normal, neighbour_sd, robust_sd, shared_level
+from .tails import beyond_normal, is_isolated, neighbour_sd, rise_toward_the_end, robust_sd, shared_level
 from .variance import MIN_OBSERVATIONS, Order, local_sds, variance_function
 
 # Rounding sets a floor under the variance if y spans this many of its steps. Fewer may be the signal itself.
@@ -127,11 +127,15 @@ class NoiseModel:
             return response
         (z, w, spread), own, variances = response.working(eta), residuals[far], variances[far]
         if along is not None:  # Neighbours share a missed peak in their residuals, and a missed jump in y itself.
-            beside = (shared_level(z - others, along) + others - eta)[far] * np.sqrt(w[far] / variances)
-            place = far if along.index is None else along.index[far]
-            beside *= (place > 1) & (place < len(along.x) - 2)  # An end is no jump.
+            place = along.places[far]
+            is_inside = (place > 1) & (place < len(along.x) - 2)
+            beside = (shared_level(z - others, along) + others - eta)[far] * is_inside  # An end is no jump.
+            if not is_inside.all():  # But it may go on with a steep rise, which makes no needle.
+                beside += rise_toward_the_end(along.medians(z - others), place) * ~is_inside
+            beside *= np.sqrt(w[far] / variances)
             signs = np.copysign(SHARED, own)
             bounds = np.maximum(bounds, np.maximum(shared_level(residuals, along)[far] * signs, beside * signs))
+            bounds[is_isolated(along.x, place)] = np.inf
         sizes, count, spread = np.abs(own), response.count[far], spread[far]
         if (is_merged := (count > 1) | (spread > 0)).any():
             # Replicates that agree are no outliers. One odd observation among them would show in their spread.

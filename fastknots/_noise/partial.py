@@ -12,7 +12,7 @@ import numpy as np
 from .._base.arrays import Floats, Ints
 from .._base.cached import cached_property
 from .._data.predictor import Predictor, Subset
-from .._data.rows import Covariates, Rows
+from .._data.rows import CLOSE_ENOUGH, Covariates, Rows
 from .._model.criteria import variance_inflation
 from .._spline.curve import Curve
 from .model import NoiseModel
@@ -20,8 +20,6 @@ from .response import LossAlong, Response, Working
 
 # A deviance divides rows by this power of their relative variance. At 1 the quiet ones decide, and at 0 the noisy ones.
 WHITENING = 0.6
-# Curves that leave less than this share of y's sum of squares are equally good.
-CLOSE_ENOUGH = 1e-9
 # Under a link, noise excuses no larger overshoot than this many on its scale.
 MAX_LINKED_SD = 0.5
 # Under a link, a row this many standard deviations off is missed by the curve, and is no noise.

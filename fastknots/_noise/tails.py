@@ -24,6 +24,8 @@ RUN_SDS, RUN_JUMP = 4.0, 0.4
 RUN_ABRUPT = 4.0
 # Across a gap of this share of x's range, a rise is no jump.
 WIDE_GAP = 0.05
+# A row is isolated if no other lies within this share of x's range.
+ISOLATED = 0.4
 
 
 def robust_sd(residuals: Floats) -> float:
@@ -78,6 +80,19 @@ def beyond_normal(residuals: Floats) -> tuple[Ints, Floats]:
     bounds = np.maximum(np.abs(ndtri(ranks / len(residuals))) + SLACK, MIN_BOUND)
     is_beyond = np.abs(own) > bounds
     return far[is_beyond], bounds[is_beyond]
+
+
+def rise_toward_the_end(y: Floats, places: Ints) -> Floats:
+    """For some places, how far y rises toward each over the rows on its inner side."""
+    inward = np.where(places < len(y) / 2, 1, -1)
+    return y.take(places + inward, mode="clip") - y.take(places + inward * (WINDOW - 1), mode="clip")
+
+
+def is_isolated(x: Floats, places: Ints) -> np.ndarray:
+    """Of some of the sorted x, those that lie too far from all others for those to say what their y should be."""
+    before = np.where(places > 0, x[places] - x[places - 1], np.inf)
+    after = np.where(places < len(x) - 1, x.take(places + 1, mode="clip") - x[places], np.inf)
+    return np.minimum(before, after) > ISOLATED * (x[-1] - x[0])
 
 
 def outlying_runs(x: Floats, y: Floats) -> np.ndarray:

@@ -38,7 +38,7 @@ class Objective:
         scored = term.penalty if term.penalty and term.penalty.name in algebra.SCORED else None
         penalty, lam = (scored.name, scored.lam or 0.0) if scored else (None, 0.0)
         self._outer, w = writable(rows.x), writable(rows.w)
-        self.x, self._is_narrowed = _scaled(rows.x, widest)
+        self.x, self.is_narrowed = _scaled(rows.x, widest)
         x = self.x
         natural = term.space.natural and degree == 3  # The scorer can hold only a cubic's ends straight.
         # Scores are differences of y's sums, so they keep more digits without what no knot is needed for.
@@ -76,7 +76,7 @@ class Objective:
     @cached_property
     def far(self) -> Floats:
         """The two ends of each gap that is seen as narrower than it is."""
-        if not self._is_narrowed:
+        if not self.is_narrowed:
             return np.empty((0, 2))
         rates = np.diff(self.x) / np.diff(self.rows.x)
         return self.rows.x[np.flatnonzero(rates < rates.max() / 2)[:, None] + np.arange(2)]

@@ -60,7 +60,7 @@ class Counts:
 
     def behind(self, count: int) -> float:
         """How far the path's set of that size is behind its best. On a circle or across a far gap, it can't tell."""
-        if self.period or len(self.objective.far) or count not in self.path.sets:
+        if self.period or self.objective.is_narrowed or count not in self.path.sets:
             return 0.0
         every = slice(len(self._sizes) - 1)
         deviances = self.deviances(self.path.sets.scores[every], every)

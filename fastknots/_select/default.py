@@ -16,7 +16,7 @@ from .._search.settings import Search
 from .._solve.solver import straightened, unguarded
 from .._solve.system import System
 from . import candidates
-from .contest import P_SPLINE, SEARCHED, TIE, Contest
+from .contest import P_SPLINE, POLYNOMIAL, SEARCHED, TIE, Contest
 from .counts import Counts, bred
 from .job import Job
 from .pspline import compressed
@@ -87,6 +87,17 @@ class Default(Selector):
         is_rugged = term.space.has_breaks or counts.path.skim(counts.deviances).size > GENTLE_KNOTS
         contest.enter(SEARCHED, searched := counts.best(exchange=is_rugged), term)
         candidates.offer_polynomials(contest, counts, 1 if self._may_lower_degree(job) else term.degree)
+        exact = [
+            one for one in contest.candidates if one.kind == POLYNOMIAL and job.view.rows.is_exact(one.solution.rss)
+        ]
+        if not exact:
+            self._offer_the_others(contest, counts, searched)
+        criteria = contest.criteria(counts.criteria, len(searched))
+        ranked = exact[-1:] or contest.ranked  # Beside a polynomial that leaves nothing, scores compare only rounding.
+        return Selection(Knots(), term, criteria=criteria, too_smooth=too_smooth, counts=counts).among(ranked)
+
+    def _offer_the_others(self, contest: Contest, counts: Counts, searched: Floats) -> None:
+        job, term = contest.job, contest.job.term
         candidates.offer_earlier_knots(contest)
         candidates.offer_other_counts(contest, counts)
         knots_are_read = term.constraints.min_width or term.constraints.has_flat_end
@@ -96,8 +107,6 @@ class Default(Selector):
             candidates.offer_straight_ends(contest)
         if self._may_lower_degree(job) and candidates.may_break(job.view.search, contest.first.solution, searched):
             candidates.offer_lower_degrees(contest, counts)
-        criteria = contest.criteria(counts.criteria, len(searched))
-        return Selection(Knots(), term, criteria=criteria, too_smooth=too_smooth, counts=counts).among(contest.ranked)
 
     def _bred(self, job: Job, selection: Selection) -> Selection:
         best, counts = selection.candidates[0], selection.counts

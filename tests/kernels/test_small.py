@@ -84,7 +84,13 @@ def test_the_variances_regression_has_the_greatest_likelihood(rng):
     best = minimize(deviance, np.zeros(3))
     saved, c = gamma_regression(places, 2, variances, counts)
     assert c == pytest.approx(best.x, abs=5e-3)
-    assert 0.2 < saved / (deviance(np.zeros(3)) - best.fun) <= 1 + 1e-6
+
+    def scatter(c):
+        misses = (variances * np.exp(-np.interp(places, [0, 1, 2], c)) - 1) * np.sqrt(counts)
+        return (misses @ misses + 2 * max(misses[1:] @ misses[:-1], 0)) / 2 / 27
+
+    tails = max(np.sqrt(scatter(np.zeros(3)) * scatter(best.x)), 1)
+    assert saved == pytest.approx((deviance(np.zeros(3)) - best.fun) / tails, rel=0.03)
 
 
 @pytest.mark.parametrize("degree", [1, 2, 3])

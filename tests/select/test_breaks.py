@@ -84,7 +84,8 @@ def test_a_cubic_takes_a_jump_and_its_band_does_too(options, n, rng):
     x, grid = rng.random(n), np.r_[0.1, 0.38, 0.42, 0.9]
     fit = fk.fit(x, x**3 + (x > 0.4) + rng.normal(0, 0.1, n), **options)
     lower, upper = fit.band(grid, 0.999)
-    assert fit.knots == pytest.approx([0.4] * 4, abs=4 / n) and (upper - lower).max() < 8 / np.sqrt(n)
+    jumps = fit.knots[3:][fit.knots[3:] == fit.knots[:-3]]
+    assert jumps == pytest.approx([0.4], abs=4 / n) and len(fit.knots) <= 5 and (upper - lower).max() < 8 / np.sqrt(n)
     assert (lower < grid**3 + (grid > 0.4)).all() and (grid**3 + (grid > 0.4) < upper).all()
 
 

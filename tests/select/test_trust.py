@@ -178,3 +178,16 @@ def test_the_default_chooses_only_what_is_left_open(rng):
 def test_sound_least_squares_mostly_stands(rng):
     fits = [fk.fit(x, np.sin(x) + 0.1 * rng.standard_normal(120)) for x in rng.uniform(0, 10, (30, 120))]
     assert sum((fit.degree, fit.natural, fit.penalty) == (3, False, None) for fit in fits) >= 20
+
+
+def test_an_exact_polynomial_gets_no_knots_beside_a_far_row(rng):
+    for x in rng.lognormal(0, 2, (25, 40)):
+        fits = [fk.fit(x, y) for y in (3 + 0 * x, 1 + x, 1 + x * x)]
+        assert [(fit.degree, len(fit.knots)) for fit in fits] == [(1, 0), (1, 0), (2, 0)]
+
+
+def test_a_logarithms_steep_end_is_no_outlier(rng):
+    errors = []
+    for x in rng.lognormal(0, 2, (40, 40)):
+        errors.append(np.std(fk.fit(x, np.log(x) + rng.normal(0, 0.03, 40))(x) - np.log(x)))
+    assert np.quantile(errors, 0.88) < 0.035
