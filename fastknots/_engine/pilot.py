@@ -18,6 +18,7 @@ from .._noise.model import NoiseModel
 from .._noise.power import likeliest_power
 from .._noise.response import Response
 from .._noise.tails import WINDOW, local_scatter, outlying_runs, shared_level
+from .._search.objective import FEWEST_ROWS, WIDE_GAP
 from .._select.fixed import Given, ShrunkLevels
 from .._select.selector import Selection
 from .._spline.space import Space
@@ -38,6 +39,8 @@ FEATURE_WINDOWS = 5, 21
 FEATURE_SCATTER = 0.2
 # Two rows make a steep end only where under this share of all are outliers. Otherwise they too may have met.
 CLEAN_SHARE = 0.03
+# A parabola is the pilot where it leaves this many times less than the P-spline.
+POLYNOMIAL_GAIN = 10.0
 
 
 def pilot(model: Model) -> tuple[list[Selection], Fitted]:
@@ -49,7 +52,7 @@ def pilot(model: Model) -> tuple[list[Selection], Fitted]:
     eta = np.full(len(response.y), median(response.y) if is_scaled else loss.link.of(response.mean))
     response = _under_hubers_loss(model) if is_scaled else response
     if loss is SQUARED_ERROR and not model.is_joint:
-        return selections, converged(model.design(selections, response, eta), response, eta, TOLERANCE)
+        return _with_least_squares(model, selections)
     design = None
     for _ in range(TURNS):
         if is_scaled:
@@ -61,6 +64,22 @@ def pilot(model: Model) -> tuple[list[Selection], Fitted]:
         if moved < TOLERANCE * response.mean_deviance(eta):
             break
     return selections, fitted._replace(eta=_near_enough(model, response, eta) if isinstance(loss, MEstimator) else eta)
+
+
+def _with_least_squares(model: Model, selections: list[Selection]) -> tuple[list[Selection], Fitted]:
+    """Beside far rows the P-spline misses even a polynomial, and that miss would pass for the noise's tails."""
+    response, (along,) = model.response, model.along
+    kinds = [selections]
+    if (
+        np.diff(along.x).max() > WIDE_GAP * np.ptp(along.x)
+        and len(along.x) > FEWEST_ROWS
+        and not selections[0].term.space.period
+    ):
+        kinds.append([Selection(Knots(), Term(Space(2)))])
+    fits = [converged(model.design(one, response, response.y), response, response.y, TOLERANCE) for one in kinds]
+    deviances = [response.mean_deviance(fit.eta) for fit in fits] if len(fits) > 1 else [1.0]
+    best = -1 if POLYNOMIAL_GAIN * deviances[-1] < deviances[0] else 0
+    return kinds[best], fits[best]
 
 
 def with_its_power(model: Model) -> Loss:

@@ -130,8 +130,8 @@ class NoiseModel:
             place = along.places[far]
             is_inside = (place > 1) & (place < len(along.x) - 2)
             beside = (shared_level(z - others, along) + others - eta)[far] * is_inside  # An end is no jump.
-            if not is_inside.all():  # But it may go on with a steep rise, which makes no needle.
-                beside += rise_toward_the_end(along.medians(z - others), place) * ~is_inside
+            for end in np.unique(place[~is_inside]).tolist():  # But it may go on with a rise, which makes no needle.
+                beside[place == end] = rise_toward_the_end(along.x, along.medians(z - others), end)
             beside *= np.sqrt(w[far] / variances)
             signs = np.copysign(SHARED, own)
             bounds = np.maximum(bounds, np.maximum(shared_level(residuals, along)[far] * signs, beside * signs))

@@ -26,6 +26,9 @@ RUN_ABRUPT = 4.0
 WIDE_GAP = 0.05
 # A row is isolated if no other lies within this share of x's range.
 ISOLATED = 0.4
+# y rises toward a pole if, between runs of rows with these edges, its slope grows by that factor each time, and each
+# step is so many standard deviations of the noise.
+POLE_RUNS, POLE_GROWTH, POLE_SDS = np.array([0, 2, 5, 10, 20]), 1.5, 2.0
 
 
 def robust_sd(residuals: Floats) -> float:
@@ -82,10 +85,18 @@ def beyond_normal(residuals: Floats) -> tuple[Ints, Floats]:
     return far[is_beyond], bounds[is_beyond]
 
 
-def rise_toward_the_end(y: Floats, places: Ints) -> Floats:
-    """For some places, how far y rises toward each over the rows on its inner side."""
-    inward = np.where(places < len(y) / 2, 1, -1)
-    return y.take(places + inward, mode="clip") - y.take(places + inward * (WINDOW - 1), mode="clip")
+def rise_toward_the_end(x: Floats, y: Floats, place: int) -> float:
+    """How far y rises toward a place near an end, over the rows on its inner side. It is infinite toward a pole."""
+    inner = slice(place + 1, None) if place < len(y) / 2 else slice(place - 1, None, -1)
+    if len(own := y[inner]) < POLE_RUNS[3]:
+        return 0.0
+    rise, starts = float(own[0] - own[WINDOW - 2]), POLE_RUNS[len(own) >= POLE_RUNS]
+    steps, gaps = (
+        np.diff(np.add.reduceat(one[: starts[-1]], starts[:-1]) / np.diff(starts)) for one in (own, x[inner])
+    )
+    slopes = steps / np.abs(gaps) * -np.sign(rise)
+    is_clear = (np.abs(steps) > POLE_SDS * neighbour_sd(np.diff(y)) / np.sqrt(3)).all() and slopes[-1] > 0
+    return np.copysign(np.inf, rise) if is_clear and (slopes[:-1] > POLE_GROWTH * slopes[1:]).all() else rise
 
 
 def is_isolated(x: Floats, places: Ints) -> np.ndarray:

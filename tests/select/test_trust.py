@@ -191,3 +191,15 @@ def test_a_logarithms_steep_end_is_no_outlier(rng):
     for x in rng.lognormal(0, 2, (40, 40)):
         errors.append(np.std(fk.fit(x, np.log(x) + rng.normal(0, 0.03, 40))(x) - np.log(x)))
     assert np.quantile(errors, 0.88) < 0.035
+
+
+@methods
+@pytest.mark.parametrize("n", [15, 60])
+def test_a_rise_toward_a_pole_is_followed(method, n, rng):
+    x = np.append(0.02, np.geomspace(0.2, 10, n))
+    assert np.abs(method(x, 1 / x + rng.normal(0, 0.01, n + 1))(x) - 1 / x).max() < 0.15
+
+
+def test_a_parabola_is_found_beside_far_rows(rng):
+    x = np.append(rng.lognormal(0, 1, 58), [200, 4500])
+    assert np.abs(fk.fit(x, x * x + rng.normal(size=60))(x) - x * x).max() < 4
