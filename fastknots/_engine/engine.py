@@ -13,7 +13,7 @@ from .._base.cached import cached_property
 from .._base.threads import ThreadPool
 from .._data.rows import Rows
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
-from .._noise.correlation import Autoregression
+from .._noise.correlation import Autoregression, lag_one
 from .._noise.model import NoiseModel
 from .._noise.partial import Partial, Timeline
 from .._noise.response import Response
@@ -37,6 +37,9 @@ GROUPS, MOVED_VARIANCES = 32, 4.0
 MOVED_WEIGHT, MOVED_SPREAD = 4.0, 0.05
 # Of several terms, one can settle the correlation only if its column has this much of its own in time.
 MIN_PERSISTENCE = 0.9
+# A pilot under a link may have missed a signal if its residuals have this lag-1 correlation along a column.
+# Least squares can look for that unless over that share of y lies at a limit of the link.
+MISSED_SIGNAL, AT_A_LIMIT = 0.35, 0.1
 
 
 class State(NamedTuple):
@@ -77,6 +80,8 @@ class Engine:
 
         The fit in the result may still be that of the round before. start: the knots that coarser cells gave.
         """
+        if not self.seen and self._misses_a_signal(state):
+            state = self._from_least_squares(state)
         state = state._replace(noise=self._with_correlation(state.noise, state.fitted.eta, 0.0))
         for turn in range(2 if self._is_plain else ROUNDS):  # The rows of least squares don't follow the curve.
             if turn:
@@ -86,6 +91,28 @@ class Engine:
             if all(map(operator.is_, before, state.selections)):
                 break
         return state
+
+    def _misses_a_signal(self, pilot: State) -> bool:
+        """Under a link, the parabolas at a curve that is far off can't lead a search to the right one."""
+        response, (low, high) = self.model.response, self.model.response.loss.link.limits
+        if not response.has_link or np.mean((response.y <= low) | (response.y >= high)) > AT_A_LIMIT:
+            return False
+        residuals = response.residuals(pilot.fitted.eta)
+        return any(lag_one(along.medians(residuals)) > MISSED_SIGNAL for along in self.model.along)
+
+    def _from_least_squares(self, pilot: State) -> State:
+        """With the terms that least squares selects for y on the link's scale."""
+        response, link = self.model.response, self.model.response.loss.link
+        low, high = link.limits
+        inner = response.y[(response.y > low) & (response.y < high)]
+        at = link.of(response.y.clip(inner.min() / 2, min((inner.max() + high) / 2, 2 * inner.max())))
+        z, w, spread = response.working(at)
+        model = self.model._replace(response=Response(z, w / w.mean(), response.count, spread / w.mean()))
+        timeline = self.timeline if self.timeline and self.timeline.time else None
+        plain = Engine(model, self.pool, self.rng, timeline, self.correlation)
+        state = plain.selected(first_state(model, self.correlation))
+        eta = plain.refitted(state).fitted.eta
+        return self.refitted(State(state.selections, pilot.fitted._replace(eta=eta), pilot.noise))
 
     def _round(self, state: State, turn: int, start: Floats | None) -> State:
         """The term that settles the correlation goes first."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.arrays import Floats
+from .tails import robust_sd
 
 MAX_CORRELATION = 0.98
 # With fewer rows than this, no correlation is looked for.
@@ -18,6 +19,8 @@ SLOWEST = 0.84
 # Whitened residuals hold a cycle if their periodogram's peak is this far above what chance gives on average, in
 # units of its mean, and holds that share of their variance.
 PEAK_MARGIN, PEAK_SHARE = 6.0, 0.04
+# Residuals hold shocks where their steps' standard deviation is this many times the robust one.
+SHOCKS = 2.5
 # Lags at which whitened residuals must show no correlation. Its mean square, times n, may reach CHANCE.
 LAGS, CHANCE, NEGLIGIBLE = 8, 2.6, 0.06
 
@@ -85,6 +88,12 @@ def settled_correlation(z: Floats, parameters: float) -> float:
     white = z[1:] - lag_one(z) * z[:-1]
     left = np.array([white[lag:] @ white[:-lag] for lag in range(1, LAGS + 1)]) / (white @ white)
     return noise.correlation if np.mean(left**2) <= CHANCE / len(z) + NEGLIGIBLE**2 else 0.0
+
+
+def holds_shocks(z: Floats) -> bool:
+    """Whether a series owes its correlation to a few peaks or jumps."""
+    steps = np.diff(z)
+    return bool(steps.std() > SHOCKS * robust_sd(steps))
 
 
 def _holds_a_cycle(z: Floats) -> bool:

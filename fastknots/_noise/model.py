@@ -98,6 +98,11 @@ class NoiseModel:
     def is_even(self) -> bool:
         return bool((self.shape == 1).all())
 
+    @property
+    def is_coarse(self) -> bool:
+        """Whether y's steps are so large that many neighbours are equal."""
+        return bool(self.response.step**2 > self.dispersion / 4 or self.response.reaches_a_limit)
+
     def take(self, rows: Ints) -> NoiseModel:
         """That of some rows. Their variance is their own, where it is uneven."""
         level = float(self.shape[rows].mean())

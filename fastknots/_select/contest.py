@@ -23,8 +23,10 @@ POLYNOMIAL, SEARCHED, NATURAL, P_SPLINE = "polynomial", "searched knots", "strai
 BROKEN_LINE, STEPS, FIXED = "broken line", "steps", "fixed knots alone"
 # What a kind must gain in score beside the others. A lower degree suits only data with kinks or jumps.
 HANDICAPS = {NATURAL: 2.0, P_SPLINE: 3.0, BROKEN_LINE: 15.0, STEPS: 25.0}
-# A P-spline is stiffened by this factor for as long as its score falls.
-STIFFER = 5.0
+# A P-spline is stiffened by this factor for as long as its score falls by that much.
+STIFFER, STIFFER_GAIN = 5.0, 4.0
+# For each gap that had to be crossed straight. A curve that overshoots in one is seldom right in the others.
+CROSSING = 12.0
 # Scores closer than this are equal.
 TIE = 0.1
 _MAX_POWER = log(np.finfo(float).max)
@@ -51,6 +53,7 @@ class Contest:
             kind if len(searched) else FIXED if term.space.fixed else POLYNOMIAL,
             self.score(solution, len(searched)),
         )
+        charge += CROSSING * len(knots.crossed)
         self.candidates.append(
             Candidate(kind, score + HANDICAPS.get(kind, 0.0) + charge, knots, solution, self.correlation, end_charge)
         )
@@ -86,7 +89,7 @@ class Contest:
             while True:
                 solution = unguarded(system, term)
                 score = self.score(solution, 0)[0] + self.inflation * HANDICAPS[P_SPLINE]
-                if best and not score < best.score - TIE:
+                if best and not score < best.score - STIFFER_GAIN:
                     break
                 best = Candidate(P_SPLINE, score, Knots(fixed=system.basis.knots), solution, self.correlation)
                 term = term.stiffer(STIFFER)

@@ -11,7 +11,7 @@ from .._kernels.charges import size_charge
 from .._model.criteria import Criterion, variance_inflation
 from .._model.knots import Knots
 from .._model.term import Term
-from .._noise.correlation import SLOWEST, Autoregression, Reading, likeliest_correlation
+from .._noise.correlation import SLOWEST, Autoregression, Reading, holds_shocks, likeliest_correlation
 from .._noise.partial import Partial
 from .._search.breeding import improved
 from .._search.exact import finished
@@ -119,8 +119,11 @@ class Counts:
         some = np.unique(np.geomspace(1, len(sizes), READINGS).round().astype(int)) - 1
         readings = [partial(read, sizes[i]) for i in some]
         correlation, too_smooth = likeliest_correlation(readings, follows_drift)
-        if correlation and follows_drift and best_under(correlation).correlation > (1 + SLOWEST) / 2:
-            return 0.0, Autoregression.of(read(best.size).z).pays  # It is a drift after all.
+        if correlation and follows_drift:
+            left = read(path.best(partial(self.deviances, correlation=correlation)))
+            is_drift = Autoregression.of(*left[:2]).correlation > (1 + SLOWEST) / 2
+            if is_drift or (holds_shocks(left.z) and not view.noise.is_coarse):  # It is signal after all.
+                return 0.0, Autoregression.of(read(best.size).z).pays
         for _ in range(READINGS if correlation and not follows_drift else 0):
             # Noise that is smoother than AR(1) shows only a part of its correlation about a curve that follows it.
             correlation = max(correlation, best_under(correlation * view.persistence).correlation)

@@ -12,7 +12,7 @@ from .._model.criteria import Criterion
 from .._model.knots import Knots
 from .._model.losses.loss import MEstimator
 from .._search.pooling import pooled
-from .._search.settings import Search
+from .._search.settings import FEW_KNOTS, Search
 from .._solve.solver import straightened, unguarded
 from .._solve.system import System
 from . import candidates
@@ -105,7 +105,10 @@ class Default(Selector):
             contest.offer_p_spline()
         if self.freedom.natural:
             candidates.offer_straight_ends(contest)
-        if self._may_lower_degree(job) and candidates.may_break(job.view.search, contest.first.solution, searched):
+        may_be_jumps = contest.correlation and job.view.reads_correlation and 0 < len(searched) <= FEW_KNOTS
+        if self._may_lower_degree(job) and (
+            may_be_jumps or candidates.may_break(job.view.search, contest.first.solution, searched)
+        ):
             candidates.offer_lower_degrees(contest, counts)
 
     def _bred(self, job: Job, selection: Selection) -> Selection:

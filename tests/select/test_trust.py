@@ -203,3 +203,20 @@ def test_a_rise_toward_a_pole_is_followed(method, n, rng):
 def test_a_parabola_is_found_beside_far_rows(rng):
     x = np.append(rng.lognormal(0, 1, 58), [200, 4500])
     assert np.abs(fk.fit(x, x * x + rng.normal(size=60))(x) - x * x).max() < 4
+
+
+@methods
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+def test_a_tall_peak_on_few_rows_is_found_under_a_link(method, loss, rng):
+    x = np.linspace(0, 1, 25)
+    mean = 5 + 1000 * np.exp(-(((x - 0.4) / 0.04) ** 2))
+    y = rng.poisson(mean) if loss == "poisson" else rng.gamma(400, mean / 400)
+    assert np.abs(method(x, y, loss=loss)(x) - mean).max() < 150
+
+
+def test_jumps_under_a_link_are_no_correlation(rng):
+    errors = []
+    for x in rng.random((20, 100)):
+        truth = 0.02 + np.floor(4 * x) / 4
+        errors.append(np.abs(fk.smooth(x, rng.gamma(400, truth / 400), loss="gamma")(x) - truth).mean())
+    assert np.quantile(errors, 0.9) < 0.02
