@@ -87,8 +87,12 @@ class Model(NamedTuple):
         """response: the model's own, perhaps with its scale, a prior or tamed tails. like: an earlier one."""
         if self.is_joint:
             ridge = _ridge(response, eta)
-            prior = ridge * CURVE_PRIOR / response.w.sum()
-            blocks = [_block(*pair, prior, response) for pair in zip(self.features, selections)]
+            uneven = _unevenness(response, eta)
+            prior, firmness = (
+                uneven * ridge * CURVE_PRIOR / response.w.sum(),
+                uneven * LINKED_FIRMNESS**response.has_link,
+            )
+            blocks = [_block(*pair, prior, firmness, response.y) for pair in zip(self.features, selections)]
             return Joint(blocks, self.surfaces, response.w, ridge, like if isinstance(like, Joint) else None)
         (feature,), (selection,) = self.features, selections
         design = Banded(feature.predictor, response.count, selection.term, selection.positions(feature.predictor))
@@ -97,15 +101,14 @@ class Model(NamedTuple):
         return design
 
 
-def _block(feature: Feature, selection: Selection, prior: float, response: Response) -> Block:
+def _block(feature: Feature, selection: Selection, prior: float, firmness: float, y: Floats) -> Block:
     basis = selection.term.space.basis(selection.positions(feature.predictor), feature.predictor.ends)
     turns = basis.size // 2, 0
     if "unimodal" in selection.term.constraints.shapes:
         best = selection.candidates[:1]
-        c = best[0].solution.curve(basis.sites) if best else _rough(feature, basis, response.y)
+        c = best[0].solution.curve(basis.sites) if best else _rough(feature, basis, y)
         turns = int(c.argmax()), int(c.argmin())
-    shrinkage = 0.0 if feature.stays else max(feature.shrinkage, prior)
-    firmness = LINKED_FIRMNESS if response.has_link and not feature.stays else 1.0
+    shrinkage, firmness = (0.0, 1.0) if feature.stays else (max(feature.shrinkage, prior), firmness)
     return Block(feature.predictor, selection.term, basis, feature.is_factor, shrinkage, turns, firmness)
 
 
@@ -113,6 +116,15 @@ def _rough(feature: Feature, basis: Basis, y: Floats) -> Floats:
     """y's weighted mean under each B-spline."""
     rows, along = Band(*basis.rows(feature.predictor.x)), feature.predictor
     return rows.sums(along.sums(y - y.mean()), basis.size) / (rows.sums(along.ties, basis.size) + 1.0)
+
+
+def _unevenness(response: Response, eta: Floats) -> float:
+    """Under a link, how many times the dispersion of the rows that weigh most exceeds that of all."""
+    if not response.has_link or response.is_binary:
+        return 1.0
+    working = response.working(eta := response.within_reach(eta))
+    weighted = np.average(working.squares(eta) / response.count, weights=working.w)
+    return max(float(weighted) / response.mean_deviance(eta), 1.0)
 
 
 def _ridge(response: Response, eta: Floats) -> float:
