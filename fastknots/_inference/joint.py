@@ -133,6 +133,7 @@ class JointGrounds:
                 self._remainders(linear, j, count, pool, rng) for j in pool.each(range(len(terms)), "drawing")
             ]
         made_way, drawn = linear.made_way(remainders, count), dict[Any, Posterior | Floats]()
+        made_way += linear.undersmoothed(made_way, rng)
         dense = linear.root @ matched_normals(rng, linear.root.shape[1], count) + made_way
         intercept = linear.c[0] + dense[0] + np.sqrt(linear.level_variance) * rng.standard_normal(count)
         for j, (name, block) in enumerate(zip(self._joined, joint.blocks)):

@@ -19,6 +19,7 @@ from .._noise.partial import Partial
 from .._noise.response import Working
 from .._select.fixed import Given
 from .._solve.covariates import covariates
+from .._solve.draws import matched_normals
 from .._solve.joint import Block, Joint
 from .._solve.solver import unguarded
 from .._solve.system import System
@@ -29,6 +30,8 @@ from .significance import probing_block, probing_surface, pvalue, surface_pvalue
 
 # The tests of all terms together spend at most this share of the rows' degrees of freedom.
 TESTED_SHARE = 0.3
+# The degrees of freedom that each curve gains where lines and factors are judged. More cost those their power.
+FREER = 4
 
 
 class Linear:
@@ -82,6 +85,36 @@ class Linear:
                 x, sums = block.predictor.x, summed_design(joint, block.predictor, self.working.w).toarray().T
                 crossed += np.hstack([sums @ Band(*basis.rows(x)).dense(basis.size) @ c for basis, c in groups])
         return -joint.spread @ (joint.spread.T @ crossed)
+
+    def undersmoothed(self, made_way: Floats, rng: np.random.Generator) -> Floats:
+        """Further moves of the dense coefficients, which give lines and factors their posterior beside freer curves.
+
+        A column that resembles a curve in x would otherwise take for its own what that curve was too stiff to follow.
+        """
+        chosen, response, features = self.joint, self.whole.noise.response, self.whole.model.features
+        free = [j for j, one in enumerate(features) if one.selector.free_count and not one.is_studied]
+        given = [
+            j
+            for j, one in enumerate(chosen.blocks)
+            if not (is_a_curve(features[j], one) or one.is_random or one.is_absorbed)
+        ]
+        if not (free and given):
+            return 0 * made_way
+        most, edf = int(TESTED_SHARE * (response.n - len(features)) / len(free)), chosen.edf
+        blocks = [
+            probing_block(one, min(int(edf[j]) + FREER, most)) if j in free else one
+            for j, one in enumerate(chosen.blocks)
+        ]
+        joint, (z, w, spread) = Joint(blocks, chosen.surfaces, response.w, chosen.ridge), self.working
+        added = joint.solve(Working(z - chosen.eta(self.c), w, spread))
+        own, theirs = (np.r_[tuple(one.parts[j] for j in given)] for one in (chosen, joint))
+        root, freer, shift = self.root[own], self._root(joint)[theirs], made_way[own].mean(axis=1)
+        covariance = root @ root.T
+        sizes, directions = np.linalg.eigh(freer @ freer.T - covariance - np.cov(made_way[own]))
+        moves = directions * np.sqrt(np.maximum(sizes, 0.0)) @ matched_normals(rng, len(own), made_way.shape[1])
+        return np.asarray(
+            self.root @ root.T @ np.linalg.pinv(covariance, hermitian=True) @ (moves + (added[theirs] - shift)[:, None])
+        )
 
     def pvalues(self) -> dict[int, float]:
         """Of curves, searched lines and surfaces. They are tested on components that no search has flattered."""

@@ -139,3 +139,11 @@ def test_a_plot_has_error_bars_a_rug_and_a_scale_for_each_panel(rng):
     curve, _, site, zone = fk.additive(table, 30 * table.x**2 + rng.normal(size=400)).plot()
     assert np.ptp(site.get_ylim()) < np.ptp(curve.get_ylim()) / 10 and len(site.collections[0].get_segments()) == 3
     assert len(curve.collections[-1].get_segments()) == 400 and zone.get_xticklabels()[0].get_rotation() > 0
+
+
+def test_a_step_in_time_does_not_take_a_faint_wave_for_its_own(rng):
+    time, pvalues = np.linspace(0, 1, 200), []
+    for noise in rng.normal(size=(60, 200)):
+        model = fk.additive({"time": time, "after": 1.0 * (time > 0.5)}, 0.4 * np.sin(2 * np.pi * time) + noise)
+        pvalues.append(model.effects()["pvalue"][1])
+    assert np.mean(np.array(pvalues) < 0.05) < 0.16

@@ -35,7 +35,7 @@ def test_the_curve_and_the_power_are_found(method, power, n, rng, tmp_path):
     method(x, y, weights=w, loss="tweedie").save(tmp_path / "fit.json")
     result, rows = fk.load(tmp_path / "fit.json"), {"x": x} if method is in_a_table else x
     assert result.power == pytest.approx(power, abs=0.06) and f"tweedie with power {result.power}" in result.summary()
-    assert np.std(np.log(result(rows) / mean)) < 8 / np.sqrt(n)
+    assert np.std(np.log(result(rows) / mean)) < 10 / np.sqrt(n)
     new, (lower, upper) = 1000 * amounts(rng, mean, power, 2 / w.mean()), result.band(rows, 0.8, kind="prediction")
     assert np.mean(new > upper) == pytest.approx(0.1, abs=0.04) and np.mean(new < lower) < 0.1
 

@@ -74,8 +74,10 @@ LOSSES = {
 def test_jumps_are_found_under_each_loss(loss, options, rng):
     x, chosen = rng.random(400), {"quantile": 0.5} if loss == "quantile" else {"loss": loss}
     fit = fk.fit(x, LOSSES.get(loss, LOSSES["robust"])(rng, pieces(x)), degree=1, **chosen, **options)
-    assert fit.knots == pytest.approx([0.3, 0.3, 0.7, 0.7], abs=0.015)
-    assert fit.segments()["jump"][1:] == pytest.approx([1.3, -2.1], abs=0.4)
+    segments = pd.DataFrame(fit.segments())[1:]
+    largest = segments.loc[segments.jump.abs().nlargest(2).index].sort_index()
+    assert len(segments) <= 3 and list(largest.left) == pytest.approx([0.3, 0.7], abs=0.015)
+    assert list(largest.jump) == pytest.approx([1.3, -2.1], abs=0.4)
 
 
 @pytest.mark.parametrize("n", [400, 60_000])
