@@ -234,3 +234,10 @@ def test_an_edited_file_is_refused_at_once_or_works(kind, wave, tmp_path, monkey
 def test_a_version_3_file_opens():
     model = fk.load(Path(__file__).parents[1] / "data" / "version-3.json")
     assert model({"x": [0.5, 0.25], "band": pd.cut([0, 2], [-1, 0, 1, 2])}) == pytest.approx([1, 2.5], abs=0.01)
+
+
+def test_a_version_3_file_with_pairs_opens():
+    model = fk.load(Path(__file__).parents[1] / "data" / "version-3-pairs.json")
+    rows = {"x": [0.5, 0.9, 0.9, 0.5], "z": [0.5, 0.9, 0.9, np.nan], "arm": ["a", "a", "b", "a"]}
+    assert model(rows)[:3] == pytest.approx(np.exp([0.25, 0.81, 0.81 + 0.9]), rel=0.1) and 1 < model.power < 2
+    assert model(rows)[3] == pytest.approx(np.exp(2), rel=0.1)
