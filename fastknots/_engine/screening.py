@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._model.criteria import variance_inflation
-from .._noise.correlation import lag_one
+from .._noise.correlation import MAX_CORRELATION, lag_one
 from .._noise.partial import Timeline
 from .._solve.surface import Margin, Surface, likeliest_lams
 
@@ -85,4 +85,4 @@ def _inflation(fitted: Floats, left: Floats, noise: float, timeline: Timeline | 
     pulls = fitted * left
     uneven = pulls @ pulls / (noise * (fitted @ fitted) + 1e-290)
     serial = lag_one(timeline.pooled(np.pad(pulls, (0, n - len(pulls))))) if timeline else 0.0
-    return float(max(uneven, 1.0) * variance_inflation(min(max(float(serial), 0.0), 0.98)))
+    return float(max(uneven, 1.0) * variance_inflation(min(max(float(serial), 0.0), MAX_CORRELATION)))
