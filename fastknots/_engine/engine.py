@@ -13,7 +13,7 @@ from .._base.cached import cached_property
 from .._base.threads import ThreadPool
 from .._data.rows import Rows
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
-from .._noise.correlation import Autoregression, lag_one
+from .._noise.correlation import Autoregression, holds_shocks, lag_one
 from .._noise.model import NoiseModel
 from .._noise.partial import Partial, Timeline
 from .._noise.response import Response
@@ -98,15 +98,15 @@ class Engine:
         if not response.has_link or np.mean((response.y <= low) | (response.y >= high)) > AT_A_LIMIT:
             return False
         residuals = response.residuals(pilot.fitted.eta)
-        return any(lag_one(along.medians(residuals)) > MISSED_SIGNAL for along in self.model.along)
+        return any(
+            lag_one(along.medians(residuals)) > MISSED_SIGNAL or holds_shocks(along.medians(response.linked))
+            for along in self.model.along
+        )
 
     def _from_least_squares(self, pilot: State) -> State:
         """With the terms that least squares selects for y on the link's scale."""
-        response, link = self.model.response, self.model.response.loss.link
-        low, high = link.limits
-        inner = response.y[(response.y > low) & (response.y < high)]
-        at = link.of(response.y.clip(inner.min() / 2, min((inner.max() + high) / 2, 2 * inner.max())))
-        z, w, spread = response.working(at)
+        response = self.model.response
+        z, w, spread = response.working(response.linked)
         model = self.model._replace(response=Response(z, w / w.mean(), response.count, spread / w.mean()))
         timeline = self.timeline if self.timeline and self.timeline.time else None
         plain = Engine(model, self.pool, self.rng, timeline, self.correlation)

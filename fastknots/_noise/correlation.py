@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import log
 from typing import NamedTuple
 
@@ -52,6 +52,20 @@ class Reading(NamedTuple):
     parameters: float
     charge: float
 
+    @property
+    def deviance(self) -> float:
+        """Under independent noise, with the curve's charge."""
+        return len(self.z) * (log(self.z @ self.z + 1e-300) + self.charge)
+
+    @property
+    def noise(self) -> Autoregression:
+        return Autoregression.of(self.z, self.parameters)
+
+    @property
+    def least_deviance(self) -> float:
+        """Under AR(1) noise, where that pays."""
+        return self.deviance - max(self.noise.gain, 0.0)
+
 
 def lag_one(z: Floats) -> np.ndarray | float:
     """The autocorrelation of a series about 0, or of each column."""
@@ -60,24 +74,19 @@ def lag_one(z: Floats) -> np.ndarray | float:
     return (z[1:] * z[:-1]).sum(axis=0) / ((z * z).sum(axis=0) + 1e-300)
 
 
-def likeliest_correlation(readings: Sequence[Callable[[], Reading]], follows_drift: bool) -> tuple[float, bool]:
-    """The noise's correlation, and whether the last curve leaves signal in its residuals.
+def likeliest(readings: Sequence[Reading], follows_drift: bool) -> Reading | None:
+    """The curve that is likeliest under AR(1) noise, unless the last is likelier under independent noise.
 
-    readings: curves from stiff ones up to the best under independent noise. That one is weighed against each under
-    AR(1) noise. follows_drift: what is very slow, or cycles, is signal.
+    readings: curves from stiff ones up to the best under independent noise.
+    follows_drift: what is very slow, or cycles, is signal.
     """
-
-    def deviance(reading: Reading) -> float:
-        return len(reading.z) * (log(reading.z @ reading.z + 1e-300) + reading.charge)
-
-    last = readings[-1]()
-    least, correlation = deviance(last), 0.0
-    for reading in [*(read() for read in readings[:-1]), last]:
-        noise = Autoregression.of(reading.z, reading.parameters)
-        is_signal = follows_drift and noise.pays and (noise.correlation > SLOWEST or _holds_a_cycle(reading.z))
-        if noise.pays and not is_signal and deviance(reading) - noise.gain < least:
-            least, correlation = deviance(reading) - noise.gain, noise.correlation
-    return correlation, not correlation and Autoregression.of(last.z).pays
+    least, best = readings[-1].deviance, None
+    for reading in readings:
+        noise = reading.noise
+        if noise.pays and reading.deviance - noise.gain < least:
+            if not (follows_drift and (noise.correlation > SLOWEST or _holds_a_cycle(reading.z))):
+                least, best = reading.deviance - noise.gain, reading
+    return best
 
 
 def settled_correlation(z: Floats, parameters: float) -> float:

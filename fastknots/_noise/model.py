@@ -17,7 +17,7 @@ from .._model.losses.families import Family
 from .._model.losses.loss import MEstimator
 from .._model.losses.robust import Robust
 from .response import Response
-from .tails import beyond_normal, is_isolated, neighbour_sd, rise_toward_the_end, robust_sd, shared_level
+from .tails import beyond_normal, is_isolated, is_summit, neighbour_sd, rise_toward_the_end, robust_sd, shared_level
 from .variance import MIN_OBSERVATIONS, Order, local_sds, variance_function
 
 # Rounding sets a floor under the variance if y spans this many of its steps. Fewer may be the signal itself.
@@ -140,7 +140,7 @@ class NoiseModel:
             beside *= np.sqrt(w[far] / variances)
             signs = np.copysign(SHARED, own)
             bounds = np.maximum(bounds, np.maximum(shared_level(residuals, along)[far] * signs, beside * signs))
-            bounds[is_isolated(along.x, place)] = np.inf
+            bounds[is_isolated(along.x, place) | is_summit(along.medians(z - others), place, own)] = np.inf
         sizes, count, spread = np.abs(own), response.count[far], spread[far]
         if (is_merged := (count > 1) | (spread > 0)).any():
             # Replicates that agree are no outliers. One odd observation among them would show in their spread.

@@ -109,6 +109,13 @@ class Response:
         return self.has_link and bool(self.y.min() <= low or self.y.max() >= high)
 
     @cached_property
+    def linked(self) -> Floats:
+        """y on the link's scale. One at a limit lies half way to there from the nearest that doesn't."""
+        low, high = self.loss.link.limits
+        inner = self.y[(self.y > low) & (self.y < high)]
+        return self.loss.link.of(self.y.clip(inner.min() / 2, min((inner.max() + high) / 2, 2 * inner.max())))
+
+    @cached_property
     def is_binary(self) -> bool:
         """Each observation is one trial, which leaves no room for a dispersion."""
         if not isinstance(self.loss, Binomial):

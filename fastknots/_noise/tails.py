@@ -26,6 +26,8 @@ RUN_ABRUPT = 4.0
 WIDE_GAP = 0.05
 # A row is isolated if no other lies within this share of x's range.
 ISOLATED = 0.4
+# A summit has these neighbours high above the running median of so many rows, with less than that chance in all.
+FLANKS, BASELINE, SUMMIT_CHANCE = np.array([[-2, -1], [1, 2]]), 31, 0.003
 # y rises toward a pole if, between runs of rows with these edges, its slope grows by that factor each time, and each
 # step is so many standard deviations of the noise.
 POLE_RUNS, POLE_GROWTH, POLE_SDS = np.array([0, 2, 5, 10, 20]), 1.5, 2.0
@@ -97,6 +99,20 @@ def rise_toward_the_end(x: Floats, y: Floats, place: int) -> float:
     slopes = steps / np.abs(gaps) * -np.sign(rise)
     is_clear = (np.abs(steps) > POLE_SDS * neighbour_sd(np.diff(y)) / np.sqrt(3)).all() and slopes[-1] > 0
     return np.copysign(np.inf, rise) if is_clear and (slopes[:-1] > POLE_GROWTH * slopes[1:]).all() else rise
+
+
+def is_summit(y: Floats, places: Ints, signs: Floats) -> np.ndarray:
+    """Of some places along y, those whose neighbours rise toward them by more than the noise would have them do.
+
+    It is Fisher's combination of the neighbours' ranks, so it holds under any tails. signs: of each one's residual.
+    """
+    heights = y - running_median(y, BASELINE)
+    beside = places[:, None, None] + FLANKS
+    below = (np.sort(heights).searchsorted(heights.take(beside, mode="clip"), side) for side in ("left", "right"))
+    shares = sum(below) / (2 * len(y))
+    shares = np.where((beside < 0) | (beside >= len(y)), 1.0, np.where(signs[:, None, None] > 0, 1 - shares, shares))
+    lower_flank = shares.prod(axis=2).max(axis=1)  # A shock in correlated noise has only one.
+    return (lower_flank * (1 - np.log(lower_flank))) ** 2 * len(places) < SUMMIT_CHANCE
 
 
 def is_isolated(x: Floats, places: Ints) -> np.ndarray:

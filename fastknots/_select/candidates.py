@@ -6,10 +6,11 @@ from math import log
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints, median
 from .._data.rows import Rows
 from .._kernels.charges import PLACE
 from .._model.criteria import Criterion
+from .._noise.tails import robust_sd
 from .._search.settings import FEW_KNOTS
 from .._solve.system import Solution, System
 from .._spline.space import Space
@@ -32,6 +33,8 @@ FEW_ROWS = 40
 JUMP_VARIANCES = 6.0
 # So they are where two knots lie within this many rows, if a broken line on them leaves at most that times the RSS.
 CLOSE_ROWS, BROKEN_RSS = 4, 1.25
+# So they are where one step of y is this many standard deviations of the steps longer than the two beside it together.
+JUMP_SDS = 4.0
 # With fewer rows than this for each break, a lower degree only joins up the rows of a smooth curve.
 ROWS_PER_BREAK = 4
 
@@ -89,6 +92,8 @@ def offer_lower_degrees(contest: Contest, counts: Counts) -> None:
     for kind, degree, min_points in (BROKEN_LINE, 1, counts.min_points), (STEPS, 0, max(counts.min_points, 2)):
         if degree < job.term.degree:
             lower = Counts(job._replace(term=job.term.on(degree=degree)), None, min_points, Criterion("auto"))
+            if degree:
+                lower.start_from_jumps(jumps_in(job.rows))
             found = lower.best(exchange=degree > 0 and len(job.rows.x) <= FEW_ROWS)
             if len(found) == (most := len(job.rows.x) // ROWS_PER_BREAK) + 1:
                 found = lower.near(most, 0, exchange=False)[0]
@@ -100,9 +105,22 @@ def may_break(rows: Rows, solution: Solution, knots: Floats) -> bool:
     """Whether the searched curve may stand for one with kinks or jumps. Each lower degree takes a search of its own."""
     if len(knots) > FEW_KNOTS or may_miss_a_jump(rows, solution):
         return len(knots) <= FEW_KNOTS
+    if len(jumps_in(rows)):
+        return True
     cuts = rows.x.searchsorted(knots)
     are_close = (cuts[1:] - cuts[:-1] <= CLOSE_ROWS).any()
     return bool(are_close and System(rows, Space(1), knots).least_rss < BROKEN_RSS * rows.rss(solution.at(rows.x)))
+
+
+def jumps_in(rows: Rows) -> Ints:
+    """The rows from which y steps far out and doesn't come back at once, from the longest step down."""
+    steps = np.diff(rows.y)
+    sizes = (steps - median(steps)) / np.sqrt(1 / rows.w[1:] + 1 / rows.w[:-1])
+    beside = np.concatenate([[0.0], sizes, [0.0]])
+    lasting = np.minimum(np.abs(sizes + beside[2:]), np.abs(sizes + beside[:-2]))
+    alone = np.abs(sizes) - np.abs(beside[2:]) - np.abs(beside[:-2])
+    found = np.flatnonzero(np.minimum(lasting, alone) > JUMP_SDS * robust_sd(sizes))
+    return found[np.argsort(-np.abs(sizes[found]))][: FEW_KNOTS // 2]
 
 
 def may_miss_a_jump(rows: Rows, solution: Solution) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from .._kernels.charges import size_charge
 from .._model.criteria import Criterion, variance_inflation
 from .._model.knots import Knots
 from .._model.term import Term
-from .._noise.correlation import SLOWEST, Autoregression, Reading, holds_shocks, likeliest_correlation
+from .._noise.correlation import SLOWEST, Autoregression, Reading, holds_shocks, likeliest
 from .._noise.partial import Partial
 from .._search.breeding import improved
 from .._search.exact import finished
@@ -31,6 +31,10 @@ from .job import Job
 SUSPECTED_CORRELATION = 0.5
 # Counts at which correlated noise is weighed. More find its best count more exactly.
 READINGS = 8
+# The correlation is lowered in such steps while the count that it leads to is this far behind in AR(1) deviance.
+CORRELATION_STEP, VOUCHED = 0.1, 25.0
+# The knots around a jump start this share of the narrowest gap outside its two rows.
+HUG = 0.01
 # On a circle, a set with one knot fewer is moved only if it starts within this deviance of the best.
 HOPELESS = 25.0
 
@@ -89,6 +93,15 @@ class Counts:
         knots = self.knots(self.path.climb(self.deviances, exchange=exchange))
         return self._pruned(knots) if self.period and prune else knots
 
+    def start_from_jumps(self, rows: Ints) -> None:
+        """A broken line needs two knots for a jump after each of these rows, and neither would pay alone."""
+        x, path = self.objective.x, self.path
+        margin = HUG * np.diff(x).min()
+        for count in range(1, len(rows) + 1):
+            knots = np.sort(np.append(x[rows[:count]] - margin, x[rows[:count] + 1] + margin))
+            if len(knots := knots[(knots > x[0]) & (knots < x[-1])]) in path.counts:
+                path.sets.offer(path.optimiser.scored(knots))
+
     def near(self, count: int, reach: int, exchange: bool = True) -> list[Floats]:
         """The sets with up to so many knots more or fewer."""
         sizes = [] if self.period else range(count - reach, count + reach + 1)
@@ -107,27 +120,33 @@ class Counts:
         path = self.path
         best, follows_drift = path.skim(partial(self.deviances, correlation=0.0)), view.timeline.follows_drift
 
+        @cache
         def read(count: int) -> Reading:
             return self._reading(view, path.sets[count])
 
-        def best_under(correlation: float) -> Autoregression:
-            return Autoregression.of(*read(path.best(partial(self.deviances, correlation=correlation)))[:2])
+        def best_under(correlation: float) -> Reading:
+            return read(path.best(partial(self.deviances, correlation=correlation)))
 
-        if self.objective.rss(best.score) <= 2 * self._floor or not best_under(SUSPECTED_CORRELATION).pays:
+        if self.objective.rss(best.score) <= 2 * self._floor or not best_under(SUSPECTED_CORRELATION).noise.pays:
             return 0.0, False
         sizes = [count for count in path.sizes.tolist() if count <= best.size]
         some = np.unique(np.geomspace(1, len(sizes), READINGS).round().astype(int)) - 1
-        readings = [partial(read, sizes[i]) for i in some]
-        correlation, too_smooth = likeliest_correlation(readings, follows_drift)
-        if correlation and follows_drift:
-            left = read(path.best(partial(self.deviances, correlation=correlation)))
-            is_drift = Autoregression.of(*left[:2]).correlation > (1 + SLOWEST) / 2
-            if is_drift or (holds_shocks(left.z) and not view.noise.is_coarse):  # It is signal after all.
-                return 0.0, Autoregression.of(read(best.size).z).pays
-        for _ in range(READINGS if correlation and not follows_drift else 0):
+        found, is_signal_left = likeliest([read(sizes[i]) for i in some], follows_drift), read(best.size).noise.pays
+        if found is None:
+            return 0.0, is_signal_left
+        correlation = found.noise.correlation
+        if not follows_drift:
             # Noise that is smoother than AR(1) shows only a part of its correlation about a curve that follows it.
-            correlation = max(correlation, best_under(correlation * view.persistence).correlation)
-        return correlation, too_smooth
+            for _ in range(READINGS):
+                correlation = max(correlation, best_under(correlation * view.persistence).noise.correlation)
+            return correlation, False
+        left = best_under(correlation)
+        if left.noise.correlation > (1 + SLOWEST) / 2 or (holds_shocks(left.z) and not view.noise.is_coarse):
+            return 0.0, is_signal_left
+        # Only a wide feature has its variance inflated in full. A narrow one that the likelihood vouches for stays.
+        while correlation and best_under(correlation).least_deviance > found.least_deviance + VOUCHED:
+            correlation = max(correlation - CORRELATION_STEP, 0.0)
+        return correlation, is_signal_left and not correlation
 
     def _reading(self, view: Partial, found: KnotSet) -> Reading:
         knots, n = self.knots(found), self.job.rows.n
