@@ -10,7 +10,7 @@ from .._base.arrays import Floats, median
 from .._kernels.medians import running_median
 from .._model.knots import Knots
 from .._model.losses.families import Tweedie
-from .._model.losses.loss import SQUARED_ERROR, Loss, MEstimator
+from .._model.losses.loss import SQUARED_ERROR, MEstimator
 from .._model.losses.quantile import Quantile
 from .._model.losses.robust import OUTLYING, Robust
 from .._model.term import Penalty, Term
@@ -52,7 +52,7 @@ def pilot(model: Model) -> tuple[list[Selection], Fitted]:
     eta = np.full(len(response.y), median(response.y) if is_scaled else loss.link.of(response.mean))
     response = _under_hubers_loss(model) if is_scaled else response
     if loss is SQUARED_ERROR and not model.is_joint:
-        return _with_least_squares(model, selections)
+        return _with_least_squares(model, selections[0])
     design = None
     for _ in range(TURNS):
         if is_scaled:
@@ -66,27 +66,25 @@ def pilot(model: Model) -> tuple[list[Selection], Fitted]:
     return selections, fitted._replace(eta=_near_enough(model, response, eta) if isinstance(loss, MEstimator) else eta)
 
 
-def _with_least_squares(model: Model, selections: list[Selection]) -> tuple[list[Selection], Fitted]:
-    """Beside far rows the P-spline misses even a polynomial, and that miss would pass for the noise's tails."""
-    response, (along,) = model.response, model.along
-    kinds = [selections]
-    if (
-        np.diff(along.x).max() > WIDE_GAP * np.ptp(along.x)
-        and len(along.x) > FEWEST_ROWS
-        and not selections[0].term.space.period
-    ):
-        kinds.append([Selection(Knots(), Term(Space(2)))])
-    fits = [converged(model.design(one, response, response.y), response, response.y, TOLERANCE) for one in kinds]
-    deviances = [response.mean_deviance(fit.eta) for fit in fits] if len(fits) > 1 else [1.0]
-    best = -1 if POLYNOMIAL_GAIN * deviances[-1] < deviances[0] else 0
-    return kinds[best], fits[best]
+def _with_least_squares(model: Model, p_spline: Selection) -> tuple[list[Selection], Fitted]:
+    """Beside far rows the P-spline misses even a parabola, and that miss would pass for the noise's tails."""
+    response, x = model.response, model.along[0].x
+
+    def fitted(selection: Selection) -> Fitted:
+        return converged(model.design([selection], response, response.y), response, response.y, TOLERANCE)
+
+    stiff = fitted(p_spline)
+    if np.diff(x).max() > WIDE_GAP * np.ptp(x) and len(x) > FEWEST_ROWS and not p_spline.term.space.period:
+        plain = fitted(parabola := Selection(Knots(), Term(Space(2))))
+        if POLYNOMIAL_GAIN * response.mean_deviance(plain.eta) < response.mean_deviance(stiff.eta):
+            return [parabola], plain
+    return [p_spline], stiff
 
 
-def with_its_power(model: Model) -> Loss:
-    """The model's loss, with Tweedie's power estimated about a pilot. Its rows are observations, in no order."""
+def with_its_power(model: Model) -> Tweedie:
+    """The model's loss, with its power estimated about a pilot. Its rows are observations, in no order."""
     response = model.response
-    if not isinstance(response.loss, Tweedie):
-        return response.loss
+    assert isinstance(response.loss, Tweedie)
     mean = np.exp(response.within_reach(pilot(model)[1].eta))
     return Tweedie(likeliest_power(response.y, response.w, mean, response.loss.power))
 

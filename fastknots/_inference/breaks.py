@@ -26,7 +26,7 @@ MARGIN = 0.03
 # The degrees of freedom that a searched knot takes from slow noise.
 FREEDOM = 4
 # Slower noise than this is simulated as this.
-MAX_CORRELATION = 0.95
+MAX_DRAWN_CORRELATION = 0.95
 
 
 class BreakTest(NamedTuple):
@@ -106,7 +106,7 @@ def break_test(
         """The correlation, with what the fit took from it, and the long-run variance."""
         squares = (left**2).sum(axis=0) + rows.floor(rows.total)
         lag = lag_one(left)
-        rho = np.clip(lag + (1 + lag) * parameters / m, 0.0, MAX_CORRELATION)
+        rho = np.clip(lag + (1 + lag) * parameters / m, 0.0, MAX_DRAWN_CORRELATION)
         if correlation is not None and m == len(rows.x):
             rho[:] = correlation
         return rho, squares / max(m - parameters, 1) * (1 + rho) / (1 - rho)

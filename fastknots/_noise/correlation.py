@@ -83,9 +83,9 @@ def likeliest(readings: Sequence[Reading], follows_drift: bool) -> Reading | Non
     least, best = readings[-1].deviance, None
     for reading in readings:
         noise = reading.noise
-        if noise.pays and reading.deviance - noise.gain < least:
-            if not (follows_drift and (noise.correlation > SLOWEST or _holds_a_cycle(reading.z))):
-                least, best = reading.deviance - noise.gain, reading
+        is_likelier = noise.pays and reading.deviance - noise.gain < least
+        if is_likelier and not (follows_drift and (noise.correlation > SLOWEST or _holds_a_cycle(reading.z))):
+            least, best = reading.deviance - noise.gain, reading
     return best
 
 

@@ -55,8 +55,7 @@ class Timeline(NamedTuple):
             assert self.probe is not None
             ranks = np.searchsorted(predictor.x, self.probe.x).astype(float)
         else:
-            ranks = predictor.spread_out(np.arange(float(len(predictor.x))))
-            ranks = self.time.means(ranks, np.ones(len(ranks)))
+            ranks = self.time.means(predictor.places.astype(float), np.ones(len(predictor.places)))
         ranks -= ranks.mean()
         if len(ranks) < 2:
             return 0.0

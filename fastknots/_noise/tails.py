@@ -27,7 +27,7 @@ WIDE_GAP = 0.05
 # A row is isolated if no other lies within this share of x's range.
 ISOLATED = 0.4
 # A summit has these neighbours high above the running median of so many rows, with less than that chance in all.
-FLANKS, BASELINE, SUMMIT_CHANCE = np.array([[-2, -1], [1, 2]]), 31, 0.003
+FLANKS, BASELINE, SUMMIT_CHANCE = np.array([[-2, -1], [1, 2]]), 31, 0.01
 # y rises toward a pole if, between runs of rows with these edges, its slope grows by that factor each time, and each
 # step is so many standard deviations of the noise.
 POLE_RUNS, POLE_GROWTH, POLE_SDS = np.array([0, 2, 5, 10, 20]), 1.5, 2.0
@@ -107,6 +107,7 @@ def is_summit(y: Floats, places: Ints, signs: Floats) -> np.ndarray:
     It is Fisher's combination of the neighbours' ranks, so it holds under any tails. signs: of each one's residual.
     """
     heights = y - running_median(y, BASELINE)
+    heights /= running_median(np.abs(heights), 2 * BASELINE) + 1e-9 * np.abs(heights).max() + 1e-300  # If it is uneven.
     beside = places[:, None, None] + FLANKS
     below = (np.sort(heights).searchsorted(heights.take(beside, mode="clip"), side) for side in ("left", "right"))
     shares = sum(below) / (2 * len(y))

@@ -11,7 +11,7 @@ from .._kernels.charges import size_charge
 from .._model.criteria import Criterion, variance_inflation
 from .._model.knots import Knots
 from .._model.term import Term
-from .._noise.correlation import SLOWEST, Autoregression, Reading, holds_shocks, likeliest
+from .._noise.correlation import SLOWEST, Reading, holds_shocks, likeliest
 from .._noise.partial import Partial
 from .._search.breeding import improved
 from .._search.exact import finished

@@ -148,7 +148,7 @@ def test_replicates_show_their_own_variance(method, rng):
 )
 def test_no_call_gives_a_wild_curve(options, rng):
     for _ in range(10):
-        x = np.concatenate([[0, 1000], rng.random(10) ** 3])
+        x = np.concatenate([[0, 1000], rng.uniform(0.01, 1, 10) ** 3])  # Nearer to 0, x would be a tie.
         y = rng.standard_normal(12)
         fit = fk.fit(x, y, **options)
         assert excursion(fit, x, y) <= 1 and len(fit.knots) == options.get("n_knots", len(fit.knots))
@@ -222,3 +222,30 @@ def test_jumps_under_a_link_are_no_correlation(rng):
         truth = 0.02 + np.floor(4 * x) / 4
         errors.append(np.abs(fk.smooth(x, rng.gamma(400, truth / 400), loss="gamma")(x) - truth).mean())
     assert np.quantile(errors, 0.9) < 0.02
+
+
+@methods
+def test_a_peak_with_a_sharp_summit_is_found_beside_a_low_one(method, rng):
+    x = np.linspace(0, 1, 100)
+    truth = 1 / (1 + ((x - 0.3) / 0.01) ** 2) + 0.2 / (1 + ((x - 0.7) / 0.03) ** 2)
+    for noise in rng.normal(0, 0.02, (20, 100)):
+        assert np.abs(method(x, truth + noise)(x) - truth).max() < 0.2
+
+
+def test_a_narrow_peak_is_found_in_correlated_noise(rng):
+    x = np.arange(100.0)
+    truth = np.sin(x / 20) + 4 * np.exp(-(((x - 50) / 2) ** 2))
+    summits = [fk.fit(x, truth + lfilter([0.3], [1, -0.7], noise))(50) for noise in rng.normal(size=(40, 100))]
+    assert np.sum(np.array(summits) < 2.6) <= 5
+
+
+def test_a_sawtooth_on_few_rows_is_followed(rng):
+    x = np.arange(25.0)
+    for noise in rng.normal(0, 0.1, (10, 25)):
+        assert np.abs(fk.fit(x, x % 8 + noise)(x) - x % 8).max() < 0.5
+
+
+def test_a_staircase_is_found_under_a_link(rng):
+    for x in rng.random((30, 100)):
+        truth = 0.02 + np.floor(4 * x) / 4
+        assert np.mean(np.abs(fk.fit(x, rng.gamma(400, truth / 400), loss="gamma")(x) / truth - 1)) < 0.025
