@@ -6,7 +6,10 @@ A banded matrix is a pair: `values` (rows, band), and `first` (rows,), the colum
 import numpy as np
 
 from .._base.arrays import Floats, Ints
-from .compiler import brief, inner, kernel
+from .compiler import brief, greater, inner, kernel, lesser
+
+# The normal equations keep enough digits while each pivot has this share of its diagonal entry.
+SAFE_PIVOT = 1e-7
 
 
 @inner
@@ -57,7 +60,7 @@ def multiply(values: Floats, first: Ints, c: Floats) -> Floats:
     for row in range(len(values)):
         for k in range(c.shape[1]):
             total = 0.0
-            for i in range(min(values.shape[1], len(c) - first[row])):
+            for i in range(lesser(values.shape[1], len(c) - first[row])):
                 total += values[row, i] * c[np.uint64(first[row] + i), k]
             out[row, k] = total
     return out
@@ -104,7 +107,7 @@ def triangulate(values: Floats, first: Ints, y: Floats, is_data: Floats, size: i
         for k in range(len(rest)):
             rest[k] = y[i, k]
         share[band, band] = is_data[i] if track else 0.0
-        for k in range(min(band, size - first[i])):
+        for k in range(lesser(band, size - first[i])):
             j = first[i] + k
             norm = np.sqrt(r[j, 0] ** 2 + row[k] ** 2)
             if row[k] == 0 or norm == 0:
@@ -129,7 +132,7 @@ def back_substitute(r: Floats, z: Floats) -> Floats:
     c = z.copy()
     for j in range(len(r) - 1, -1, -1):
         for k in range(c.shape[1]):
-            for i in range(1, min(r.shape[1], len(r) - j)):
+            for i in range(1, lesser(r.shape[1], len(r) - j)):
                 c[j, k] -= r[j, i] * c[j + i, k]
             c[j, k] = c[j, k] / r[j, 0] if r[j, 0] else 0.0
     return c
@@ -144,7 +147,7 @@ def interleave(
     That place is -1 for the rows of the first. Each matrix is in order already.
     """
     total, a, b = len(upper) + len(lower), 0, 0
-    values, y = np.zeros((total, max(upper.shape[1], lower.shape[1]))), np.zeros((total, z.shape[1]))
+    values, y = np.zeros((total, greater(upper.shape[1], lower.shape[1]))), np.zeros((total, z.shape[1]))
     starts, origin = np.empty(total, np.int64), np.empty(total, np.int64)
     for row in range(total):
         if b == len(lower) or (a < len(upper) and first[a] <= lower_first[b]):
@@ -160,32 +163,62 @@ def interleave(
     return values, starts, y, origin
 
 
+@inner
+def _factorise(gram: Floats, penalty: Floats, lam: float, r: Floats, z: Floats) -> bool:
+    """Cholesky's R of gram + lam·penalty, as bands from the diagonal. z becomes R⁻ᵀz. False if a pivot is unsafe."""
+    size, band = r.shape
+    for j in range(size):
+        for k in range(band):
+            r[j, k] = gram[j, k] + lam * penalty[j, k]
+    for j in range(size):
+        if not r[j, 0] > SAFE_PIVOT * (gram[j, 0] + lam * penalty[j, 0]):
+            return False
+        scale = 1 / np.sqrt(r[j, 0])
+        for k in range(band):
+            r[j, k] *= scale
+        for k in range(z.shape[1]):
+            z[j, k] *= scale
+        for i in range(1, lesser(band, size - j)):
+            for k in range(i, band):
+                r[j + i, k - i] -= r[j, i] * r[j, k]
+            for k in range(z.shape[1]):
+                z[j + i, k] -= r[j, i] * z[j, k]
+    return True
+
+
 @kernel
-def ladder(
-    stacked: tuple[Floats, Ints, Floats, Floats], is_penalty: Floats, lams: Floats, size: int
-) -> tuple[Floats, Floats]:
-    """`triangulate` and solve, with the penalty's rows times the root of each lam.
+def ladder(values: Floats, first: Ints, y: Floats, origin: Ints, lams: Floats, size: int) -> tuple[Floats, Floats]:
+    """The normal equations' solution for each lam. The rows are as from `interleave`, of the data and the penalty.
 
     Returns the coefficients (lams, size, k), and four figures (4, lams): the squared misses of the data's rows and of
-    the penalty's without lam, the edf, and the log determinant of RᵀR.
+    the penalty's without lam, the edf, and the log determinant of RᵀR. The edf is NaN where digits would be lost.
     """
-    values, first, y, is_data = stacked
-    c, figures, scaled = np.empty((len(lams), size, y.shape[1])), np.zeros((4, len(lams))), np.empty(values.shape)
+    band, columns = values.shape[1], y.shape[1]
+    gram, penalty, moments = np.zeros((size, band)), np.zeros((size, band)), np.zeros((size, columns))
+    for row in range(len(values)):
+        products = gram if origin[row] < 0 else penalty
+        for i in range(lesser(band, size - first[row])):
+            for k in range(i, band):
+                products[first[row] + i, k - i] += values[row, i] * values[row, k]
+            for k in range(columns):
+                moments[first[row] + i, k] += values[row, i] * y[row, k]
+    c, figures, r = np.empty((len(lams), size, columns)), np.zeros((4, len(lams))), np.zeros((size, band))
     for step in range(len(lams)):
-        for i in range(len(values)):
-            for k in range(values.shape[1]):
-                scaled[i, k] = values[i, k] * (np.sqrt(lams[step]) if is_penalty[i] else 1.0)
-        r, z, figures[2, step] = triangulate(scaled, first, y, is_data, size)
-        solved = back_substitute(r, z)
+        z = moments.copy()
+        if not _factorise(gram, penalty, lams[step], r, z):
+            figures[2, step] = np.nan
+            continue
+        solved, covariance = back_substitute(r, z), inverse(r)
         fitted = multiply(values, first, solved)
-        for k in range(y.shape[1]):
-            for i in range(len(values)):
-                figures[0, step] += is_data[i] * (fitted[i, k] - y[i, k]) ** 2
-                figures[1, step] += is_penalty[i] * fitted[i, k] ** 2
+        for k in range(columns):
+            for row in range(len(values)):
+                figures[0 if origin[row] < 0 else 1, step] += (fitted[row, k] - y[row, k]) ** 2
             for j in range(size):
                 c[step, j, k] = solved[j, k]
         for j in range(size):
-            figures[3, step] += np.log(r[j, 0] ** 2 + 1e-300)
+            for k in range(band):
+                figures[2, step] += (2 if k else 1) * covariance[j, k] * gram[j, k]
+            figures[3, step] += 2 * np.log(r[j, 0])
     return c, figures
 
 
@@ -195,9 +228,9 @@ def least_pivot(r: Floats) -> float:
     least = 1.0
     for j in range(len(r)):
         squares = 1e-300
-        for k in range(min(r.shape[1], j + 1)):
+        for k in range(lesser(r.shape[1], j + 1)):
             squares += r[j - k, k] ** 2
-        least = min(least, abs(r[j, 0]) / np.sqrt(squares))
+        least = lesser(least, abs(r[j, 0]) / np.sqrt(squares))
     return least
 
 
@@ -210,6 +243,6 @@ def inverse(r: Floats) -> Floats:
         for k in range(band - 1, -1, -1):
             total = 1 / r[j, 0] if k == 0 else 0.0
             for i in range(1, band):
-                total -= r[j, i] * out[j + min(i, k), abs(i - k)]
+                total -= r[j, i] * out[j + lesser(i, k), abs(i - k)]
             out[j, k] = total / r[j, 0]
     return out[:size]

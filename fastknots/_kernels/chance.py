@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arrays import Floats
-from .compiler import inline, int64
+from .compiler import greater, inline, int64, lesser
 
 Stream = NDArray[np.uint64]
 
@@ -42,5 +42,5 @@ def nudge(stream: Stream) -> float:
 @inline
 def at_rank(x: Floats, rank: float) -> float:
     """The place that lies `rank` rows along the sorted x, which end with +inf."""
-    i = min(max(int(rank), 0), len(x) - 3)
-    return x[np.uint64(i)] + min(max(rank - i, 0.0), 1.0) * (x[np.uint64(i + 1)] - x[np.uint64(i)])
+    i = lesser(greater(int(rank), 0), len(x) - 3)
+    return x[np.uint64(i)] + lesser(greater(rank - i, 0.0), 1.0) * (x[np.uint64(i + 1)] - x[np.uint64(i)])

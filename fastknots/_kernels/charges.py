@@ -7,7 +7,7 @@ from math import exp, log
 import numpy as np
 
 from .._base.arrays import Floats
-from .compiler import brief, shared
+from .compiler import brief, greater, lesser, shared
 
 # For an effective coefficient, and for a searched place.
 COEFFICIENT, PLACE = 3.0, 5.0
@@ -60,8 +60,8 @@ def leverage_charges(
         total += leverages[i]
     for i in range(len(leverages)):
         share = leverages[i] * (edf / total)
-        each = min(share / max(count[i], 1.0), 1.0)
+        each = lesser(share / greater(count[i], 1.0), 1.0)
         unsure = LEVERAGE * share * each / (1 + LEVERAGE_SLACK - each)
         weighted += variances[i] * share
-        charge += variances[i] * (unsure + min(TAMED_AWAY * share * tamed_away[i], MAX_TAMED_AWAY))
+        charge += variances[i] * (unsure + lesser(TAMED_AWAY * share * tamed_away[i], MAX_TAMED_AWAY))
     return weighted, charge

@@ -1,5 +1,6 @@
 """Numba's compiler options, set once for every kernel."""
 
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, cast
@@ -8,12 +9,14 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import register_jitable
+from numba.core.typing import signature
+from numba.extending import lower_builtin, register_jitable, type_callable
 
 from .cache import cache_folder
 from .compiling import Compiling
 
 F = TypeVar("F", bound=Callable[..., Any])
+N = TypeVar("N", int, float)
 
 # Only the fast-math flag that keeps inf and NaN intact: they mark rejected candidates.
 _COMMON = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -24,6 +27,27 @@ ZERO, ONE = int64(0), int64(1)
 
 CACHE = cache_folder()
 event.register("numba:compile", Compiling())
+
+
+def _chooser(comparison: Callable[[Any, Any], bool]) -> Callable[[N, N], N]:
+    """`min` or `max` of two numbers, as one instruction. Numba compiles its own again for each type and option."""
+
+    def chosen(a: N, b: N) -> N:
+        return b if comparison(b, a) else a
+
+    @type_callable(chosen)
+    def _(context: Any) -> Any:
+        return lambda a, b: signature(*[context.unify_types(*map(numba.types.unliteral, (a, b)))] * 3)
+
+    @lower_builtin(chosen, numba.types.Number, numba.types.Number)
+    def _(context: Any, builder: Any, typed: Any, values: Any) -> Any:
+        compare = context.get_function(comparison, signature(numba.types.boolean, *typed.args))
+        return builder.select(compare(builder, values[::-1]), *values[::-1])
+
+    return chosen
+
+
+lesser, greater = _chooser(operator.lt), _chooser(operator.gt)
 
 
 def _cached(compiler: Callable[..., Any], function: Callable[..., Any]) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arrays import Floats, writable
-from .compiler import brief, inline, int64
+from .compiler import brief, greater, inline, int64, lesser
 
 # Buckets for each point: more of them need fewer searches on uneven points, and more cache.
 BUCKETS = 4
@@ -33,7 +33,7 @@ def _guide(points: Floats, start: float, rate: float, size: int) -> tuple[Floats
     ended, guide = np.empty(len(points) + 1), np.zeros(size + 2, np.int32)
     for i in range(len(points)):
         ended[i] = points[i]
-        guide[int(min(max((points[i] - start) * rate, 0.0), size)) + 1] += 1
+        guide[int(lesser(greater((points[i] - start) * rate, 0.0), size)) + 1] += 1
     ended[-1] = np.inf
     for bucket in range(size + 1):
         guide[bucket + 1] += guide[bucket]
@@ -45,7 +45,7 @@ def locate(among: Locator, value: float) -> int:
     """The number of points below `value`. Unsigned indices spare Numba's test for negative ones."""
     place = (value - among.start) * among.rate
     place = place if place > 0.0 else 0.0
-    bucket = np.uint32(min(place, len(among.guide) - 2.0))
+    bucket = np.uint32(lesser(place, len(among.guide) - 2.0))
     low = int64(np.uint32(among.guide[bucket]))
     low += among.points[np.uint64(low)] < value
     if among.points[np.uint64(low)] < value:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.arrays import Floats
-from .compiler import inline, kernel
+from .compiler import greater, inline, kernel, lesser
 
 HAMPEL, HUBER, QUANTILE, POISSON, BINOMIAL, GAMMA, TWEEDIE = range(7)
 # In scales: a residual's robust pull grows up to the first, holds up to the second, and is gone at the third.
@@ -48,18 +48,18 @@ class Form(NamedTuple):
 @inline
 def _robust(u: float, redescends: bool) -> tuple[float, float, float, float]:
     """Hampel's loss, or Huber's. The curvature is that of a parabola which lies above it."""
-    size = min(abs(u), GONE) if redescends else abs(u)
-    faded = max(size - HELD, 0.0) if redescends else 0.0
-    kept = max(1 - faded / (GONE - HELD), LEAST_WEIGHT)
-    deviance = size * size - max(size - LINEAR, 0.0) ** 2 - LINEAR * faded * faded / (GONE - HELD)
-    return deviance, min(max(u, -LINEAR), LINEAR) * kept, kept, kept * LINEAR / max(abs(u), LINEAR)
+    size = lesser(abs(u), GONE) if redescends else abs(u)
+    faded = greater(size - HELD, 0.0) if redescends else 0.0
+    kept = greater(1 - faded / (GONE - HELD), LEAST_WEIGHT)
+    deviance = size * size - greater(size - LINEAR, 0.0) ** 2 - LINEAR * faded * faded / (GONE - HELD)
+    return deviance, lesser(greater(u, -LINEAR), LINEAR) * kept, kept, kept * LINEAR / greater(abs(u), LINEAR)
 
 
 @inline
 def _check(u: float, share: float, reach: float) -> tuple[float, float, float, float]:
     """The check loss, with a rounded corner."""
-    rounding = max(reach - abs(u), 0.0) ** 2 / (4 * reach) - reach * share * (1 - share)
-    pull = min(max(u / (2 * reach), -0.5), 0.5) + (share - 0.5)
+    rounding = greater(reach - abs(u), 0.0) ** 2 / (4 * reach) - reach * share * (1 - share)
+    pull = lesser(greater(u / (2 * reach), -0.5), 0.5) + (share - 0.5)
     curvature = 1 / (2 * reach) if abs(u) <= reach else OUTER_CURVATURE * abs(pull) / abs(u)
     return 2 * (u * (share - (u < 0)) + rounding), pull, 1.0, curvature
 
@@ -75,22 +75,22 @@ def _family(kind: int, power: float, y: float, eta: float) -> tuple[float, float
     if kind == BINOMIAL:
         odds = np.exp(-abs(eta))
         mean = (odds if eta < 0 else 1.0) / (1 + odds)
-        variance = max(mean, TINY) * max(1 - mean, EPS)
-        deviance = _own_log(y) + _own_log(1 - y) + max(eta, 0.0) + np.log1p(odds) - y * eta
+        variance = greater(mean, TINY) * greater(1 - mean, EPS)
+        deviance = _own_log(y) + _own_log(1 - y) + greater(eta, 0.0) + np.log1p(odds) - y * eta
         return 2 * deviance, y - mean, variance, variance, variance
     mean = np.exp(eta)
     if kind == POISSON:
-        variance = max(mean, TINY)
+        variance = greater(mean, TINY)
         return 2 * (_own_log(y) - y * eta - y + mean), y - mean, variance, variance, variance
     ratio = y / mean if y != 0 else 0.0
     if kind == TWEEDIE:
         rise, fall = 2 - power, power - 1
-        information = max(np.exp(rise * eta), TINY)
+        information = greater(np.exp(rise * eta), TINY)
         own = np.exp(rise * np.log(abs(y))) if y != 0 else 0.0
         deviance = information * (ratio / fall + 1 / rise) - own / (rise * fall)
-        curvature = information * max(rise + fall * ratio, LEAST_CURVATURE)
-        return 2 * deviance, information * (ratio - 1), information, curvature, max(mean * mean / information, TINY)
-    return 2 * (ratio - 1 - np.log(abs(y) + TINY) + eta), ratio - 1, 1.0, max(ratio, LEAST_CURVATURE), mean * mean
+        curvature = information * greater(rise + fall * ratio, LEAST_CURVATURE)
+        return 2 * deviance, information * (ratio - 1), information, curvature, greater(mean * mean / information, TINY)
+    return 2 * (ratio - 1 - np.log(abs(y) + TINY) + eta), ratio - 1, 1.0, greater(ratio, LEAST_CURVATURE), mean * mean
 
 
 @kernel
@@ -104,7 +104,7 @@ def expand(form: Form, y: Floats, w: Floats, spread: Floats, scale: Floats, eta:
         if form.kind >= POISSON:
             deviance, pull, information, curvature, variance = _family(form.kind, form.power, y[i], eta[i])
         else:
-            own, variance = scale[min(i, len(scale) - 1)], 1.0
+            own, variance = scale[lesser(i, len(scale) - 1)], 1.0
             u = (y[i] - eta[i]) / own - form.shift
             if form.kind == QUANTILE:
                 deviance, pull, information, curvature = _check(u, form.share, form.reach)

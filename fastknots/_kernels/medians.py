@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from .._base.arrays import Floats
-from .compiler import brief
+from .compiler import brief, greater, lesser
 
 
 @brief
 def running_median(values: Floats, window: int) -> Floats:
     """The values are mirrored at their ends. The window is made odd, and no longer than they are."""
     last = len(values) - 1
-    half = min(window, last) // 2
+    half = lesser(window, last) // 2
     out, ordered = np.empty(last + 1), np.empty(2 * half + 1)
     for i in range(len(ordered)):
         ordered[i] = np.inf
@@ -22,7 +22,7 @@ def running_median(values: Floats, window: int) -> Floats:
         below = -np.inf
         for k in range(len(ordered)):  # The old value goes and the new one comes, with no branch to mispredict.
             kept = ordered[k] if ordered[k] < old else ordered[k + 1] if k < 2 * half else np.inf
-            ordered[k], below = max(below, min(kept, new)), kept
+            ordered[k], below = greater(below, lesser(kept, new)), kept
         if i >= 0:
             out[i] = ordered[half]
     return out

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._base.arrays import Floats
 from .banded import basis_row
-from .compiler import ZERO, brief, inline, inner, kernel
+from .compiler import ZERO, brief, inline, inner, kernel, lesser
 from .locate import Locator, locate
 
 EDGE, ORIGIN, PER_X, TERMS = range(4)
@@ -60,7 +60,7 @@ def tabulate_variance(t: Floats, degree: int, covariance: Floats) -> Floats:
                 for b in range(degree + 1):
                     mixed = 0.0
                     for k in range(degree + 1):
-                        mixed += covariance[piece + min(i, k), abs(i - k)] * terms[b, k]
+                        mixed += covariance[piece + lesser(i, k), abs(i - k)] * terms[b, k]
                     for a in range(degree + 1):
                         table[count, TERMS + a + b] += terms[a, i] * mixed
             count += 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._base.arrays import Floats
-from .compiler import brief
+from .compiler import brief, greater, lesser
 
 # Knots closer than this share of the spacing of the rows around them are reported as coincident.
 COINCIDENT = 1e-6
@@ -55,8 +55,8 @@ def carry(knots: Floats, source: Floats, target: Floats, joins: bool, jump: int,
         share = (knots[j] - source[row - 1]) / width
         if 0 < jump <= together:
             share = shares[row] if len(shares) else 0.5
-        place = max(left + share * (right - left), np.nextafter(left, np.inf))
-        out[j] = min(place, right if row < len(source) - 1 else np.nextafter(right, -np.inf))
+        place = greater(left + share * (right - left), np.nextafter(left, np.inf))
+        out[j] = lesser(place, right if row < len(source) - 1 else np.nextafter(right, -np.inf))
         if 0 < jump <= together:
             for other in range(j + 1 - together, j):
                 out[other] = out[j]

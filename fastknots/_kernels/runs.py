@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.arrays import Floats, Ints
-from .compiler import brief
+from .compiler import brief, greater, lesser
 
 # Where rows are pooled, this many at each end stay alone, so that the range and the ends' own noise are kept.
 END_ROWS = 8
@@ -15,11 +15,11 @@ END_ROWS = 8
 @brief
 def run_starts(x: Floats, count: int) -> NDArray[np.bool_]:
     """Runs of the sorted x start at so many even ranks, at each end row, and at even places within wide runs."""
-    m, width = len(x), (x[-1] - x[0]) / max(count // 2, 1)
+    m, width = len(x), (x[-1] - x[0]) / greater(count // 2, 1)
     is_start = np.empty(m, np.bool_)
     for run in range(count):
         start, stop = run * m // count, (run + 1) * m // count
-        is_wide = x[min(stop, m - 1)] - x[start] > width
+        is_wide = x[lesser(stop, m - 1)] - x[start] > width
         for i in range(start, stop):
             is_start[i] = i == start or i < END_ROWS or i >= m - END_ROWS
             if is_wide and i > start and int((x[i] - x[0]) / width) > int((x[i - 1] - x[0]) / width):
@@ -37,13 +37,13 @@ def patterned(z: Floats, starts: Ints, least: float, sds: float) -> NDArray[np.b
     out = np.empty(m, np.bool_)
     for i in range(m):
         out[i] = False
-        variance += (z[i] - z[max(i - 1, 0)]) ** 2 / (2 * (m - 1))
+        variance += (z[i] - z[greater(i - 1, 0)]) ** 2 / (2 * (m - 1))
     for run in range(last + 1):
         stop, alike = starts[run + 1] if run < last else m, 0.0
-        for i in range(starts[run], min(stop, m - 1)):
+        for i in range(starts[run], lesser(stop, m - 1)):
             alike += z[i] * z[i + 1]
         if alike > sds * variance * np.sqrt(stop - starts[run]):
-            for i in range(starts[max(run - 1, 0)], starts[run + 2] if run + 1 < last else m):
+            for i in range(starts[greater(run - 1, 0)], starts[run + 2] if run + 1 < last else m):
                 out[i] = True
     return out
 
@@ -58,6 +58,6 @@ def pool(x: Floats, residuals: Floats, w: Floats, count: Floats, spread: Floats,
         for i in range(start, stop):
             offset, total = offset + w[i] * (x[i] - x[start]), total + w[i] * residuals[i]
             weight, number, squares = weight + w[i], number + count[i], squares + spread[i] + w[i] * residuals[i] ** 2
-        out[0, run], out[1, run] = min(x[start] + offset / weight, x[stop - 1]), total / weight
-        out[2, run], out[3, run], out[4, run] = weight, number, max(squares - total**2 / weight, 0.0)
+        out[0, run], out[1, run] = lesser(x[start] + offset / weight, x[stop - 1]), total / weight
+        out[2, run], out[3, run], out[4, run] = weight, number, greater(squares - total**2 / weight, 0.0)
     return out

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from .._base.arrays import Floats, Ints
 from .chance import scramble
-from .compiler import kernel
+from .compiler import greater, kernel, lesser
 from .locate import Locator, locate
 
 # Columns of a cell's frame, with u = (x - CENTRE)·RATE. The pilot is a cubic in u that is taken out of y.
@@ -29,7 +29,12 @@ def survey(x: Floats, y: Floats, w: Floats, hashes: NDArray[np.uint64], sample: 
         xi, yi, wi = x[i] + 0.0, y[i], w[i] if len(w) else 1.0
         if xi == xi and yi == yi and wi > 0:
             count, weight = count + 1, weight + wi
-            x_low, x_high, y_low, y_high = min(x_low, xi), max(x_high, xi), min(y_low, yi), max(y_high, yi)
+            x_low, x_high, y_low, y_high = (
+                lesser(x_low, xi),
+                greater(x_high, xi),
+                lesser(y_low, yi),
+                greater(y_high, yi),
+            )
             bits = scramble(np.float64(xi).view(np.uint64))
             if bits < hashes[bits & mask]:
                 hashes[bits & mask], sample[bits & mask] = bits, xi
@@ -65,7 +70,7 @@ def accumulate(
             if xi <= frame[PROBE]:
                 probed[found] = start + i
                 found += 1
-            cell[LOW], cell[HIGH] = min(cell[LOW], xi), max(cell[HIGH], xi)
+            cell[LOW], cell[HIGH] = lesser(cell[LOW], xi), greater(cell[HIGH], xi)
             cell[COUNT] += 1.0
             cell[SQUARES] += wi * r * r
             power = wi

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from .._base.arrays import Floats
-from .compiler import brief
+from .compiler import brief, greater, lesser
 from .piecewise import EDGE, value
 
 # The places in a gap at which the curve is looked at, as shares of it.
@@ -24,21 +24,21 @@ def turns(table: Floats, x: Floats, fitted: Floats) -> Floats:
         while piece + 1 < len(table) and table[piece + 1, EDGE] <= x[i]:
             piece += 1
         width, end = x[i + 1] - x[i], table[piece + 1, EDGE] if piece + 1 < len(table) else np.inf
-        if end > x[i + 1] and width * 12 < min(end, x[last]) - table[piece, EDGE]:
+        if end > x[i + 1] and width * 12 < lesser(end, x[last]) - table[piece, EDGE]:
             continue  # A polynomial can't turn far within a small part of its piece.
         top = bottom = fitted[i]
         for share in INSIDE:
             inside = value(table, x[i] + share * width)
-            top, bottom = max(top, inside), min(bottom, inside)
+            top, bottom = greater(top, inside), lesser(bottom, inside)
         for later in range(piece + 1, len(table)):  # The sharpest turns are at knots.
             if table[later, EDGE] > x[i + 1]:
                 break
             inside = value(table, table[later, EDGE])
-            top, bottom = max(top, inside), min(bottom, inside)
-        before, after = max(i - 1, 0), min(i + 2, last)
-        rise = (fitted[i] - fitted[before]) * width / max(x[i] - x[before], width / TRUSTED_WIDTHS)
-        fall = (fitted[i + 1] - fitted[after]) * width / max(x[after] - x[i + 1], width / TRUSTED_WIDTHS)
+            top, bottom = greater(top, inside), lesser(bottom, inside)
+        before, after = greater(i - 1, 0), lesser(i + 2, last)
+        rise = (fitted[i] - fitted[before]) * width / greater(x[i] - x[before], width / TRUSTED_WIDTHS)
+        fall = (fitted[i + 1] - fitted[after]) * width / greater(x[after] - x[i + 1], width / TRUSTED_WIDTHS)
         peak = PEAK_SHARE * rise * fall / (rise + fall) if rise * fall > 0 else 0.0
-        over = top - max(fitted[i], fitted[i + 1]) - max(peak, 0.0)
-        out[i] = max(over, min(fitted[i], fitted[i + 1]) - bottom + min(peak, 0.0))
+        over = top - greater(fitted[i], fitted[i + 1]) - greater(peak, 0.0)
+        out[i] = greater(over, lesser(fitted[i], fitted[i + 1]) - bottom + lesser(peak, 0.0))
     return out

@@ -114,12 +114,14 @@ class System:
         return Trial(self._expanded(banded.back_substitute(r, z)), r, edf)
 
     def ladder(self, penalty: Band, lams: Floats) -> Ladder:
-        values, first, y, origin = self._stack([penalty, *self._ties])
-        is_data = (origin < 0).astype(float)
-        c, figures = banded.ladder(
-            (values, first, y, is_data), (origin < len(penalty.first)) - is_data, lams, self._size
-        )
-        return Ladder(self._expanded(c), *figures)
+        """By the normal equations where they are safe, which they never are beside a tie, and else by rotations."""
+        c, figures = banded.ladder(*self._stack([penalty]), lams, self._size)
+        c = self._expanded(c)
+        for step in (np.isnan(figures[2]) | bool(self._ties)).nonzero()[0].tolist():
+            c[step], r, edf = self.trial(penalty.times(lams[step] ** 0.5))
+            bends = banded.multiply(*penalty, c[step])
+            figures[:, step] = self.excess(c[step]), np.vdot(bends, bends), edf, np.log(r[:, 0] ** 2 + 1e-300).sum()
+        return Ladder(c, *figures)
 
     def curve(self, c: Floats) -> Curve:
         return Curve(self.basis, c[:, 0] + self.level[0] if self.rows.y.ndim == 1 else c + self.level)
@@ -172,7 +174,7 @@ class System:
                 f"shape, bounds, through and period take at most {MAX_DENSE:,} coefficients. Give fewer knots."
             )
 
-    def _stack(self, extra: list[Band]) -> tuple[np.ndarray, ...]:
+    def _stack(self, extra: list[Band]) -> tuple[Floats, Ints, Floats, Ints]:
         """The triangle and the extra rows in order of their first columns, and each row's place among the extra ones.
 
         That place is negative for the triangle's.

@@ -9,7 +9,7 @@ In a long table the upper levels hold one entry for each block of rows, so that 
 import numpy as np
 
 from ..._base.arrays import Floats
-from ..compiler import brief, inline, inner, kernel
+from ..compiler import brief, greater, inline, inner, kernel, lesser
 from .lanes import bit_length
 
 # Up to this many rows the table is whole. Beyond, a run that crosses blocks costs three look-ups.
@@ -19,7 +19,7 @@ BLOCK_LEVELS = 7
 
 @inline
 def level_start(m: int, level: int) -> int:
-    whole = level if m <= WHOLE_ROWS else min(level, BLOCK_LEVELS + 1)
+    whole = level if m <= WHOLE_ROWS else lesser(level, BLOCK_LEVELS + 1)
     return 1 + whole * m + (level - whole) * ((m >> BLOCK_LEVELS) + 1)
 
 
@@ -50,11 +50,11 @@ def _fill_level(table: Floats, x: Floats, y: Floats, w: Floats, degree: int, lev
     m, half = len(x), (1 << level) >> 1
     base, coarse = level_start(m, level), BLOCK_LEVELS * (m > WHOLE_ROWS and level > BLOCK_LEVELS)
     mixed = 2 * degree + 2
-    for middle in range(half, m, max(2 * half, 1)):
+    for middle in range(half, m, greater(2 * half, 1)):
         centre = x[middle]
         for step in (-1, 1):
             first = middle if step == 1 else middle - 1
-            length = min(max(half, 1), m - middle) if step == 1 else half
+            length = lesser(greater(half, 1), m - middle) if step == 1 else half
             before = table[0]
             for i in range(first, first + step * length, step):
                 entry = table[base + (i >> coarse)]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._base.arrays import Floats
-from ..compiler import ONE, ZERO, brief, inline, inner, int64
+from ..compiler import ONE, ZERO, brief, greater, inline, inner, int64, lesser
 from ..locate import Locator, locate
 from .algebra import KNOT, ROW
 from .lanes import LANES, run
@@ -104,14 +104,14 @@ def stack(problem: Problem, tape: Floats, knots: Floats) -> None:
 def lowest(problem: Problem, row: int, knot: float) -> float:
     """The lowest place for the knot after `knot`, which has `row` rows to its left."""
     x = problem.x.points
-    bound = x[np.uint64(max(problem.reach[0, np.uint64(row)] - 1, 0))]
-    return max(knot, bound + (abs(bound) * 4e-16 + 1e-20))
+    bound = x[np.uint64(greater(problem.reach[0, np.uint64(row)] - 1, 0))]
+    return greater(knot, bound + (abs(bound) * 4e-16 + 1e-20))
 
 
 @inline
 def highest(problem: Problem, row: int, knot: float) -> float:
     """The highest place for the knot before `knot`."""
-    return min(knot, problem.x.points[np.uint64(problem.reach[1, np.uint64(row)])])
+    return lesser(knot, problem.x.points[np.uint64(problem.reach[1, np.uint64(row)])])
 
 
 @brief
@@ -119,7 +119,7 @@ def score_rows(problem: Problem, tape: Floats, sets: Floats, scores: Floats) -> 
     """sets: (count, K), each row sorted; scores: (count,)."""
     last = len(sets) - 1
     for i in range(0, len(sets), LANES):
-        b, c, d = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        b, c, d = lesser(i + 1, last), lesser(i + 2, last), lesser(i + 3, last)
         source = LEFT_END
         for j in range(sets.shape[1]):
             advance(problem, tape, source, TRIAL, (sets[i, j], sets[b, j], sets[c, j], sets[d, j]), FORWARD)
@@ -151,7 +151,7 @@ def arrange(problem: Problem, knots: Floats) -> None:
     sort(knots)
     row, knot = 0, problem.x.points[0]
     for j in range(len(knots)):
-        knot = knots[j] = min(max(knots[j], lowest(problem, row, knot)), problem.x.points[-2])
+        knot = knots[j] = lesser(greater(knots[j], lowest(problem, row, knot)), problem.x.points[-2])
         row = locate(problem.x, knot)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._base.arrays import Floats
 from ..chance import Stream, below, nudge, uniform
-from ..compiler import ZERO, inline, inner, kernel
+from ..compiler import ZERO, greater, inline, inner, kernel, lesser
 from ..jit.lanes import LANES
 from ..jit.score import (
     FORWARD,
@@ -36,8 +36,8 @@ MAX_MISS, LASTING, PASSING = 0.1, 0.2, 10.0
 @inline
 def _along(tape: Floats, first: int, taken: int, place: float) -> float:
     """Interpolate in the list: the held knot, `taken` knots of the stack from `first`, and the next."""
-    place = min(max(place, 0.0), taken + 1.0)
-    i = min(int(place), taken)
+    place = lesser(greater(place, 0.0), taken + 1.0)
+    i = lesser(int(place), taken)
     left = knot_of(tape, STACK + first + i - 1 if i else HELD, ZERO)
     return left + (place - i) * (knot_of(tape, STACK + first + i, ZERO) - left)
 
@@ -51,15 +51,15 @@ def _sweep(
     j = count = ZERO
     while j <= len(knots):
         move = below(stream, len(TAKEN))
-        taken = min(TAKEN[move], len(knots) - j)
-        given = min(max(taken + GIVEN[move] - TAKEN[move], 0), len(out) - count - (len(knots) - j - taken))
+        taken = lesser(TAKEN[move], len(knots) - j)
+        given = lesser(greater(taken + GIVEN[move] - TAKEN[move], 0), len(out) - count - (len(knots) - j - taken))
         source, spacing = HELD, (taken + 1) / (given + 1)
         for i in range(given):
             for lane in range(LANES):
                 size = SHIFTS[lane] if taken == given else SCATTER
                 offer = _along(tape, j, taken, (i + 1) * spacing + size * nudge(stream))
                 bound = lowest(problem, row_of(tape, source, lane), knot_of(tape, source, lane))
-                offers[LANES * i + lane] = max(offer, bound)
+                offers[LANES * i + lane] = greater(offer, bound)
             four = offers[LANES * i], offers[LANES * i + 1], offers[LANES * i + 2], offers[LANES * i + 3]
             advance(problem, tape, source, TRIAL, four, FORWARD)
             source = TRIAL
@@ -106,7 +106,7 @@ def anneal(
         copy(out[:count], knots)
         excess = (count - goal[0]) / goal[0] if goal[0] else (goal[1] - score) / price / (count + 1)
         if goal[0] or goal[1]:
-            excess = min(max(excess, -MAX_MISS), MAX_MISS)
+            excess = lesser(greater(excess, -MAX_MISS), MAX_MISS)
             price *= np.exp(LASTING * excess)
             asked = price * np.exp(PASSING * excess)
     return count, price, score

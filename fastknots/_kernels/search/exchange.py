@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._base.arrays import Floats
 from ..chance import Stream, at_rank, below, nudge, uniform
-from ..compiler import ONE, ZERO, inline, inner, int64, kernel
+from ..compiler import ONE, ZERO, greater, inline, inner, int64, kernel, lesser
 from ..jit.lanes import LANES
 from ..jit.score import (
     FORWARD,
@@ -60,7 +60,7 @@ def removal_scores(problem: Problem, tape: Floats, knots: Floats, out: Floats) -
 @inline
 def _following(problem: Problem, tape: Floats, source: int, lane: int, rank: float) -> float:
     bound = lowest(problem, row_of(tape, source, lane), knot_of(tape, source, lane))
-    return max(at_rank(problem.x.points, rank), bound)
+    return greater(at_rank(problem.x.points, rank), bound)
 
 
 @kernel
@@ -163,7 +163,7 @@ def exchange(
         if failures >= patience or count == 0:
             break
         copy(current, trial)
-        moved = 1 + int(min(count, MAX_MOVED, problem.degree + 2) * uniform(stream) ** 2)
+        moved = 1 + int(lesser(lesser(count, MAX_MOVED), problem.degree + 2) * uniform(stream) ** 2)
         size = moved if uniform(stream) < CLUSTERED else ONE
         kind, length, found = uniform(stream), count, 0.0
         if kind < RUNS:  # A run of neighbours goes.
@@ -185,7 +185,7 @@ def exchange(
                 length -= 1
         failures += 1
         if found < np.inf:
-            bar = score * (1 + uphill * max(2 * uniform(stream) - 1, 0) ** 2 - SAME_BASIN)
+            bar = score * (1 + uphill * greater(2 * uniform(stream) - 1, 0) ** 2 - SAME_BASIN)
             found = settle(problem, tape, work, trial[:count], STEPS, bar, stream)
             if found < bar:
                 score = found
@@ -203,7 +203,7 @@ def _thin(knots: Floats, costs: Floats, wanted: int, apart: int) -> int:
     count = len(knots)
     low, high = 0.0, 1.0  # Bisect for the cost that twice as many knots stay under.
     for _ in range(HALVINGS):
-        middle = max(low * high, 1e-18 * high) ** 0.5
+        middle = greater(low * high, 1e-18 * high) ** 0.5
         under = 0
         for j in range(count):
             under += costs[j] <= middle
@@ -211,7 +211,7 @@ def _thin(knots: Floats, costs: Floats, wanted: int, apart: int) -> int:
     kept = 0
     for j in range(count):
         goes = costs[j] <= high and j - kept < wanted
-        for other in range(max(j - apart, 0), min(j + apart + 1, count)):
+        for other in range(greater(j - apart, 0), lesser(j + apart + 1, count)):
             goes &= costs[other] > costs[j] or (costs[other] == costs[j] and other >= j)
         knots[kept] = knots[j]
         kept += not goes
@@ -235,8 +235,8 @@ def prune(
         score = removal_scores(problem, tape, knots[:count], costs)
         shelve(shelves, knots[:count], score)
         for j in range(count):
-            costs[j] = max(costs[j] - score, 1e-17 * (1 + uniform(stream)))
-        wanted = min(count - target, max(1, int(share * count)))
+            costs[j] = greater(costs[j] - score, 1e-17 * (1 + uniform(stream)))
+        wanted = lesser(count - target, greater(1, int(share * count)))
         kept = _thin(knots[:count], costs, wanted, 1 + problem.degree // 3) if wanted > 0 else count
         if kept == count:
             return count, score

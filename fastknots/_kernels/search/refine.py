@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 
 from ..._base.arrays import Floats
-from ..compiler import ZERO, c_function, inline, inner, int64, kernel
+from ..compiler import ZERO, c_function, greater, inline, inner, int64, kernel, lesser
 from ..jit.lanes import LANES, array_at, run
 from ..jit.score import (
     BACKWARD,
@@ -80,7 +80,7 @@ def _slopes(problem: Problem, tape: Floats, knots: Floats, slope: Floats, scale:
         left, right = knot_of(tape, HELD, ZERO), knot_of(tape, ahead, ZERO)
         low = lowest(problem, row_of(tape, HELD, ZERO), left)
         high = highest(problem, row_of(tape, ahead, ZERO), right)
-        h = min(DIFFERENCE * (right - left), (high - low) / 4)
+        h = lesser(DIFFERENCE * (right - left), (high - low) / 4)
         a, b = (h, 2 * h) if knot - h < low else (-h, -2 * h) if knot + h > high else (-h, h)
         advance(problem, tape, HELD, TRIAL, (knot, knot + a, knot + b, knot), FORWARD)
         score, at_a, at_b, _ = join(problem, tape, TRIAL, ahead)
@@ -88,7 +88,7 @@ def _slopes(problem: Problem, tape: Floats, knots: Floats, slope: Floats, scale:
         chord = (at_a - score) / a
         bend = ((at_b - score) / b - chord) / (b - a)
         slope[j] = chord - a * bend
-        scale[j] = 1 / max(2 * abs(bend), STRIDE * abs(slope[j]) / (right - left), ROUNDING / (h * h))
+        scale[j] = 1 / greater(greater(2 * abs(bend), STRIDE * abs(slope[j]) / (right - left)), ROUNDING / (h * h))
         room = high - knot if slope[j] < 0 else knot - low
         at_bound = (high < right or j == len(knots) - 1) if slope[j] < 0 else (low > left)
         if not (h > 0 and abs(slope[j]) < np.inf and scale[j] > 0):
@@ -112,7 +112,7 @@ def _direction(work: Floats, count: int, pairs: int) -> float:
     scale, direction, numbers = work[_SCALE][:count], work[_DIRECTION], work[_NUMBERS]
     for j in range(count):
         direction[j] = -work[_SLOPE, j]
-    oldest = max(pairs - MEMORY, 0)
+    oldest = greater(pairs - MEMORY, 0)
     for pair in range(pairs - 1, oldest - 1, -1):
         i = pair % MEMORY
         step, change = work[_STEPS + i], work[_CHANGES + i]
@@ -142,12 +142,12 @@ def _step(problem: Problem, knots: Floats, direction: Floats, length: float, out
         if direction[j] > 0:
             row, ahead = (m, x.points[m - 1]) if j == last else (locate(x, out[j + 1]), out[j + 1])
             bound = highest(problem, row, ahead - CLEARANCE * (ahead - knots[j]))
-            out[j] = max(knots[j], min(knots[j] + length * direction[j], bound))
+            out[j] = greater(knots[j], lesser(knots[j] + length * direction[j], bound))
     for j in range(last + 1):
         if direction[j] < 0:
             row, behind = (0, x.points[0]) if j == 0 else (locate(x, out[j - 1]), out[j - 1])
             bound = lowest(problem, row, behind + CLEARANCE * (knots[j] - behind))
-            out[j] = min(knots[j], max(knots[j] + length * direction[j], bound))
+            out[j] = lesser(knots[j], greater(knots[j] + length * direction[j], bound))
 
 
 @inner
@@ -186,7 +186,7 @@ def _descend(
                 gain, score, length = score - scores[lane], scores[lane], 1.0
                 break
             pairs, length = ZERO, length * (1.0 if pairs else SHORTEN)
-        slow = slow + 1 if gain <= max(tolerance * score, (score - rival) / PATIENCE, ROUNDING) else 0
+        slow = slow + 1 if gain <= greater(greater(tolerance * score, (score - rival) / PATIENCE), ROUNDING) else 0
         if gain == 0 or slow == 2:
             break
     return score

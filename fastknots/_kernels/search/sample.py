@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._base.arrays import Floats
 from ..chance import Stream, at_rank, nudge, uniform
-from ..compiler import ONE, ZERO, inline, inner, kernel
+from ..compiler import ONE, ZERO, greater, inline, inner, kernel, lesser
 from ..jit.lanes import LANES
 from ..jit.score import FORWARD, HELD, STACK, TRIAL, Four, Problem, advance, copy, join, knot_of, spread, stack
 from ..locate import locate
@@ -24,7 +24,7 @@ REACH = 0.6
 @inline
 def _rank(problem: Problem, knot: float) -> float:
     x = problem.x.points
-    i = max(locate(problem.x, knot), 1)
+    i = greater(locate(problem.x, knot), 1)
     return i - 1 + (knot - x[i - 1]) / (x[i] - x[i - 1])
 
 
@@ -45,10 +45,10 @@ def _weigh(
     advance(problem, tape, HELD, TRIAL, places, FORWARD)
     scores, top = join(problem, tape, TRIAL, ahead), -np.inf
     for lane in range(LANES):
-        rank = min(max(_rank(problem, places[lane]), low), high)
+        rank = lesser(greater(_rank(problem, places[lane]), low), high)
         gaps = (rank - low + CUSHION) * (high - rank + CUSHION) / (high - low + CUSHION)
         out[lane] = (alpha - 1) * np.log(gaps) - scores[lane] / heat
-        top = max(top, out[lane])
+        top = greater(top, out[lane])
     for lane in range(LANES):
         out[lane] = np.exp(out[lane] - top) if top > -np.inf else 0.0
     return top

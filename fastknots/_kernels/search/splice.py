@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..._base.arrays import Floats
-from ..compiler import ZERO, kernel
+from ..compiler import ZERO, greater, kernel
 from ..jit.score import FORWARD, HELD, STACK, Problem, advance, copy, join, same, stack
 
 # Along the way, a child may have this many knots more or fewer than its first parent. More gain little.
@@ -36,7 +36,7 @@ def splice(problem: Problem, tape: Floats, first: Floats, second: Floats) -> Flo
     for i in range(total + 1):
         own = int(a == len(first) or (b < len(second) and second[b] < first[a]))
         tail = tails[1] + b if own else tails[0] + a
-        for size in range(a + LEAD, max(a - LEAD, 0) - 1, -1):
+        for size in range(a + LEAD, greater(a - LEAD, 0) - 1, -1):
             source, least = -1, np.inf
             for head in (size % _SIZES, _SIZES + size % _SIZES):
                 score = join(problem, tape, heads + head, tail)[0] if sizes[head] == size else np.inf
