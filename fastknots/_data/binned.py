@@ -34,10 +34,8 @@ SPLITS = 3
 ROWS_PER_CELL = 8
 # One even edge for so many at quantiles keeps the tails of skewed x from being too wide.
 EVEN_EDGES = 4
-# Rows that are transformed at once. Their arrays stay in the processor's cache.
-TRANSFORMED = 1 << 14
 
-# Turns observations into weighted least squares, and gives their deviance.
+# Turns observations into weighted least squares, in which unusable ones have no weight, and gives their deviance.
 Transform = Callable[[Chunk], tuple[Chunk, float]]
 
 
@@ -119,9 +117,10 @@ class BinnedRows:
             x, y, w = self.source.sample(self.n // FEW_ROWS + 1)
         else:
             x, y, w = self._observed
-        # Ties come in an order that neither the given one nor y has a say in.
-        order = np.lexsort((w, y, x))[np.random.default_rng(0).permutation(len(x))]
-        order = order[np.argsort(x[order], kind="stable")]
+        order = np.argsort(x)
+        if not np.diff(x[order]).all():  # Ties come in an order that neither the given one nor y has a say in.
+            order = np.lexsort((w, y, x))[np.random.default_rng(0).permutation(len(x))]
+            order = order[np.argsort(x[order], kind="stable")]
         return Chunk(x[order], y[order], w[order])
 
     def earliest(self) -> Rows:
@@ -231,11 +230,5 @@ class BinnedRows:
 
 
 def _tallied(grid: Grid, transform: Transform | None, chunk: Chunk) -> Tally:
-    if transform is None:
-        return grid.tally(chunk)
-    x, y, w = chunk.clean()
-    z, weights, deviance = np.empty(len(x)), np.empty(len(x)), 0.0
-    for rows in (slice(start, start + TRANSFORMED) for start in range(0, len(x), TRANSFORMED)):
-        (_, z[rows], weights[rows]), own = transform(Chunk(x[rows], y[rows], w[rows]))
-        deviance += own
-    return grid.tally(Chunk(x, z, weights))._replace(deviance=deviance)
+    chunk, deviance = transform(chunk) if transform else (chunk, 0.0)
+    return grid.tally(chunk)._replace(deviance=deviance)

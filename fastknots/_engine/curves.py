@@ -37,6 +37,8 @@ from .model import Feature, Model
 
 # A quantile stays within y's range at an end that this share of the rows lie on.
 ATOM_SHARE = 0.02
+# Rows whose loss is added up at once. Their arrays stay in the processor's cache.
+CACHED_ROWS = 1 << 15
 
 
 class Task(NamedTuple):
@@ -214,6 +216,9 @@ class OnObservations(OnRows):
 
 def _reported(loss: LossAlong, curve: Curve, chunk: Chunk) -> float:
     """On the scale of weights with a mean of 1."""
-    x, y, w = chunk.clean()
-    response = loss.on(x, y, w)
-    return max(float(response.w @ response.loss.reported(y, curve(x), response.scale)), 0.0)
+    total = 0.0
+    for start in range(0, len(chunk.x), CACHED_ROWS):
+        x, y, w = Chunk(*(column[start : start + CACHED_ROWS] for column in chunk)).clean()
+        response = loss.on(x, y, w)
+        total += float(response.w @ response.loss.reported(y, curve(x), response.scale))
+    return max(total, 0.0)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 
 from .._base.arrays import Floats
-from .._data.chunk import Chunk
 from .._model.losses.loss import SQUARED_ERROR
 from .._noise.model import NoiseModel
 from .._noise.response import LossAlong, Response
@@ -76,11 +75,5 @@ class InPasses(OnRows):
     def _reweigh(self, curve: Curve | Table, response: Response) -> float:
         binned = self.task.binned
         self._loss = LossAlong.of(response, self._sample.predictor, binned.mean_weight)
-        return binned.reweigh(
-            partial(_as_least_squares, self._loss, curve), curve if isinstance(curve, Curve) else None
-        )
-
-
-def _as_least_squares(loss: LossAlong, curve: Curve | Table, chunk: Chunk) -> tuple[Chunk, float]:
-    z, w, _, deviance = loss.on(*chunk).expanded(curve(chunk.x))
-    return Chunk(chunk.x, z, w * loss.unit_weight), float(deviance.sum())
+        pilot, table = (curve, curve.table()) if isinstance(curve, Curve) else (None, curve.rows)
+        return binned.reweigh(partial(self._loss.reweighed, table), pilot)

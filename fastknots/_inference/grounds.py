@@ -22,9 +22,10 @@ from .._model.losses.families import Family
 from .._model.losses.loss import SQUARED_ERROR, MEstimator
 from .._model.term import Term
 from .._noise.correlation import Autoregression, settled_correlation
-from .._noise.model import NoiseModel, model_free_variance
+from .._noise.model import NoiseModel
 from .._noise.partial import Partial
 from .._noise.response import Response
+from .._noise.variance import model_free_variance
 from .._select.job import Job
 from .._spline.curve import Curve
 from . import knots

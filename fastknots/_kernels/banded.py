@@ -202,7 +202,7 @@ def ladder(values: Floats, first: Ints, y: Floats, origin: Ints, lams: Floats, s
                 products[first[row] + i, k - i] += values[row, i] * values[row, k]
             for k in range(columns):
                 moments[first[row] + i, k] += values[row, i] * y[row, k]
-    c, figures, r = np.empty((len(lams), size, columns)), np.zeros((4, len(lams))), np.zeros((size, band))
+    c, figures, r = np.zeros((len(lams), size, columns)), np.zeros((4, len(lams))), np.zeros((size, band))
     for step in range(len(lams)):
         z = moments.copy()
         if not _factorise(gram, penalty, lams[step], r, z):

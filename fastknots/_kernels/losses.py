@@ -14,6 +14,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .compiler import greater, inline, kernel, lesser
+from .piecewise import Lookup, look_up
 
 HAMPEL, HUBER, QUANTILE, POISSON, BINOMIAL, GAMMA, TWEEDIE = range(7)
 # In scales: a residual's robust pull grows up to the first, holds up to the second, and is gone at the third.
@@ -93,6 +94,40 @@ def _family(kind: int, power: float, y: float, eta: float) -> tuple[float, float
     return 2 * (ratio - 1 - np.log(abs(y) + TINY) + eta), ratio - 1, 1.0, greater(ratio, LEAST_CURVATURE), mean * mean
 
 
+@inline
+def _scaled(form: Form, miss: float, scale: float) -> tuple[float, float, float, float]:
+    """An M-estimator's four numbers, in y's own units."""
+    u, gain = miss / scale - form.shift, 1 / form.slope
+    if form.kind == QUANTILE:
+        deviance, pull, information, curvature = _check(u, form.share, form.reach)
+    else:
+        deviance, pull, information, curvature = _robust(u, form.kind == HAMPEL)
+    return deviance * scale * scale * gain, pull * scale * gain, information, curvature * gain
+
+
+@kernel
+def reweigh(
+    form: Form, rows: tuple[Floats, Floats, Floats], curve: Lookup, scales: Lookup, units: tuple[float, float]
+) -> tuple[Floats, float]:
+    """`expand` for a pass over many rows under an M-estimator, with the curve and the scale looked up at each x.
+
+    rows: x, y and w, which may be empty. units: the weight that the scales are for, and the emphasis at a scale of 1.
+    Returns the working response and its weight, (2, rows), and the deviance. Unusable rows get no weight.
+    """
+    (x, y, w), (unit, emphasis) = rows, units
+    out, total = np.empty((2, len(x))), 0.0
+    for i in range(len(x)):
+        weight, eta, scale = w[i] if len(w) else 1.0, look_up(curve, x[i]), look_up(scales, x[i])
+        own = scale * np.sqrt(unit / weight) if len(w) and form.kind != QUANTILE else scale
+        deviance, pull, information, _ = _scaled(form, y[i] - eta, own)
+        if x[i] == x[i] and y[i] == y[i] and weight > 0:
+            weight *= emphasis / (scale * scale)
+            out[0, i], out[1, i], total = eta + pull / information, weight * information, total + weight * deviance
+        else:
+            out[0, i] = out[1, i] = 0.0
+    return out, total / unit
+
+
 @kernel
 def expand(form: Form, y: Floats, w: Floats, spread: Floats, scale: Floats, eta: Floats, newton: bool) -> Floats:
     """Four rows: the working response, its weight, the working spread, and the deviance times w.
@@ -104,14 +139,8 @@ def expand(form: Form, y: Floats, w: Floats, spread: Floats, scale: Floats, eta:
         if form.kind >= POISSON:
             deviance, pull, information, curvature, variance = _family(form.kind, form.power, y[i], eta[i])
         else:
-            own, variance = scale[lesser(i, len(scale) - 1)], 1.0
-            u = (y[i] - eta[i]) / own - form.shift
-            if form.kind == QUANTILE:
-                deviance, pull, information, curvature = _check(u, form.share, form.reach)
-            else:
-                deviance, pull, information, curvature = _robust(u, form.kind == HAMPEL)
-            gain = 1 / form.slope
-            deviance, pull, curvature = deviance * own * own * gain, pull * own * gain, curvature * gain
+            deviance, pull, information, curvature = _scaled(form, y[i] - eta[i], scale[lesser(i, len(scale) - 1)])
+            variance = 1.0
         weight = curvature if newton else information
         out[0, i], out[1, i] = eta[i] + pull / weight, w[i] * weight
         out[2, i], out[3, i] = spread[i] / variance if spread[i] else 0.0, w[i] * deviance

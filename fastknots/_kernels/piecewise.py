@@ -3,18 +3,29 @@
 u = (x - origin)·rate. The first piece's edge is never read.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, writable
 from .banded import basis_row
 from .compiler import ZERO, brief, inline, inner, kernel, lesser
-from .locate import Locator, locate
+from .locate import Locator, locate, locator
 
 EDGE, ORIGIN, PER_X, TERMS = range(4)
 # Halvings that take a bracket in [0, 1] to the last bit.
 HALVINGS = 56
+# The buckets of a `Lookup`. More need fewer searches, and more cache.
+BUCKETS = 4096
 _FAR = 1e300
+
+
+class Lookup(NamedTuple):
+    """A table, and the last x before each of its pieces but the first."""
+
+    table: Floats
+    edges: Locator
 
 
 @inner
@@ -103,12 +114,22 @@ def value(table: Floats, x: float) -> float:
     return _on_piece(table, piece, x)
 
 
+def lookup(table: Floats) -> Lookup:
+    edges = np.nextafter(table[1:, EDGE], -np.inf) if len(table) > 1 else np.full(1, np.inf)
+    return Lookup(writable(table), locator(edges, 2 + BUCKETS // len(table)))
+
+
+@inline
+def look_up(pieces: Lookup, x: float) -> float:
+    return _on_piece(pieces.table, np.uint64(locate(pieces.edges, x)), x)
+
+
 @kernel
-def located_values(table: Floats, edges: Locator, x: Floats) -> Floats:
-    """`values` for many x. edges: the last x before each piece but the first."""
+def located_values(pieces: Lookup, x: Floats) -> Floats:
+    """`values` for many x."""
     out = np.empty(len(x))
     for i in range(len(x)):
-        out[i] = _on_piece(table, np.uint64(locate(edges, x[i])), x[i])
+        out[i] = look_up(pieces, x[i])
     return out
 
 

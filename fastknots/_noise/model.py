@@ -11,7 +11,7 @@ import numpy as np
 from .._base.arrays import Floats, Ints, median
 from .._base.cached import cached_property
 from .._data.predictor import Predictor
-from .._data.rows import LAST_DIGITS, Rows
+from .._data.rows import LAST_DIGITS
 from .._model.criteria import variance_inflation
 from .._model.losses.families import Family
 from .._model.losses.loss import MEstimator
@@ -40,6 +40,8 @@ CHANCE = 5.0
 KNOWN_FREEDOM = 1e9
 # A residual is no outlier within this many times the part that its neighbours share.
 SHARED = 1.5
+# Tails that hold no more than this many variances beyond those of normal noise are left as they are.
+NEGLIGIBLE_TAILS = 4.0
 
 
 @dataclass(frozen=True)
@@ -128,19 +130,21 @@ class NoiseModel:
         variances = self.dispersion * self.shape
         residuals = response.residuals(eta) / np.sqrt(variances)
         far, bounds = beyond_normal(residuals)
-        if not len(far):
+        own, variances = residuals[far], variances[far]
+        if not _matters(own, bounds):
             return response
-        (z, w, spread), own, variances = response.working(eta), residuals[far], variances[far]
+        z, w, spread = response.working(eta)
         if along is not None:  # Neighbours share a missed peak in their residuals, and a missed jump in y itself.
-            place = along.places[far]
+            place, signs, heights = along.places[far], np.copysign(SHARED, own), along.medians(z - others)
             is_inside = (place > 1) & (place < len(along.x) - 2)
             beside = (shared_level(z - others, along) + others - eta)[far] * is_inside  # An end is no jump.
-            for end in np.unique(place[~is_inside]).tolist():  # But it may go on with a rise, which makes no needle.
-                beside[place == end] = rise_toward_the_end(along.x, along.medians(z - others), end)
+            for end in set(place[~is_inside].tolist()):  # But it may go on with a rise, which makes no needle.
+                beside[place == end] = rise_toward_the_end(along.x, heights, end)
             beside *= np.sqrt(w[far] / variances)
-            signs = np.copysign(SHARED, own)
             bounds = np.maximum(bounds, np.maximum(shared_level(residuals, along)[far] * signs, beside * signs))
-            bounds[is_isolated(along.x, place) | is_summit(along.medians(z - others), place, own)] = np.inf
+            if not _matters(own, bounds):
+                return response
+            bounds[is_isolated(along.x, place) | is_summit(heights, place, own)] = np.inf
         sizes, count, spread = np.abs(own), response.count[far], spread[far]
         if (is_merged := (count > 1) | (spread > 0)).any():
             # Replicates that agree are no outliers. One odd observation among them would show in their spread.
@@ -177,6 +181,11 @@ class NoiseModel:
         if self.response.is_binary and not rho:
             return KNOWN_FREEDOM
         return float(max((self.response.n - parameters) / (2 * variance_inflation(rho) - 1), 1.0))
+
+
+def _matters(residuals: Floats, bounds: Floats) -> bool:
+    """Whether drawing these in would take enough from the deviance to change a choice of knots."""
+    return bool(np.maximum(residuals**2 - bounds**2, 0.0).sum() > NEGLIGIBLE_TAILS)
 
 
 def _left(n: int, parameters: float, correlation: float) -> float:
@@ -239,12 +248,3 @@ def _scaled(response: Response, eta: Floats, orders: list[Order], n: int, is_eve
     is_seen = sd > least
     response = replace(response, loss=loss, scale=sd / precision, emphasis=emphasis * (len(sd) / emphasis.sum()))
     return response, is_seen | (is_seen.sum() < MIN_OBSERVATIONS)
-
-
-def model_free_variance(probe: Rows) -> float:
-    """Gasser, Sroka and Jennen-Steinmetz (1986). Tied observations add their scatter about their mean."""
-    x, y, w = probe[:3]
-    a = (x[2:] - x[1:-1]) / (x[2:] - x[:-2])
-    distances = a * (y[1:-1] - y[:-2]) + (1 - a) * (y[1:-1] - y[2:])
-    squares = np.sum(distances**2 / (a * a / w[:-2] + (1 - a) ** 2 / w[2:] + 1 / w[1:-1])) + probe.spread.sum()
-    return float(squares / (probe.n - 2)) if probe.n > 2 else np.nan

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints, median
+from .._base.arrays import Floats, Ints, median, writable
 from .._base.cached import cached_property
+from .._data.chunk import Chunk
 from .._data.predictor import Predictor
 from .._data.rows import Rows
+from .._kernels.losses import reweigh
+from .._kernels.piecewise import lookup
 from .._model.losses.families import Binomial, Family
 from .._model.losses.loss import SQUARED_ERROR, Expansion, Loss, MEstimator
 from .._model.losses.robust import Robust
@@ -113,7 +116,8 @@ class Response:
         """y on the link's scale. One at a limit lies half way to there from the nearest that doesn't."""
         low, high = self.loss.link.limits
         inner = self.y[(self.y > low) & (self.y < high)]
-        return self.loss.link.of(self.y.clip(inner.min() / 2, min((inner.max() + high) / 2, 2 * inner.max())))
+        top = min((inner.max() + high) / 2, 2 * inner.max(), np.nextafter(high, low))
+        return self.within_reach(self.loss.link.of(self.y.clip(inner.min() / 2, top)))
 
     @cached_property
     def is_binary(self) -> bool:
@@ -216,16 +220,30 @@ class LossAlong(NamedTuple):
         places = min(SCALE_PLACES, len(predictor.x)) if np.ptp(scales) > 1e-9 * scales.min() else 1
         kept = np.arange(places) * (len(predictor.x) - 1) // max(places - 1, 1)
         emphasis = median(response.emphasis * scales**2)
-        return cls(loss, predictor.x[kept], predictor.means(scales, response.count)[kept], emphasis, unit_weight)
+        # Outliers that meet by chance raise the scale of a few rows, which must not stand for all that are near.
+        near = np.split(predictor.means(scales, response.count), (kept[1:] + kept[:-1] + 1) // 2)
+        return cls(loss, predictor.x[kept], np.array([median(one) for one in near]), emphasis, unit_weight)
 
     def on(self, x: Floats, y: Floats, w: Floats) -> Response:
         loss, w, ones, zeros = self.loss, w / self.unit_weight, np.ones(len(y)), np.zeros(len(y))
         if not isinstance(loss, MEstimator):
             return Response(y, w, ones, zeros, loss, emphasis=self.emphasis)
-        scale = self.scales
-        if len(scale) > 1:
-            scale = Table.through(self.places, scale)(x.clip(self.places[0], self.places[-1]))
+        scale = self._scales(x) if len(self.scales) > 1 else self.scales
         return Response(y, w, ones, zeros, loss, scale / loss.precision(w), self.emphasis / scale**2)
+
+    def reweighed(self, curve: Floats, chunk: Chunk) -> tuple[Chunk, float]:
+        """An M-estimator's working rows and its deviance, in one pass. curve: the table of its pieces."""
+        assert isinstance(self.loss, MEstimator)
+        rows, units = (writable(chunk.x), writable(chunk.y), writable(chunk.w)), (self.unit_weight, self.emphasis)
+        out, deviance = reweigh(self.loss.form, rows, lookup(curve), lookup(self._scales.rows), units)
+        return Chunk(chunk.x, out[0], out[1]), deviance
+
+    @property
+    def _scales(self) -> Table:
+        """They hold beyond the first and the last place."""
+        margin = 1 + np.abs(self.places).max()
+        places = np.concatenate([self.places[:1] - margin, self.places, self.places[-1:] + margin])
+        return Table.through(places, np.concatenate([self.scales[:1], self.scales, self.scales[-1:]]))
 
     def outliers(self, x: Floats, y: Floats, w: Floats, fitted: Floats) -> np.ndarray:
         assert isinstance(self.loss, Robust)

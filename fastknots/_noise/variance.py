@@ -8,6 +8,7 @@ from math import log
 import numpy as np
 
 from .._base.arrays import Floats, Ints, median
+from .._data.rows import Rows
 from .._kernels.medians import running_median
 from .._kernels.variance import gamma_regression
 from .tails import NORMAL_MEDIAN
@@ -62,6 +63,19 @@ def variance_function(
                 logs = np.interp(pieces * along[1], np.arange(pieces + 1), c)
                 best, shape[order] = charged, np.maximum(np.exp(logs), QUIETEST)
     return shape
+
+
+def model_free_variance(probe: Rows) -> float:
+    """Gasser, Sroka and Jennen-Steinmetz (1986). Tied observations add their scatter about their mean."""
+    return float(np.sum(pseudo_residuals(probe) ** 2) + probe.scatter) / (probe.n - 2) if probe.n > 2 else np.nan
+
+
+def pseudo_residuals(rows: Rows) -> Floats:
+    """Each inner row's distance from the line through its two neighbours, with the variance of one observation."""
+    x, y, w = rows[:3]
+    a = (x[2:] - x[1:-1]) / (x[2:] - x[:-2])
+    distances = a * (y[1:-1] - y[:-2]) + (1 - a) * (y[1:-1] - y[2:])
+    return distances / np.sqrt(a * a / w[:-2] + (1 - a) ** 2 / w[2:] + 1 / w[1:-1])
 
 
 def local_sds(residuals: Floats) -> Floats:

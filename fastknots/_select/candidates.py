@@ -8,9 +8,10 @@ import numpy as np
 
 from .._base.arrays import Floats, Ints, median
 from .._data.rows import Rows
-from .._kernels.charges import PLACE
+from .._kernels.charges import COEFFICIENT, PLACE
 from .._model.criteria import Criterion
-from .._noise.tails import robust_sd
+from .._noise.tails import NORMAL_MEDIAN
+from .._noise.variance import pseudo_residuals
 from .._search.settings import FEW_KNOTS
 from .._solve.system import Solution, System
 from .._spline.space import Space
@@ -27,8 +28,8 @@ FAR_BEHIND = 30.0
 UNSOUND_ENDS = 2.0
 # Where they are charged this much, sets with up to that many fewer knots are tried.
 NEEDLE_CHARGE, NEEDLE_KNOTS = 10.0, 5
-# Lower degrees are always tried on this few rows.
-FEW_ROWS = 40
+# Lower degrees are tried on this few rows, if a curve with no misfit and no charge would be that far ahead.
+FEW_ROWS, ROOM_FOR_A_BREAK = 40, 20.0
 # So they are past a squared residual that is this many variances above the largest that chance gives.
 JUMP_VARIANCES = 6.0
 # So they are where two knots lie within this many rows, if a broken line on them leaves at most that times the RSS.
@@ -37,6 +38,7 @@ CLOSE_ROWS, BROKEN_RSS = 4, 1.25
 JUMP_SDS = 4.0
 # With fewer rows than this for each break, a lower degree only joins up the rows of a smooth curve.
 ROWS_PER_BREAK = 4
+_ALONE = np.array([-1.0, 1.0, -1.0])
 
 
 def offer_polynomials(contest: Contest, counts: Counts, lowest: int) -> None:
@@ -114,17 +116,19 @@ def may_break(rows: Rows, solution: Solution, knots: Floats) -> bool:
 
 def jumps_in(rows: Rows) -> Ints:
     """The rows from which y steps far out and doesn't come back at once, from the longest step down."""
-    steps = np.diff(rows.y)
-    sizes = (steps - median(steps)) / np.sqrt(1 / rows.w[1:] + 1 / rows.w[:-1])
-    beside = np.concatenate([[0.0], sizes, [0.0]])
-    lasting = np.minimum(np.abs(sizes + beside[2:]), np.abs(sizes + beside[:-2]))
-    alone = np.abs(sizes) - np.abs(beside[2:]) - np.abs(beside[:-2])
-    found = np.flatnonzero(np.minimum(lasting, alone) > JUMP_SDS * robust_sd(sizes))
-    return found[np.argsort(-np.abs(sizes[found]))][: FEW_KNOTS // 2]
+    steps = rows.y[1:] - rows.y[:-1]
+    sizes = np.abs(steps - median(steps)) / np.sqrt(1 / rows.w[1:] + 1 / rows.w[:-1])
+    found = (np.convolve(sizes, _ALONE)[1:-1] > JUMP_SDS * median(sizes) / NORMAL_MEDIAN).nonzero()[0]
+    return found[(-sizes[found]).argsort()][: FEW_KNOTS // 2]
 
 
 def may_miss_a_jump(rows: Rows, solution: Solution) -> bool:
-    if len(rows.x) <= FEW_ROWS:
-        return True
+    """Among few rows no residual stands out, but neighbours and ties show how much less another curve could leave."""
+    if 2 < len(rows.x) <= FEW_ROWS:
+        pure_error = rows.scatter / (rows.n - len(rows.x)) if rows.n > len(rows.x) else np.inf
+        variance = min((median(np.abs(pseudo_residuals(rows))) / NORMAL_MEDIAN) ** 2, pure_error)
+        least = (len(rows.x) - 2) * variance + rows.scatter
+        gain = rows.n * log((rows.rss(solution.at(rows.x)) + 1e-290) / (least + 1e-290))
+        return gain + COEFFICIENT * solution.edf + PLACE * len(solution.curve.basis.knots) > ROOM_FOR_A_BREAK
     squares = rows.w * np.square(rows.y - solution.at(rows.x))
     return bool(squares.max() > (2 * log(len(rows.x)) + JUMP_VARIANCES) * (squares.sum() + rows.scatter) / rows.n)

@@ -18,6 +18,7 @@ from .._search.exact import finished
 from .._search.objective import WIDEST_FREE_GAP, WIDEST_GAP, Objective
 from .._search.optimiser import Optimiser
 from .._search.path import Path
+from .._search.pooling import pooled
 from .._search.settings import FEW_KNOTS, Search
 from .._search.shelf import KnotSet
 from .._solve.solver import positions, unguarded
@@ -46,7 +47,8 @@ class Counts:
         self.job, self.min_points, self.criterion = job._replace(partial=None), min_points, criterion
         self.period = job.term.space.period
         line = opened(job, seam_of(job.rows)) if self.period else job
-        self.objective = Objective(line.rows, line.term.plain, min_points, WIDEST_GAP if counts else WIDEST_FREE_GAP)
+        rows = pooled(line.rows, line.term.space) if self.period and criterion.name == "auto" else line.rows
+        self.objective = Objective(rows, line.term.plain, min_points, WIDEST_GAP if counts else WIDEST_FREE_GAP)
         self.path = Path(self.objective, counts, job.pool, job.rng)
         rounding = job.partial.noise.rounding if job.partial and criterion.name == "auto" else 0.0
         self._rounding, self._on_circle = rounding and rounding * float(job.rows.w.mean()), dict[int, float]()

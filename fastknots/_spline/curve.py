@@ -7,18 +7,16 @@ import numpy as np
 
 from .._base.arrays import Floats, Ints, writable
 from .._kernels import banded, piecewise
-from .._kernels.locate import locator
 
-# From this many x on, a table of buckets finds their pieces sooner than a search does. It has that many in all.
-MANY_PLACES, BUCKETS = 5000, 4096
+# From this many x on, a table of buckets finds their pieces sooner than a search does.
+MANY_PLACES = 5000
 
 
 def values(table: Floats, x: Floats) -> Floats:
     """Of a table of pieces, at flat x in any order."""
     if len(x) < max(MANY_PLACES, len(table) // 4) or len(table) == 1:
         return piecewise.values(table, writable(x))
-    edges = locator(np.nextafter(table[1:, piecewise.EDGE], -np.inf), 2 + BUCKETS // len(table))
-    return piecewise.located_values(table, edges, writable(x))
+    return piecewise.located_values(piecewise.lookup(table), writable(x))
 
 
 class Basis(NamedTuple):

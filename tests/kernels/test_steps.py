@@ -11,14 +11,19 @@ from scipy.interpolate import BSpline
 from scipy.ndimage import median_filter
 from scipy.optimize import minimize_scalar
 
+from fastknots._data.chunk import Chunk
 from fastknots._kernels import charges, losses, runs
 from fastknots._kernels.lattice import common_step
 from fastknots._kernels.medians import running_median
 from fastknots._kernels.places import carry, detrend
 from fastknots._kernels.quadrature import recurrence
+from fastknots._model.losses.quantile import Quantile
+from fastknots._model.losses.robust import Robust
+from fastknots._noise.response import LossAlong
 from fastknots._search.shelf import KnotSet, Shelf
 from fastknots._spline.curve import MANY_PLACES, Basis, Curve
 from fastknots._spline.space import Space
+from fastknots._spline.table import Table
 
 seeds = st.integers(0, 2**32)
 
@@ -158,3 +163,15 @@ def test_a_shelf_keeps_the_best_set_of_each_size(rng):
         best[size] = min(found, best.get(size, found), key=lambda one: one.score)
     assert shelf.sizes.tolist() == sorted(size for size in best if size <= 5)
     assert all(shelf[size].knots.tolist() == best[size].knots.tolist() for size in shelf.sizes)
+
+
+@pytest.mark.parametrize("loss", [Robust(0.9), Quantile(0.8, 0.8, 0.3, 0.1)], ids=["robust", "quantile"])
+def test_a_pass_of_reweighting_gives_the_working_rows_of_the_usable_ones(loss, rng):
+    x, y, w = rng.random(200), rng.standard_t(2, 200), rng.uniform(0.5, 3, 200)
+    x[0], y[1], w[2] = np.nan, np.nan, 0.0
+    along = LossAlong(loss, np.array([0.2, 0.5, 0.9]), np.array([0.5, 1.0, 0.7]), 0.6, 1.7)
+    line = Table.through(np.array([0.0, 0.4, 1.0]), np.array([0.0, 1.0, -1.0]))
+    rows, deviance = along.reweighed(line.rows, Chunk(x, y, w))
+    expected = along.on(x[3:], y[3:], w[3:]).expanded(line(x[3:]))
+    assert rows.y[3:] == pytest.approx(expected.z) and rows.w[3:] == pytest.approx(1.7 * expected.w)
+    assert not rows.w[:3].any() and deviance == pytest.approx(expected.deviance.sum())

@@ -192,3 +192,9 @@ def test_rows_that_the_pilot_misses_are_not_overshot_under_a_link(method, rng):
     x = rng.lognormal(0, 0.7, 300)
     mean = np.exp(2 + 4.5 * np.exp(-((np.log(x / 0.55) / 0.33) ** 2)))
     assert np.abs(np.log(method(x, rng.poisson(mean), loss="poisson")(x) / mean)).max() < 1.2
+
+
+def test_outliers_that_meet_among_many_rows_make_no_bump(rng):
+    for x in rng.random((12, 60_000)):
+        y = np.sin(6 * x) + rng.normal(0, 0.25, len(x)) + (rng.random(len(x)) < 0.12) * rng.uniform(2, 8, len(x))
+        assert np.abs(fk.fit(x, y, loss="robust")(x) - np.sin(6 * x)).max() < 0.1

@@ -99,6 +99,15 @@ def test_natural_ends_are_a_dense_constrained_solve(degree, rng):
     assert fit.edf == pytest.approx(degree + 2) and fit.natural
 
 
+def test_the_ladder_keeps_its_digits_where_the_normal_equations_would_not(rng):
+    rows = merge_ties(*sample(rng))
+    system = System(rows, Space(3), np.linspace(0, 1, 9)[1:-1])
+    ladder = system.ladder(steps(system.basis), np.array([1e15, 1e20]))
+    assert ladder.edf == pytest.approx(1, abs=1e-9)
+    assert system.least_rss + ladder.excess == pytest.approx(rows.total, rel=1e-9)
+    assert ladder.c + system.level == pytest.approx(np.average(rows.y, weights=rows.w), abs=1e-9)
+
+
 def test_leverages_and_the_ladder_are_the_dense_ones(rng):
     (x, y, w), knots = sample(rng), np.linspace(0, 1, 9)[1:-1]
     rows = merge_ties(x, y, w)
