@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._data.axis import Axis
+from .._data.levels import renumbered
 from .._data.source import Source
 from .._engine.additive import FittedTerm, Sum
 from .._inference.grounds import NoiseFigures
@@ -39,9 +40,9 @@ class Input(NamedTuple):
         """A factor's missing values become its last level, None."""
         if self.levels is None:
             return self._replace(x=self.x[rows])
-        seen, codes = np.unique(self.x[rows], return_inverse=True)
-        levels = [None if np.isnan(code) else self.levels[int(code)] for code in seen]
-        return self._replace(x=codes.astype(float), levels=levels)
+        levels = [*self.levels, None]
+        seen, codes = renumbered(np.nan_to_num(self.x[rows], nan=len(self.levels)).astype(np.int64))
+        return self._replace(x=codes.astype(float), levels=[levels[code] for code in seen.tolist()])
 
 
 def assembled(total: Sum, inputs: dict[Any, Input], source: Source, seed: int, asked: dict[str, Any]) -> Additive:

@@ -13,11 +13,17 @@ from .._base.text import printable
 from .columns import Column, read_labels
 
 
+def renumbered(codes: Ints) -> tuple[Ints, Ints]:
+    """The distinct codes, and each one's place among those. Unlike `numpy.unique`, it sorts nothing."""
+    is_seen = np.bincount(codes) > 0
+    return is_seen.nonzero()[0], (is_seen.cumsum() - 1)[codes]
+
+
 def seen_levels(column: Column, rows: np.ndarray) -> Column:
     """The factor with only the levels that these rows hold. The other rows count as missing."""
     assert column.levels is not None
-    seen, codes = np.unique(column.values[rows]), np.full(len(rows), -1)
-    codes[rows] = np.searchsorted(seen, column.values[rows])
+    codes = np.full(len(rows), -1)
+    seen, codes[rows] = renumbered(column.values[rows])
     return column._replace(values=codes, levels=[column.levels[code] for code in seen])
 
 

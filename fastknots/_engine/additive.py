@@ -15,7 +15,7 @@ from .._model.losses.families import Binomial
 from .._model.losses.loss import SQUARED_ERROR, Loss
 from .._model.losses.quantile import Quantile
 from .._model.parts import Crossed, features_of
-from .._noise.correlation import lag_one
+from .._noise.correlation import MAX_CORRELATION, lag_one
 from .._noise.frequencies import as_trials, is_zero_or_one
 from .._noise.model import NoiseModel
 from .._noise.partial import Timeline
@@ -106,7 +106,8 @@ def fitted_sum(
     paired = with_pairs(Paired(engine, state, features, list(kept)), pairing)
     engine, state, among = paired.engine, paired.state, len([name for name in pairing.among if name in kept])
     slim, tried = [selection.slim() for selection in state.selections], max(among * (among - 1) // 2, 1)
-    about = state.fitted.eta, state.noise, state.parameters, timeline, tried
+    noise = _unattenuated(engine, state) if correlation is None and state.noise.correlation else state.noise
+    about = state.fitted.eta, noise, state.parameters, timeline, tried
     total = _reported(engine, state, Whole(engine.model, paired.features, paired.names, slim, *about))
     return total._replace(pairs=list(paired.pairs), eta=total.eta[place], scale=total.scale[place])
 
@@ -144,6 +145,14 @@ def _timeline(times: list[Predictor], features: list[Feature], pilot: State) -> 
         not any(one.term.space.period for one in features),
     )
     return max((Timeline(time, None, follows_drift) for time in times), key=lambda one: lag_one(one.pooled(residuals)))
+
+
+def _unattenuated(engine: Engine, state: State) -> NoiseModel:
+    """Terms that don't follow time take a share of each residual at random, and so of the residuals' correlation."""
+    assert engine.timeline is not None
+    each = zip(engine.model.features, state.fitted.design.edf)
+    taken = sum(edf * (1 - engine.timeline.persistence(one.predictor)) for one, edf in each) / engine.model.response.n
+    return state.noise.under(min(state.noise.correlation / max(1 - taken, 0.5), MAX_CORRELATION), state.parameters)
 
 
 def _shrunk(engine: Engine, state: State) -> tuple[Engine, State, list[int]]:

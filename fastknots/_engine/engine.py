@@ -148,11 +148,12 @@ class Engine:
 
     def finished(self, state: State) -> list[Selection]:
         """Each selection after its selector's last steps."""
-        views = (state.views or self.views(state))[::-1]  # Each is let go once it has been used.
-        each = enumerate(zip(self.model.features, state.selections))
-        return [
-            one.selector.finished(self._job(j, views.pop().on_its_rows()), selection) for j, (one, selection) in each
-        ]
+        views, selections = list(state.views or self.views(state)), list(state.selections)
+        for j, feature in enumerate(self.model.features):
+            view = views.pop(0)  # Each is let go once it has been used.
+            if selections[j].candidates:
+                selections[j] = feature.selector.finished(self._job(j, view.on_its_rows()), selections[j])
+        return selections
 
     def solved(self, selections: list[Selection], start: Floats) -> tuple[Fitted, Response]:
         """The fit that is reported, and the response with the scale that it was fitted under."""

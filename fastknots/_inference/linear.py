@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,22 +17,26 @@ from .._engine.model import Feature
 from .._model.criteria import variance_inflation
 from .._model.term import UNCONSTRAINED
 from .._noise.partial import Partial
-from .._noise.response import Working
 from .._select.fixed import Given
 from .._solve.covariates import covariates
 from .._solve.draws import matched_normals
 from .._solve.joint import Block, Joint
 from .._solve.solver import unguarded
+from .._solve.surface import Surface
 from .._solve.system import System
 from .._spline.curve import Curve
 from .._spline.penalties import Band
 from .sandwich import sandwich_root, summed_design
-from .significance import probing_block, probing_surface, pvalue, surface_pvalue
+from .significance import components_of, probing_block, probing_surface, smooth_test
 
 # The tests of all terms together spend at most this share of the rows' degrees of freedom.
 TESTED_SHARE = 0.3
 # The degrees of freedom that each curve gains where lines and factors are judged. More cost those their power.
 FREER = 4
+# A term is weak if its own sum of squares is under this share of the residuals'. Its p-value is checked below that.
+WEAK_SHARE, DOUBTED = 1.0, 0.2
+# That is where the rows that decide one of so many leading components are that many times noisier than all.
+LEADING, NOISIER = 3, 1.6
 
 
 class Linear:
@@ -81,7 +86,7 @@ class Linear:
         """How the dense coefficients move where so many curves, which their columns resemble, are added to terms."""
         joint, crossed = self.joint, np.zeros((len(self.root), count))
         for block, groups in zip(joint.blocks, added):
-            if groups and not joint.has_absorbed:
+            if groups and not joint.absorbed:
                 x, sums = block.predictor.x, summed_design(joint, block.predictor, self.working.w).toarray().T
                 crossed += np.hstack([sums @ Band(*basis.rows(x)).dense(basis.size) @ c for basis, c in groups])
         return -joint.spread @ (joint.spread.T @ crossed)
@@ -98,17 +103,17 @@ class Linear:
             for j, one in enumerate(chosen.blocks)
             if not (is_a_curve(features[j], one) or one.is_random or one.is_absorbed)
         ]
-        if not (free and given):
+        if not (given and (free or not self.whole.noise.is_even)):
             return 0 * made_way
-        most, edf = int(TESTED_SHARE * (response.n - len(features)) / len(free)), chosen.edf
+        most, edf = int(TESTED_SHARE * (response.n - len(features)) / max(len(free), 1)), chosen.edf
         blocks = [
             probing_block(one, min(int(edf[j]) + FREER, most)) if j in free else one
             for j, one in enumerate(chosen.blocks)
         ]
-        joint, (z, w, spread) = Joint(blocks, chosen.surfaces, response.w, chosen.ridge), self.working
-        added = joint.solve(Working(z - chosen.eta(self.c), w, spread))
+        joint, added = self._probed(blocks, chosen.surfaces)
         own, theirs = (np.r_[tuple(one.parts[j] for j in given)] for one in (chosen, joint))
-        root, freer, shift = self.root[own], self._root(joint)[theirs], made_way[own].mean(axis=1)
+        freer = self._root(joint, is_empirical=True)[theirs]
+        root, shift = self.root[own], made_way[own].mean(axis=1)
         covariance = root @ root.T
         sizes, directions = np.linalg.eigh(freer @ freer.T - covariance - np.cov(made_way[own]))
         moves = directions * np.sqrt(np.maximum(sizes, 0.0)) @ matched_normals(rng, len(own), made_way.shape[1])
@@ -125,15 +130,28 @@ class Linear:
         size = int(TESTED_SHARE * (response.n - len(features)) / (len(searched) + len(chosen.surfaces)))
         blocks = [probing_block(block, size) if j in searched else block for j, block in enumerate(chosen.blocks)]
         surfaces = [probing_surface(one, size, chosen.ridge) for one in chosen.surfaces]
-        joint, (z, w, spread), found = Joint(blocks, surfaces, response.w, chosen.ridge), self.working, {}
-        added, root = joint.solve(Working(z - chosen.eta(self.c), w, spread)), self._root(joint)
-        for j in searched:
-            own = added[joint.parts[j]] + _nearest(chosen.curve(j, self.c), blocks[j], w)
-            found[j] = pvalue(blocks[j], own, root[joint.parts[j]], self.freedom(j))
-        for j, surface in enumerate(surfaces, len(blocks)):
-            own = added[joint.parts[j]] + self.c[chosen.parts[j]]
-            found[j] = surface_pvalue(surface, own, root[joint.parts[j]], self.freedom(j))
-        return found
+        joint, added = self._probed(blocks, surfaces)
+        root, probes = self._root(joint), list[Block | Surface]((*blocks, *surfaces))
+        fitted = {j: _nearest(chosen.curve(j, self.c), blocks[j], self.working.w) for j in searched}
+        fitted |= {j: self.c[chosen.parts[j]] for j in range(len(blocks), len(probes))}
+        return {j: self._pvalue(joint, j, probes[j], added[joint.parts[j]] + c, root) for j, c in fitted.items()}
+
+    def _pvalue(self, joint: Joint, j: int, probe: Block | Surface, c: Floats, root: Floats) -> float:
+        """A weak term may only have followed rows that are noisier than any variance function shows.
+
+        So it must also pass a score test, in which each row's squared residual without the term is its variance.
+        """
+        (components, orders), part, working = components_of(probe), joint.parts[j], self.working
+        found = smooth_test(components @ c, components @ root[part], orders, self.freedom(j))
+        eta, own = self.joint.eta(self.c), self.joint.values(j, self.c)
+        if found > DOUBTED or working.w @ own**2 > WEAK_SHARE * working.squares(eta).sum():
+            return found
+        influences = joint.shifts(joint.spread @ (components @ joint.spread[part]).T)
+        squares, says = working.squares(eta - own), np.square(influences[:, :LEADING]) * working.w[:, None]
+        if np.max(squares @ says / (says.sum(axis=0) + 1e-300)) < NOISIER * squares.mean():
+            return found
+        root = influences.T * np.sqrt(working.w * squares)
+        return max(found, smooth_test(components @ c, root, orders, self.freedom(j)))
 
     @cached_property
     def _persistences(self) -> Floats:
@@ -151,8 +169,18 @@ class Linear:
         inflation = (sizes @ variance_inflation(noise.correlation * self._persistences) + 1e-9) / (sizes.sum() + 1e-9)
         return noise.under((inflation - 1) / (inflation + 1), whole.parameters).variance
 
-    def _root(self, joint: Joint) -> Floats:
-        return np.sqrt(self.variance) * sandwich_root(joint, self.working.w, self.whole.noise, self.whole.timeline)
+    def _root(self, joint: Joint, is_empirical: bool = False) -> Floats:
+        """is_empirical: uneven noise is judged by each row's own squared residual (White 1980)."""
+        noise = self.whole.noise
+        if is_empirical and not noise.is_even:
+            squares = self.working.squares(self.joint.eta(self.c)) + 1e-300
+            noise = replace(noise, shape=squares / squares.mean())
+        return np.sqrt(self.variance) * sandwich_root(joint, self.working.w, noise, self.whole.timeline)
+
+    def _probed(self, blocks: list[Block], surfaces: Sequence[Surface]) -> tuple[Joint, Floats]:
+        """A freer model of the residuals, and its coefficients."""
+        joint = Joint(blocks, surfaces, self.whole.noise.response.w, self.joint.ridge)
+        return joint, joint.solve(self.working._replace(z=self.working.z - self.joint.eta(self.c)))
 
 
 def is_a_curve(feature: Feature, block: Block) -> bool:

@@ -28,7 +28,7 @@ GRID = 400
 # Places times draws that are evaluated at once.
 BLOCK = 1 << 21
 # A band's grid has about this many points, between the knots and that many quantiles, and at least so many in each.
-TABULATED, EDGES, FEWEST_POINTS = 1500, 40, 6
+TABULATED, EDGES, FEWEST_POINTS = 700, 40, 6
 
 
 def student(freedom: float, level: float) -> float:

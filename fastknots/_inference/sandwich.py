@@ -19,12 +19,12 @@ FILTERED = 1 << 22
 def sandwich_root(joint: Joint, w: Floats, noise: NoiseModel, timeline: Timeline | None) -> Floats:
     """A root of the dense coefficients' covariance, over the noise's variance. Penalties count as priors.
 
-    w: the weights of the solve. Beside an absorbed factor, the noise is taken to be even and independent.
+    w: the weights of the solve.
     """
     spread, w = joint.spread, w * noise.shape
-    if joint.has_absorbed or (noise.is_even and not noise.correlation):
+    if noise.is_even and not noise.correlation:
         return spread
-    meat = joint.gram_at(w) + joint.penalty
+    meat = joint.gram_at(w) + joint.penalty - (joint.absorbed.gram_at(w) if joint.absorbed else 0.0)
     if noise.correlation and timeline and timeline.time:
         meat = meat + _serial(joint, w, noise.correlation, timeline.time)
     sizes, directions = np.linalg.eigh(spread.T @ meat @ spread)
@@ -32,11 +32,15 @@ def sandwich_root(joint: Joint, w: Floats, noise: NoiseModel, timeline: Timeline
 
 
 def summed_design(joint: Joint, along: Predictor, w: Floats) -> Any:
-    """The sparse sums of w times the dense terms' columns, at each distinct x of a column."""
+    """The sparse sums of w times the dense terms' columns, at each distinct x of a column.
+
+    They are without the part that absorbed levels take.
+    """
     from scipy import sparse
 
-    sums = sparse.csr_array((w, (along.places, np.arange(len(w)))), (len(along.x) + 1, len(w)))
-    return sums[:-1] @ joint.sparse
+    sums = sparse.csr_array((w, (along.places, np.arange(len(w)))), (len(along.x) + 1, len(w)))[:-1]
+    own = sums @ joint.sparse
+    return own - sparse.csr_array(joint.absorbed.summed(sums)) if joint.absorbed else own
 
 
 def _serial(joint: Joint, w: Floats, rho: float, time: Predictor) -> Floats:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
 from .._model.term import Term
 from .._solve.joint import Block
 from .._solve.surface import Surface
@@ -38,21 +38,16 @@ def probing_surface(surface: Surface, size: int, ridge: float) -> Surface:
     return surface._replace(orders=(first, second), lams=np.full(len(first), ridge))
 
 
-def pvalue(block: Block, c: Floats, root: Floats, freedom: float) -> float:
-    """Of a probing block's coefficients, with a root of their covariance."""
-    components = np.linalg.pinv(_waves(block))[1:]
-    return _smooth_test(components @ c, components @ root, ORDERS * (2 if block.term.space.period else 1), freedom)
+def components_of(probe: Block | Surface) -> tuple[Floats, Ints]:
+    """The rows that measure a probe's components, from the smoothest on, and how many of them are tested together."""
+    if isinstance(probe, Surface):
+        amounts = probe.amounts
+        return amounts, np.array([len(amounts)]) if probe.left.basis.degree == 0 else ORDERS
+    return np.asarray(np.linalg.pinv(_waves(probe))[1:], float), ORDERS * (2 if probe.term.space.period else 1)
 
 
-def surface_pvalue(surface: Surface, c: Floats, root: Floats, freedom: float) -> float:
-    """The same for a probing surface."""
-    amounts = surface.amounts
-    orders = np.array([len(amounts)]) if surface.left.basis.degree == 0 else ORDERS
-    return _smooth_test(amounts @ c, amounts @ root, orders, freedom)
-
-
-def _smooth_test(amounts: Floats, root: Floats, orders: np.ndarray, freedom: float) -> float:
-    """amounts: of the components, from the smoothest on."""
+def smooth_test(amounts: Floats, root: Floats, orders: Ints, freedom: float) -> float:
+    """The p-value of the components' amounts, with a root of their covariance."""
     from scipy.special import fdtrc
 
     # From the roughest to the smoothest, so that each is measured where the rougher ones are zero.

@@ -21,13 +21,11 @@ class Absorbed:
     """
 
     def __init__(self, factors: list[Predictor], lams: list[float], design: Any, z: Floats, w: Floats) -> None:
-        from scipy import sparse
-
-        levels = [sparse.eye_array(len(one.x), format="csr")[one.places] for one in factors]
-        indicators, sizes = sparse.hstack(levels, format="csr"), [len(one.x) for one in factors]
-        weighted, prior = (indicators.T * w).tocsr(), np.repeat(lams, sizes)
-        matrix, crossed = weighted @ indicators + sparse.diags_array(prior), (weighted @ design).toarray()
-        self._solved = _conjugate_gradients(matrix, np.column_stack([crossed, weighted @ z]))
+        self._factors, self._design, sizes = factors, design, [len(one.x) for one in factors]
+        self._prior = prior = np.repeat(lams, sizes)
+        matrix, crossed = self._products(w)
+        moments = np.concatenate([one.sums(w * z) for one in factors])
+        self._solved = _conjugate_gradients(matrix, np.column_stack([crossed, moments]))
         taken = crossed.T @ self._solved
         self.following, self.variances = self._solved[:, :-1], 1 / matrix.diagonal()
         self.gram, self.moments = (taken[:, :-1] + taken[:, :-1].T) / 2, taken[:, -1]
@@ -35,9 +33,48 @@ class Absorbed:
         shares = np.split(1 - prior / matrix.diagonal(), np.cumsum(sizes)[:-1])
         self.edf = [float(own.sum() - own.mean()) for own in shares]
 
+    def gram_at(self, w: Floats) -> Floats:
+        """What they take from the covariance of XᵀWy, where the rows add to that by other weights."""
+        matrix, crossed = self._products(w)
+        shared = crossed.T @ self.following
+        return np.asarray(shared + shared.T - self.following.T @ (matrix @ self.following))
+
+    def summed(self, sums: Any) -> Floats:
+        """sums·F·D⁻¹B, for a sparse matrix that adds up observations."""
+        from scipy import sparse
+
+        indicators = [sparse.eye_array(len(one.x), format="csr")[one.places] for one in self._factors]
+        return np.asarray(sums @ sparse.hstack(indicators) @ self.following)
+
+    def _products(self, w: Floats) -> tuple[Any, Floats]:
+        """D and B at these weights."""
+        from scipy import sparse
+
+        factors = self._factors
+        matrix = sparse.block_array([[_table(a, b, w) for b in factors] for a in factors], format="csr")
+        crossed = np.vstack([level_sums(one, self._design, w) for one in factors])
+        return matrix + sparse.diags_array(self._prior), crossed
+
     def effects(self, c: Floats) -> Floats:
         """Of all levels, beside the others' coefficients."""
         return self._solved[:, -1] - self.following @ c
+
+
+def level_sums(factor: Predictor, design: Any, w: Floats) -> Floats:
+    """FᵀWX for a CSR design. It reads the rows in order, where a sparse product would miss the cache at each."""
+    levels, columns, entries = len(factor.x), design.shape[1], np.diff(design.indptr)
+    cells = np.repeat(factor.places * columns, entries) + design.indices
+    sums = np.bincount(cells, np.repeat(w, entries) * design.data, levels * columns)
+    return np.asarray(sums[: levels * columns], float).reshape(levels, columns)
+
+
+def _table(a: Predictor, b: Predictor, w: Floats) -> Any:
+    """The weight in each pair of two factors' levels."""
+    from scipy import sparse
+
+    if a is b:
+        return sparse.diags_array(a.sums(w))
+    return sparse.coo_array((w, (a.places, b.places)), (len(a.x), len(b.x)))
 
 
 def _conjugate_gradients(matrix: Any, right: Floats) -> Floats:

@@ -72,9 +72,6 @@ class OnPair:
     def strips(self, rows: slice) -> list[Band]:
         return self.tensor.products(self.left.at(rows), self.right.at(rows))
 
-    def sparse(self) -> Any:
-        return sum(band.sparse(self.size) for band in self.strips(slice(None)))
-
 
 class Columns:
     """The first is the intercept's, and `parts` has each term's."""
@@ -120,7 +117,11 @@ class Columns:
     def sparse(self) -> Any:
         from scipy import sparse
 
-        return sparse.hstack([sparse.csr_array(np.ones((self.n, 1))), *(term.sparse() for term in self.terms)], "csr")
+        each = [(strip, part.start) for term, part in zip(self.terms, self.parts) for strip in term.strips(slice(None))]
+        values = np.hstack([np.ones((self.n, 1)), *(strip.values for strip, _ in each)])
+        columns = np.hstack([np.zeros((self.n, 1), int), *(strip.columns(start) for strip, start in each)])
+        starts = np.arange(self.n + 1) * values.shape[1]
+        return sparse.csr_array((values.ravel(), columns.ravel(), starts), (self.n, self.size))
 
     @cached_property
     def _layout(self) -> tuple[list[int], int]:

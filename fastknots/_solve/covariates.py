@@ -9,6 +9,7 @@ import numpy as np
 from .._base.arrays import Floats
 from .._data.rows import MAX_COVARIATES
 from .._spline.curve import Basis
+from .absorbed import level_sums
 from .columns import OnColumn
 from .joint import Block, Joint
 
@@ -43,8 +44,10 @@ def covariates(joint: Joint, j: int, w: Floats) -> Floats:
 def _explained(block: Block, others: Any, w: Floats) -> Floats:
     """The products of the others' fits by a factor's levels, or by a broken line."""
     along = block.predictor
+    if block.is_factor:
+        crossed = level_sums(along, others, w)
+        return np.asarray(crossed.T / along.sums(w) @ crossed)
     inner = along.x[np.unique(np.linspace(0, len(along.x) - 1, PROBING_KNOTS + 2).astype(int))[1:-1]]
-    curves = OnColumn(along, block.basis if block.is_factor else Basis.on(inner, along.ends, 1)).sparse()
+    curves = OnColumn(along, Basis.on(inner, along.ends, 1)).sparse()
     crossed, own = (curves.T @ (others * w[:, None])).toarray(), curves.T @ (curves * w[:, None])
-    solved = crossed / own.diagonal()[:, None] if block.is_factor else np.linalg.solve(own.toarray(), crossed)
-    return np.asarray(crossed.T @ solved)
+    return np.asarray(crossed.T @ np.linalg.solve(own.toarray(), crossed))

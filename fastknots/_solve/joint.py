@@ -145,8 +145,9 @@ class Joint:
         return inverse if self._free is None else self._free @ inverse
 
     @property
-    def has_absorbed(self) -> bool:
-        return bool(self._absorbed)
+    def absorbed(self) -> Absorbed | None:
+        """The factors that the last solve eliminated."""
+        return self._eliminated if self._absorbed else None
 
     def moves(self, dense: Floats, j: int) -> Floats:
         """A term's rows, for columns of moves of the dense coefficients. Absorbed levels follow those."""
@@ -156,6 +157,11 @@ class Joint:
             if j in self._absorbed
             else dense[part]
         )
+
+    def shifts(self, dense: Floats) -> Floats:
+        """Of η at each observation, for the same columns."""
+        levels = (self.blocks[j].predictor.spread_out(self.moves(dense, j)) for j in self._absorbed)
+        return np.asarray(sum(levels, self.sparse @ dense))
 
     def own_variances(self, j: int) -> Floats:
         """What a term's coefficients have beyond their moves, over the noise's variance."""

@@ -15,14 +15,14 @@ from .system import System
 
 # The scan takes steps of this many decades. GCV's minima are wider.
 STEP = 0.5
-# It runs this many decades past the lams at which single rows of the penalty weigh as much as the data.
+# It starts this many decades below the lams at which single rows of the penalty weigh as much as the data.
 MARGIN = 7
-# Dips that get a closer look, the points of each look, and the looks. Each narrows the step by POINTS // 2.
-DIPS, POINTS, LOOKS = 2, 7, 4
+# Dips that get a closer look, and the points of each look.
+DIPS, POINTS = 2, 13
 _LOOK = np.linspace(1, -1, POINTS)  # The smoothest of equals comes first.
 # The lighter margin and the step of a scan whose judge has one broad dip.
 SCAN_MARGIN, COARSE_STEP = 4.0, 1.0
-_FINE = COARSE_STEP * 0.75 * _LOOK[::-1]
+_FINE = COARSE_STEP * np.linspace(-0.75, 0.75, 7)
 # REML's lam gives way to a lighter one whose score is better by this much.
 REML_MISS = 10.0
 
@@ -41,7 +41,7 @@ def best_lam(system: System, penalty: Band, criterion: Criterion) -> float:
     judge = (
         _held_out(system, penalty, criterion.folds) if criterion.name == "cv" else _judge(system, penalty, criterion)
     )
-    grid = powers(system, penalty, (MARGIN, MARGIN), STEP)
+    grid = powers(system, penalty, (MARGIN, STEP), STEP)
     values = judge(10.0**grid)
     padded = np.concatenate([[np.inf], values, [np.inf]])
     dips = np.flatnonzero((padded[:-2] >= values) & (values < padded[2:]))
@@ -50,12 +50,19 @@ def best_lam(system: System, penalty: Band, criterion: Criterion) -> float:
     dips = dips[np.argsort(values[dips], kind="stable")[:DIPS]]
     # Between two steps a dip is no deeper than its neighbours are high.
     depths = np.maximum(padded[dips], padded[dips + 2]) - values[dips]
-    centres, reach = grid[dips[values[dips] - depths <= values[dips[0]]]], STEP
-    for _ in range(LOOKS):
-        near = centres[:, None] + reach * _LOOK
-        values = judge(10.0 ** near.ravel()).reshape(near.shape)
-        centres, reach = near[np.arange(len(near)), values.argmin(axis=1)], reach / (POINTS // 2)
-    return float(10.0 ** centres[values.min(axis=1).argmin()])
+    near = grid[dips[values[dips] - depths <= values[dips[0]]], None] + STEP * _LOOK
+    values = judge(10.0 ** near.ravel()).reshape(near.shape)
+    dip = values.min(axis=1).argmin()
+    return float(10.0 ** _vertex(near[dip], values[dip]))
+
+
+def _vertex(places: Floats, values: Floats) -> float:
+    """Of the parabola through the least of some evenly spaced values and its neighbours, if it has both."""
+    least = int(values.argmin())
+    if not 0 < least < len(values) - 1 or not np.isfinite(values).all():
+        return float(places[least])
+    before, after = values[least - 1] - values[least], values[least + 1] - values[least]
+    return float(places[least] + (places[1] - places[0]) * (before - after) / (2 * (before + after)))
 
 
 def reml_lam(system: System, penalty: Band, rank: int, inflation: float) -> tuple[float, float]:

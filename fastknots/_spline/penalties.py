@@ -58,17 +58,17 @@ class Band(NamedTuple):
         from scipy.sparse import csr_array
 
         starts = np.arange(len(self.first) + 1) * self.values.shape[1]
-        return csr_array((self.values.ravel(), self._columns().ravel(), starts), (len(self.first), size))
+        return csr_array((self.values.ravel(), self.columns().ravel(), starts), (len(self.first), size))
 
-    def _columns(self) -> Ints:
-        return self.first[:, None] + np.arange(self.values.shape[1])
+    def columns(self, start: int = 0) -> Ints:
+        return self.first[:, None] + np.arange(start, start + self.values.shape[1])
 
     def times(self, factor: float) -> "Band":
         return Band(self.values * factor, self.first)
 
     def dense(self, size: int) -> Floats:
         matrix = np.zeros((len(self.first), size + self.values.shape[1]))
-        matrix[np.arange(len(matrix))[:, None], self._columns()] = self.values
+        matrix[np.arange(len(matrix))[:, None], self.columns()] = self.values
         return matrix[:, :size]
 
 

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import fastknots as fk
 from fastknots._data.predictor import Predictor
-from fastknots._inference.significance import probing_block, pvalue
+from fastknots._inference.significance import components_of, probing_block, smooth_test
 from fastknots._model.term import Term
 from fastknots._solve.joint import Block
 from fastknots._spline.space import Space
@@ -63,9 +63,29 @@ def test_a_term_that_is_left_out_has_the_row_and_the_band_that_it_would_have_had
 @pytest.mark.parametrize("size", [1, 3, 24])
 def test_the_smooth_test_has_its_level(period, size, rng):
     block = probing_block(Block(Predictor.of(rng.random(100)), Term(Space(3, period=period)), None), size)
-    root = rng.normal(size=(block.basis.size, 40))
-    pvalues = np.array([pvalue(block, root @ rng.normal(size=40), root, 1e9) for _ in range(1500)])
+    components, orders = components_of(block)
+    root = components @ rng.normal(size=(block.basis.size, 40))
+    pvalues = np.array([smooth_test(root @ rng.normal(size=40), root, orders, 1e9) for _ in range(1500)])
     assert np.mean(pvalues < 0.05) == pytest.approx(0.05, abs=0.022)
+
+
+def test_noise_that_follows_a_pair_makes_no_surface_significant(rng):
+    pvalues = []
+    for a, b, noise in rng.normal(size=(50, 3, 600)):
+        model = fk.additive({"a": a, "b": b}, np.sin(a) + noise * (0.2 + np.abs(a * b)), interactions=[("a", "b")])
+        pvalues.append(model.effects()["pvalue"][-1])
+    assert np.sum(np.array(pvalues) < 0.05) <= 9
+
+
+@pytest.mark.parametrize("kind", ["uneven", "correlated"])
+def test_effects_beside_many_levels_allow_for_the_noise(kind, rng):
+    t, pvalues = np.arange(900.0), []
+    for z, noise in rng.normal(size=(50, 2, 900)):
+        groups, idle = rng.integers(150, size=900), z if kind == "uneven" else t // 60 % 2
+        noise = noise * (0.2 + np.abs(z) ** 1.5) if kind == "uneven" else lfilter([0.7], [1, -0.7], noise)
+        table = {"idle": idle, "t": t, "group": groups.astype(str)}
+        pvalues.append(fk.additive(table, rng.normal(size=150)[groups] + noise, linear=["idle"]).effects()["pvalue"][0])
+    assert np.sum(np.array(pvalues) < 0.05) <= 9
 
 
 def test_idle_terms_are_seldom_significant(rng):
