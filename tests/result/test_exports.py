@@ -62,12 +62,16 @@ def embedded(connect):
     return run
 
 
-def in_postgres(*query):
+def psql(statements):
     if "FASTKNOTS_POSTGRES" not in os.environ:
         pytest.skip("needs FASTKNOTS_POSTGRES")
     command = ["psql", "-qAt", "-v", "ON_ERROR_STOP=1", "-P", "null=nan", os.environ["FASTKNOTS_POSTGRES"]]
-    done = subprocess.run(command, input=";\n".join(statements(*query)), capture_output=True, text=True, check=True)
+    done = subprocess.run(command, input=";\n".join(statements), capture_output=True, text=True, check=True)
     return np.array(done.stdout.split(), float)
+
+
+def in_postgres(*query):
+    return psql(statements(*query))
 
 
 databases = pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from test_exports import in_libreoffice
+from test_exports import in_libreoffice, psql
 
 import fastknots as fk
 
@@ -48,6 +48,18 @@ def test_a_database_gives_the_model(connect, options, rng):
     with pytest.raises((sqlite3.Error, duckdb.Error)):
         database.execute(f"SELECT {model.export('sql')} FROM t").fetchall()
     database.close()
+
+
+@pytest.mark.parametrize("options", OPTIONS, ids=str)
+def test_postgres_gives_the_model(options, rng):
+    def literal(value):
+        return "NULL" if value is None else "'" + str(value).replace("'", "''") + "'"
+
+    model, new = model_and_rows(options, rng)
+    rows = ",".join(f"({','.join(map(literal, row))})" for row in records(new))
+    create = 'CREATE TEMP TABLE t ("dose (mg)" FLOAT8, hour FLOAT8, arm TEXT, id TEXT, ward INTEGER)'
+    found = psql([create, f"INSERT INTO t VALUES {rows}", f"SELECT {model.export('sql')} FROM t"])
+    assert found == pytest.approx(model(new), nan_ok=True, rel=1e-9)
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
