@@ -24,6 +24,9 @@ from .._noise.frequencies import as_trials, is_zero_or_one
 from .._noise.model import NoiseModel
 from .._noise.partial import Partial, Timeline
 from .._noise.response import LossAlong, Response
+from .._search.settings import Search, Settings
+from .._select.candidates import CLOSE_ROWS
+from .._select.default import Default, Freedom
 from .._select.fixed import Given
 from .._select.job import Job
 from .._select.selector import Selection, Selector
@@ -203,6 +206,23 @@ class OnObservations(OnRows):
     def pilot(self) -> State:
         feature = Feature(self.predictor, self.task.term, Given(np.empty(0)))
         return first_state(Model(self.response, [feature], n=self.task.binned.n), self.task.correlation)
+
+    def followed(self) -> State:
+        """The default's fit of these rows, whatever curve was asked for."""
+        selector = Default(Search("genetic", Settings(), min_points=2), Freedom(True, False, True))
+        term = Term(Space(3, period=self.task.term.space.period))
+        feature = Feature(self.predictor, term, selector)
+
+        def engine_for(one: Feature) -> Engine:
+            model = Model(self.response, [one], n=self.task.binned.n)
+            return Engine(model, self.task.pool, self.task.rng, correlation=0.0)
+
+        engine, state = engine_for(feature), engine_for(pooled := feature.pooled()).selected(self.pilot)
+        (selection,) = state.selections
+        pools = pooled.predictor.x.searchsorted(selection.knots.searched)
+        if selection.term.degree == 0 or (np.diff(pools) <= CLOSE_ROWS).any():  # Pooling would blur a jump.
+            state = engine.selected(self.pilot)
+        return engine.refitted(state)
 
     def _data(self) -> tuple[Response, Predictor]:
         return self.response, self.predictor

@@ -1,4 +1,4 @@
-"""An M-estimator on more rows than are held. A sample gives its scale, and each pass makes least squares of them."""
+"""An M-estimator on more rows than are held. A sample gives its start and scale, and passes reweigh them."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from .._base.arrays import Floats
 from .._model.losses.loss import SQUARED_ERROR
 from .._noise.model import NoiseModel
 from .._noise.response import LossAlong, Response
+from .._select.default import Default
 from .._select.selector import Selection, Selector
 from .._solve.solver import solve
 from .._spline.curve import Curve
@@ -24,14 +25,15 @@ LAST_STEP = 0.2
 class InPasses(OnRows):
     def __init__(self, sample: OnObservations) -> None:
         super().__init__(sample.task._replace(loss=SQUARED_ERROR))
-        self._sample, self._is_near, pilot = sample, False, sample.pilot
-        values = sample.predictor.means(pilot.fitted.eta, sample.response.count)
-        self._reweigh(Table.through(sample.predictor.x, values), pilot.noise.response)
+        self._sample, self._is_near, state = sample, False, sample.followed()
+        self._reweigh(state.fitted.design.curve(0, state.fitted.c), state.noise.response)
 
     def split_suspects(self) -> None:
         """A feature that is narrower than a cell has bounded residuals, which no cell shows."""
 
     def selected(self, selector: Selector, start: Floats | None = None) -> Selection:
+        if isinstance(selector, Default):  # It sees least squares, and so not the rows that the loss needs.
+            selector, self._is_near = selector.keeping(self._loss.loss.fewest_rows), True
         if selector.search and not self._is_near:
             self._aim(super().selected(selector, start))
         return super().selected(selector, start)
@@ -72,8 +74,7 @@ class InPasses(OnRows):
         eta = predictor.spread_out(curve(predictor.x))
         return NoiseModel.estimate(self._sample.response, eta, 0.0, [predictor], n=n).response
 
-    def _reweigh(self, curve: Curve | Table, response: Response) -> float:
+    def _reweigh(self, curve: Curve, response: Response) -> float:
         binned = self.task.binned
         self._loss = LossAlong.of(response, self._sample.predictor, binned.mean_weight)
-        pilot, table = (curve, curve.table()) if isinstance(curve, Curve) else (None, curve.rows)
-        return binned.reweigh(partial(self._loss.reweighed, table), pilot)
+        return binned.reweigh(partial(self._loss.reweighed, Table.of(curve, "linear").rows), curve)

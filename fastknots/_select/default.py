@@ -45,6 +45,10 @@ class Default(Selector):
     free_count: ClassVar[bool] = True
     reads_noise: ClassVar[bool] = True
 
+    def keeping(self, rows: int) -> Default:
+        """With at least so many rows between two knots."""
+        return replace(self, search=replace(self.search, min_points=max(self.search.min_points, rows)))
+
     def drafted(self, job: Job) -> Selection:
         """The path's best set. On few knots, constraints would leave a misfit that passes for noise."""
         counts = self._counts(job)

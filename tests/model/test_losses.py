@@ -198,3 +198,20 @@ def test_outliers_that_meet_among_many_rows_make_no_bump(rng):
     for x in rng.random((12, 60_000)):
         y = np.sin(6 * x) + rng.normal(0, 0.25, len(x)) + (rng.random(len(x)) < 0.12) * rng.uniform(2, 8, len(x))
         assert np.abs(fk.fit(x, y, loss="robust")(x) - np.sin(6 * x)).max() < 0.1
+
+
+def test_a_quantile_of_many_rows_grows_no_needle_beside_a_jump(rng):
+    x = np.arange(20_000.0)
+    sd, lowest = np.where(x < 12_000, 1.8, 0.3), []
+    for noise in rng.normal(size=(20, 20_000)):
+        fit = fk.fit(x, np.sin(x / 3000) + sd * noise, quantile=0.1)
+        lowest.append((fit(x) - np.sin(x / 3000)).min())
+    assert min(lowest) > 1.8 * stats.norm.ppf(0.1) - 3
+
+
+@pytest.mark.parametrize("method", [fk.fit, fk.smooth])
+def test_a_rare_quantile_of_many_rows_follows_a_tall_peak(method, rng):
+    for x in rng.random((4, 20_000)):
+        peak, sd = 40 * np.exp(-(((x - 0.35) / 0.08) ** 2)), 0.3 + 1.5 * x
+        fit = method(x, peak + sd * rng.normal(size=len(x)), quantile=0.98)
+        assert np.abs(fit(x) - peak - sd * stats.norm.ppf(0.98)).max() < 2
