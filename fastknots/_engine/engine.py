@@ -38,8 +38,7 @@ MOVED_WEIGHT, MOVED_SPREAD = 4.0, 0.05
 # Of several terms, one can settle the correlation only if its column has this much of its own in time.
 MIN_PERSISTENCE = 0.9
 # A pilot under a link may have missed a signal if its residuals have this lag-1 correlation along a column.
-# Least squares can look for that unless over that share of y lies at a limit of the link.
-MISSED_SIGNAL, AT_A_LIMIT = 0.35, 0.1
+MISSED_SIGNAL = 0.35
 
 
 class State(NamedTuple):
@@ -94,12 +93,13 @@ class Engine:
 
     def _misses_a_signal(self, pilot: State) -> bool:
         """Under a link, the parabolas at a curve that is far off can't lead a search to the right one."""
-        response, (low, high) = self.model.response, self.model.response.loss.link.limits
-        if not response.has_link or np.mean((response.y <= low) | (response.y >= high)) > AT_A_LIMIT:
+        response = self.model.response
+        if not response.is_mostly_inside:
             return False
-        residuals = response.residuals(pilot.fitted.eta)
+        misses = response.linked - pilot.fitted.eta  # In deviance residuals, a few tall rows would drown the rest.
         return any(
-            lag_one(along.medians(residuals)) > MISSED_SIGNAL or holds_shocks(along.medians(response.linked))
+            lag_one(along.medians(misses - misses.mean())) > MISSED_SIGNAL
+            or holds_shocks(along.medians(response.linked))
             for along in self.model.along
         )
 

@@ -25,6 +25,8 @@ LEAST_WEIGHT = 1e-8
 OUTER_CURVATURE = 0.2
 # It gives a gamma or Tweedie row at least this share of its expected curvature, which bounds its step.
 LEAST_CURVATURE = 0.02
+# An event at a vanishing mean asks for no longer step than this. No halving would tame one of e⁴⁰.
+LONGEST_STEP = 1e4
 # The least mean, and the least share of failures.
 TINY, EPS = 1e-300, float(np.finfo(float).eps)
 # Steps that find a quantile's corner. Each is Newton's, or else halves the bracket.
@@ -78,11 +80,13 @@ def _family(kind: int, power: float, y: float, eta: float) -> tuple[float, float
         mean = (odds if eta < 0 else 1.0) / (1 + odds)
         variance = greater(mean, TINY) * greater(1 - mean, EPS)
         deviance = _own_log(y) + _own_log(1 - y) + greater(eta, 0.0) + np.log1p(odds) - y * eta
-        return 2 * deviance, y - mean, variance, variance, variance
+        information = greater(variance, abs(y - mean) / LONGEST_STEP)
+        return 2 * deviance, y - mean, information, information, variance
     mean = np.exp(eta)
     if kind == POISSON:
         variance = greater(mean, TINY)
-        return 2 * (_own_log(y) - y * eta - y + mean), y - mean, variance, variance, variance
+        information = greater(variance, abs(y - mean) / LONGEST_STEP)
+        return 2 * (_own_log(y) - y * eta - y + mean), y - mean, information, information, variance
     ratio = y / mean if y != 0 else 0.0
     if kind == TWEEDIE:
         rise, fall = 2 - power, power - 1

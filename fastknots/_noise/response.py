@@ -31,6 +31,8 @@ FEW_EVENTS, FAINTEST_MEAN = 5.0, 0.02
 SMALLEST_EVENT = 1e-4
 # Counts are sparse if this share of them are zero. Their noise is then taken to be no less than the family's own.
 SPARSE = 0.05
+# y shows the curve on the link's scale unless over this share of it lies at a limit.
+AT_A_LIMIT = 0.5
 # Places at which a local scale is kept. More follow it more closely.
 SCALE_PLACES = 64
 
@@ -110,6 +112,12 @@ class Response:
     def reaches_a_limit(self) -> bool:
         low, high = self.loss.link.limits
         return self.has_link and bool(self.y.min() <= low or self.y.max() >= high)
+
+    @cached_property
+    def is_mostly_inside(self) -> bool:
+        """Whether y is under a link, and enough of it lies inside that link's range for `linked` to show the curve."""
+        low, high = self.loss.link.limits
+        return self.has_link and bool(np.mean((self.y <= low) | (self.y >= high)) <= AT_A_LIMIT)
 
     @cached_property
     def linked(self) -> Floats:

@@ -1,7 +1,7 @@
 """Choosing a penalty's multiplier."""
 
 from collections.abc import Callable
-from math import floor, log10
+from math import comb, floor, log10, pi
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from .system import System
 STEP = 0.5
 # It starts this many decades below the lams at which single rows of the penalty weigh as much as the data.
 MARGIN = 7
+# It ends this many past the lam that halves the gentlest curve which is penalised.
+FULL_MARGIN = 3.0
 # Dips that get a closer look, and the points of each look.
 DIPS, POINTS = 2, 13
 _LOOK = np.linspace(1, -1, POINTS)  # The smoothest of equals comes first.
@@ -27,12 +29,13 @@ _FINE = COARSE_STEP * np.linspace(-0.75, 0.75, 7)
 REML_MISS = 10.0
 
 
-def powers(system: System, penalty: Band, margins: tuple[float, float], step: float) -> Floats:
+def powers(system: System, penalty: Band, margin: float, step: float) -> Floats:
     """Powers of ten from no smoothing to full smoothing, which takes more for each further coefficient."""
     norms, size, order = np.square(penalty.values).sum(axis=1), system.basis.size, penalty.values.shape[1] - 1
     norms, usual = norms[norms > 0], float(system.rows.w.sum()) / size
-    lightest, heaviest = floor(log10(usual / norms.max())), log10(usual / norms.min()) + 2 * order * log10(size)
-    return np.arange(lightest - margins[0], heaviest + margins[1], step)
+    # The least eigenvalue of differences of that order, whose rows have this norm.
+    gentlest = float(norms.min()) / comb(2 * order, order) * ((order + 1) * pi / (2 * size)) ** (2 * order)
+    return np.arange(floor(log10(usual / norms.max())) - margin, log10(usual / gentlest) + FULL_MARGIN, step)
 
 
 def best_lam(system: System, penalty: Band, criterion: Criterion) -> float:
@@ -41,7 +44,7 @@ def best_lam(system: System, penalty: Band, criterion: Criterion) -> float:
     judge = (
         _held_out(system, penalty, criterion.folds) if criterion.name == "cv" else _judge(system, penalty, criterion)
     )
-    grid = powers(system, penalty, (MARGIN, STEP), STEP)
+    grid = powers(system, penalty, MARGIN, STEP)
     values = judge(10.0**grid)
     padded = np.concatenate([[np.inf], values, [np.inf]])
     dips = np.flatnonzero((padded[:-2] >= values) & (values < padded[2:]))
@@ -89,14 +92,14 @@ def reml_lam(system: System, penalty: Band, rank: int, inflation: float) -> tupl
 
 def _scanned(system: System, penalty: Band, judge: Callable[[Floats], Floats]) -> float:
     """The best lam of a coarse scan, and then of a fine one around that."""
-    coarse = powers(system, penalty, (SCAN_MARGIN, COARSE_STEP), COARSE_STEP)
+    coarse = powers(system, penalty, SCAN_MARGIN, COARSE_STEP)
     lams = 10.0 ** (coarse[judge(10.0**coarse).argmin()] + _FINE)
     return float(lams[judge(lams).argmin()])
 
 
 def lam_of_edf(system: System, penalty: Band, edf: float) -> float:
     """Nearly the lam that leaves so many degrees of freedom."""
-    coarse = powers(system, penalty, (SCAN_MARGIN, COARSE_STEP), COARSE_STEP)
+    coarse = powers(system, penalty, SCAN_MARGIN, COARSE_STEP)
     return float(10.0 ** np.interp(-edf, -system.ladder(penalty, 10.0**coarse).edf, coarse))
 
 

@@ -215,3 +215,17 @@ def test_a_rare_quantile_of_many_rows_follows_a_tall_peak(method, rng):
         peak, sd = 40 * np.exp(-(((x - 0.35) / 0.08) ** 2)), 0.3 + 1.5 * x
         fit = method(x, peak + sd * rng.normal(size=len(x)), quantile=0.98)
         assert np.abs(fit(x) - peak - sd * stats.norm.ppf(0.98)).max() < 2
+
+
+def test_a_tall_peak_is_found_in_overdispersed_counts(rng):
+    for u in rng.random((8, 3000)):
+        mean = 5 * np.exp(6 / (1 + ((u - 0.55) / 0.02) ** 2))
+        x, y = u + 0.4 * (u > 0.6), rng.poisson(mean * rng.gamma(1.5, 1 / 1.5, 3000))
+        assert np.abs(np.log(fk.fit(x, y, loss="poisson")(x) / mean)).mean() < 0.15
+
+
+def test_counts_that_span_many_decades_are_followed(rng):
+    for x in rng.random((40, 300)):
+        mean = 0.05 + 1e4 * np.exp(-60 * x)
+        fitted = fk.fit(x, rng.poisson(mean), loss="poisson")(x)
+        assert np.abs(np.log1p(fitted) - np.log1p(mean)).mean() < 0.15
