@@ -41,7 +41,7 @@ KNOWN_FREEDOM = 1e9
 # A residual is no outlier within this many times the part that its neighbours share.
 SHARED = 1.5
 # Tails that hold no more than this many variances beyond those of normal noise are left as they are.
-NEGLIGIBLE_TAILS = 4.0
+NEGLIGIBLE_TAILS = 1.0
 
 
 @dataclass(frozen=True)
