@@ -82,8 +82,8 @@ class Source:
         return self.held.clean() if self.held else self.add_up(Chunk.clean, _concatenate)
 
     def sample(self, stride: int) -> Chunk:
-        """About one in `stride` of the usable rows."""
-        return self.add_up(partial(_sampled, stride), _concatenate)
+        """About one in `stride` of the usable rows, and one at each end of x."""
+        return self.add_up(partial(_sampled, stride, (self.survey.lows[0], self.survey.highs[0])), _concatenate)
 
     def _reduce(self, task: Callable[..., T], add: Callable[[T, T], T], columns: list[Any] | None = None) -> T:
         self.passes, columns = self.passes + 1, columns or self._columns
@@ -145,10 +145,13 @@ def _widest(first: Column, second: Column) -> Column:
     return Column(np.sort(np.concatenate([a, b]))[[0, -1]], clock=clock)
 
 
-def _sampled(stride: int, chunk: Chunk) -> Chunk:
+def _sampled(stride: int, ends: tuple[float, float], chunk: Chunk) -> Chunk:
     """At random, since every so many rows might keep in step with a cycle."""
     x, y, w = chunk.clean()
-    kept = np.flatnonzero(np.random.default_rng(len(x)).integers(stride, size=len(x), dtype=np.uint32) == 0)
+    is_kept = np.random.default_rng(len(x)).integers(stride, size=len(x), dtype=np.uint32) == 0
+    for end in ends:
+        is_kept[np.flatnonzero(x == end)[:1]] = True
+    kept = np.flatnonzero(is_kept)
     return Chunk(x[kept], y[kept], w[kept])
 
 

@@ -210,7 +210,7 @@ class OnObservations(OnRows):
     def followed(self) -> State:
         """The default's fit of these rows, whatever curve was asked for."""
         selector = Default(Search("genetic", Settings(), min_points=2), Freedom(True, False, True))
-        term = Term(Space(3, period=self.task.term.space.period))
+        term = Term(Space(min(3, len(self.predictor.x) - 1), period=self.task.term.space.period))
         feature = Feature(self.predictor, term, selector)
 
         def engine_for(one: Feature) -> Engine:

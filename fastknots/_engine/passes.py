@@ -52,7 +52,7 @@ class InPasses(OnRows):
             def step() -> Step:
                 target = solve(rows, term, knots)
                 moved = float(rows.w @ (target.fitted - curve(rows.x)) ** 2)
-                return Step(target.curve.c, moved, target.variance + rows.floor())
+                return Step(target.curve.c, moved, target.variance + rows.floor(rows.total))
 
             return deviance + roughness(term, curve), step
 

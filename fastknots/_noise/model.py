@@ -232,9 +232,7 @@ def _scaled(response: Response, eta: Floats, orders: list[Order], n: int, is_eve
     assert isinstance(loss, MEstimator)
     precision = loss.precision(response.w)
     residuals = (response.y - eta) * precision
-    # Of two values, one may be a sentinel.
-    step = response.step if response.step and np.ptp(response.y) > 1.5 * response.step else 0.0
-    low, high = float(eta.min()), float(eta.max())
+    step, low, high = response.step, float(eta.min()), float(eta.max())
     least = max(MIN_SCALE_STEPS * step, MIN_SCALE_RANGE * (high - low + 1e-6 * max(-low, high)), 1e-50)
     positive = eta if response.y.min() >= 0 else None
     along = [] if is_even else orders

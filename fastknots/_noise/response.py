@@ -16,10 +16,11 @@ from .._kernels.losses import reweigh
 from .._kernels.piecewise import lookup
 from .._model.losses.families import Binomial, Family
 from .._model.losses.loss import SQUARED_ERROR, Expansion, Loss, MEstimator
+from .._model.losses.quantile import Quantile
 from .._model.losses.robust import Robust
 from .._spline.table import Table
 from .frequencies import is_zero_or_one
-from .rounding import rounding_step
+from .rounding import rounding_step, step_off_an_atom
 
 # Where y reaches the end of a link's range, the likelihood may have no top. y is then drawn toward its mean by
 # this many rows' worth in all, and by no more events than that.
@@ -79,7 +80,10 @@ class Response:
         """probe: some observations themselves, where the rows are the nodes of cells."""
         seen, columns = probe or rows, (rows.y, rows.w, rows.count, rows.spread)
         if not isinstance(loss, Family):
-            return cls(*columns, loss, step=rounding_step(seen.y * seen.count))
+            step = rounding_step(seen.y * seen.count)
+            step = max(step, step_off_an_atom(rows.y)) if isinstance(loss, Quantile) else step
+            may_be_a_sentinel = isinstance(loss, Robust) and np.ptp(rows.y) <= 1.5 * step  # One of only two values.
+            return cls(*columns, loss, step=0.0 if may_be_a_sentinel else step)
         response = cls(*columns, loss)
         events = np.append(seen.y * seen.w, (1 - seen.y) * seen.w if isinstance(loss, Binomial) else [])
         emphasis = float(loss.variance(response.mean) / loss.link.slope(response.mean) / loss.link.slope(response.mean))

@@ -229,3 +229,20 @@ def test_counts_that_span_many_decades_are_followed(rng):
         mean = 0.05 + 1e4 * np.exp(-60 * x)
         fitted = fk.fit(x, rng.poisson(mean), loss="poisson")(x)
         assert np.abs(np.log1p(fitted) - np.log1p(mean)).mean() < 0.15
+
+
+@pytest.mark.parametrize("n", [9000, 30_000])
+def test_quantiles_of_amounts_that_are_mostly_zero(n, rng):
+    x = rng.random(n)
+    y = (rng.random(n) > 0.8) * rng.lognormal(x, 0.5)
+    assert fk.fit(x, y, quantile=0.9)(x).mean() == pytest.approx(np.e - 1, rel=0.12)
+    assert fk.additive({"x": x}, y, quantile=0.9).fitted.mean() == pytest.approx(np.e - 1, rel=0.12)
+    assert fk.fit(x, y, quantile=0.5)(x).mean() < 0.03
+    assert fk.fit(x, y > 0, quantile=0.9)(x).mean() > 0.95
+
+
+@pytest.mark.parametrize("options", [{"loss": "robust"}, {"quantile": 0.9}], ids=str)
+def test_many_rows_may_have_a_far_one_or_no_noise(options, rng):
+    x = np.append(rng.random(40_000), 1e6)
+    assert abs(fk.fit(x, x.clip(0, 1) + rng.normal(size=len(x)), **options)(1e6)) < 20
+    assert fk.fit(x[:-1], x[:-1], **options)(0.3) == pytest.approx(0.3, abs=1e-4)

@@ -68,8 +68,8 @@ class Quantile(MEstimator):
         low, near, high, at = sorted_quantile(u, w, [fitted - span, fitted, fitted + span, self.share]).tolist()
         reach = float(max(WIDTH * (high - low), step / 2, MIN_WIDTH))
         place, inside = corner(u, w, fitted, reach, near)
-        # A sample's own shift would bring its error into a fit of all rows, which needs next to none.
-        shift = place - at if n == len(u) or n * rarer <= MIN_BEYOND else 0.0
+        # A sample's own shift would bring its error into a fit of all rows, which needs none unless y has steps.
+        shift = place - at if n == len(u) or n * rarer <= MIN_BEYOND or reach == step / 2 else 0.0
         return Quantile(self.share, fitted, reach, shift, max(inside / float(w.sum()), span) / (2 * reach))
 
     def precision(self, w: Floats) -> Any:
